@@ -1,11 +1,11 @@
 """Commands that collect labels."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nullband.core.errors import count, require, some
+from nullband.core.errors import count, require
 from nullband_cli.terminal import (
     OpenOption,
     PortOption,
@@ -19,10 +19,31 @@ from nullband_cli.terminal import (
     warn,
 )
 
+if TYPE_CHECKING:
+    from nullband.steps.frozen import OpenRound
+
 sheets = typer.Typer(no_args_is_help=True, help="Label through a spreadsheet: export, import.")
 
 Labeller = Annotated[str, typer.Option(metavar="NAME", help="Who gives the labels.")]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The spreadsheet.")]
+
+
+def _open(
+    study: Path | None, name: str, *, seal: bool, yes: bool = False
+) -> "tuple[OpenRound, set[str]]":
+    """The round, and the ids that got another document after the user agreed to that."""
+    from nullband.core.study import Study
+    from nullband.labelling.shown import open_for_labelling
+    from nullband.steps.draw import IdsShifted
+
+    loaded = Study.load(study)
+    try:
+        return open_for_labelling(loaded, name, seal=seal), set()
+    except IdsShifted as shift:
+        warn(shift.warning)
+        question = "Or do your labels use the new ids too, so that the round can follow them?"
+        require(yes or agrees(question), "Nothing was changed.")
+        return open_for_labelling(loaded, name, seal=seal, accept_shift=True), shift.ids
 
 
 def label(
@@ -34,11 +55,9 @@ def label(
     study: StudyOption = None,
 ) -> None:
     """Label a round blind, on a page on loopback."""
-    from nullband.core.study import Study
     from nullband.labelling.page import serve_labelling
-    from nullband.labelling.shown import open_for_labelling
 
-    round_ = open_for_labelling(Study.load(study), name)
+    round_, _ = _open(study, name, seal=True)
     who, ready = labeller or round_.settings.labeller, announcing("The page", open_browser)
     try:
         serve_labelling(round_, labeller=who, skipped=skipped, port=port, ready=ready)
@@ -90,22 +109,31 @@ def import_labels(
     yes: YesOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Seal the labels in a table, all or none. It asks first if that would break a seal."""
-    from nullband.core.study import Study
+    """Seal the labels in a table, all or none. It asks first if a seal or a label would be lost."""
     from nullband.labelling.sheets import plan_sheet
-    from nullband.labelling.shown import open_for_labelling
     from nullband.steps.sealing import seal_import
 
-    round_ = open_for_labelling(Study.load(study), name, seal=False)
-    plan = plan_sheet(round_, file, id_column=id_column, column=column, skip_invalid=skip_invalid)
-    for note in plan.notes(file.name):
+    require(str(file) == "-" or file.exists(), f"{file} does not exist.")
+    round_, moved = _open(study, name, seal=False, yes=yes)
+    plan = plan_sheet(
+        round_,
+        file,
+        labeller=labeller,
+        id_column=id_column,
+        column=column,
+        skip_invalid=skip_invalid,
+        again=moved,
+    )
+    for note in (*plan.notes, *plan.doubts):
         warn(note)
-    if breaks := plan.breaks:
+    if plan.doubts:
+        require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
+    sealed = seal_import(round_, plan)
+    say(f"Sealed {count(len(sealed), 'new label')}.")
+    if exposed := sum(seal.exposed for seal in sealed):
         warn(
-            f"This changes {count(len(breaks), 'label')} after a model answered, which breaks the "
-            f"seal for good: {some(breaks, 50)}."
+            f"{count(exposed, 'label')} exposed, since a model had already answered that content. "
+            "Only the page or this round's own blind sheet, under a --labeller who is new to the "
+            "study, gives labels that are not."
         )
-        require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to break those seals.")
-    sealed = seal_import(round_, plan, labeller or round_.settings.labeller)
-    say(f"Sealed {count(sealed, 'new label')}.")
     warn(f"Next: nullband run {name}")

@@ -40,6 +40,7 @@ def test_the_definitions_load():
 def test_checks_and_metadata_show_the_round(project, vendor):
     project.fill(5, models={"m": vendor.entry(retries=0)}).run()
     project.fill(6).flip("c0")
+    project.agree()
     vendor.reply = lambda request: (500, {})
     with open_instance(project.study) as instance:
         result = materialise(project, instance)

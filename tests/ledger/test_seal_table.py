@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from nullband.ledger import Answer, Ledger
 from nullband.ledger.state import FROM_PAGE, FROM_STUDY
 from nullband.steps.label_files import LabelRow
-from nullband.steps.sealing import plan_import, seal_import
+from nullband.steps.sealing import Import, plan_import, seal_import
 from tests.support.studies import Project
 
 cases, labels = st.sampled_from(["c0", "c1", "c2"]), st.sampled_from(["true", "false"])
@@ -46,7 +46,7 @@ class Seals(RuleBasedStateMachine):
     @rule(rows=st.dictionaries(cases, labels))
     def import_a_file(self, rows):
         read = {case: LabelRow(label) for case, label in rows.items()}
-        seal_import(self.round, plan_import(self.round, read, FROM_STUDY), "")
+        seal_import(self.round, plan_import(self.round, read, Import("file", FROM_STUDY, "")))
         for case, label in rows.items():
             if self.file.get(case) != label:
                 self.labelled(case, label)

@@ -46,6 +46,7 @@ def study(tmp_path_factory):
         project.run("backlog")
         project.run("first")
         project.flip(project.ids("judgements")[0])
+        project.agree()
         assert [project.run(name).problems for name in ROUNDS] == [[]] * len(ROUNDS)
     return project.study
 

@@ -38,7 +38,7 @@ def test_label_rewritten_after_answer_leaves_the_measurement_for_good(project):
     project.fill(60).run()
     before = project.verdict()
     project.flip("c1")
-    assert "breaks the seal for good: c1" in told(project.run())
+    project.agree()
     project.flip("c1")
     project.run()
     after = project.verdict()
@@ -80,14 +80,6 @@ def test_the_measurement_outlives_its_documents_and_its_warehouse(project):
     shutil.rmtree(project.root / "warehouse")
     assert "does not exist" in told(project.run())
     assert project.verdict() == before
-
-
-@pytest.mark.parametrize(("labeller", "exposed"), [("", 60), ("Ana", 60), ("other", 0)])
-def test_answered_content_is_exposed_unless_the_labeller_is_new(project, labeller, exposed):
-    again = FIRST | {"same_cases_as": "first", "labeller": labeller}
-    project.fill(60, rounds={"first": FIRST | {"labeller": "ana"}, "again": again}).run()
-    project.run("again")
-    assert (project.verdict("again")["n"], project.verdict("again")["lost"]) == (60, exposed)
 
 
 def test_gated_cases_are_audited_and_neither_sent_nor_measured(project, vendor):

@@ -7,8 +7,10 @@ from random import Random
 from string import ascii_lowercase
 
 from nullband.core.study import Study
+from nullband.labelling.sheets import plan_sheet
 from nullband.steps import answers, cases, judgements, labels, projections, verdicts
 from nullband.steps.frozen import OpenRound
+from nullband.steps.sealing import seal_import
 from nullband.steps.summary import Summary
 from nullband.store.parquet import read_tables
 
@@ -111,6 +113,13 @@ class Project:
     def verdict(self, name="first"):
         [row] = self.table("verdicts", name)
         return row
+
+    def agree(self, name="first"):
+        """Import the round's own label file, and say yes to whatever that breaks."""
+        round_ = self.round(name)
+        options = {"id_column": None, "column": None, "skip_invalid": False, "again": ()}
+        path = self.root / round_.settings.labels
+        seal_import(round_, plan_sheet(round_, path, labeller="", **options))
 
     def flip(self, *ids):
         for row in self.rows:

@@ -1,6 +1,8 @@
 """The question of a round, and what counts as an answer to it."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -16,6 +18,8 @@ QuestionType = Literal["truth", "choice", "score", "number"]
 
 Probabilities = float | list[float]
 """P(true) for a truth question; otherwise one probability for each of its options, in order."""
+
+_THOUSANDS = re.compile(r"'?([-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+)")
 
 
 class InvalidAnswer(ValueError):
@@ -66,7 +70,8 @@ class Question:
     def hint(self) -> str:
         """The valid labels, for a message."""
         if self.type == "number":
-            return f"a whole number from {self.min} to {self.max}"
+            plain = ", without a thousands separator" * any(len(n) > 3 for n in self.labels)
+            return f"a whole number from {self.min} to {self.max}{plain}"
         return "yes or no" if self.type == "truth" else f"one of {some(self.labels, 12)}"
 
     def label(self, value: object) -> str | None:
@@ -81,6 +86,15 @@ class Question:
             return None if outcome is None else self.labels[outcome]
         if found := self._folded.get(fold(text)):
             return found
+        if not (grouped := _THOUSANDS.fullmatch(unicodedata.normalize("NFKC", text).strip())):
+            return self._whole_number(text)
+        # "1.000" is a thousand or one, so it counts only if just one of them is an answer.
+        thousands, decimal = map(self._whole_number, (re.sub("[.,]", "", grouped[1]), text))
+        if "," in grouped[1]:
+            return thousands
+        return None if thousands and decimal else thousands or decimal
+
+    def _whole_number(self, text: str) -> str | None:
         number = parse_number(text)
         if number and not number[1] and number[0].is_integer():
             return self._folded.get(str(int(number[0])))

@@ -15,6 +15,7 @@ from nullband.ledger import Case
 from nullband.ledger.state import FROM_PAGE
 from nullband.steps.exposure import Exposure
 from nullband.steps.frozen import OpenRound
+from nullband.steps.sealing import sharing_labels, would_break
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Desk:
                 labeller=move.name,
                 ambiguous=move.ambiguous,
                 note=move.note.strip(),
-                exposed=self._exposure.exposed(case, move.name),
+                exposed=self._exposure.exposed(case, label or "", move.name),
             )
         return self._advance(move, case)
 
@@ -140,9 +141,11 @@ class Desk:
 
     def _may_be_answered(self, case: Case) -> bool:
         """A gated case is never asked, and saying so would mark it."""
-        state = self._queue.round.state
-        audited = case.gate and case.sealed and not state.triage and any(state.answers.values())
-        return bool(case.asked or audited)
+        states = sharing_labels(self._queue.round)
+        asking = any(any(state.answers.values()) for state in states if not state.triage)
+        return bool(
+            case.asked or would_break(states, case.id) or (case.gate and case.sealed and asking)
+        )
 
     def _case(self, move: Move) -> Case:
         name, content = self._handles.get(move.handle, ("", ""))

@@ -1,5 +1,6 @@
 """Labels through a spreadsheet."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from nullband.labelling.shown import answer_names, shown_columns, shown_text
 from nullband.ledger.state import FROM_FILE, FROM_STUDY
 from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
 from nullband.steps.frozen import OpenRound
-from nullband.steps.label_files import CONTENT_COLUMN, read_labels
+from nullband.steps.label_files import read_labels
 from nullband.steps.progress import labelling_order
-from nullband.steps.sealing import Import, plan_import, sheet_hash
+from nullband.steps.sealing import Import, plan_import
+from nullband.steps.sheet_keys import KEY_COLUMN, SheetKey
 from nullband.steps.summary import Summary
 
-_WIDTHS = {"id": 14, "text": 100, "label": 14, "ambiguous": 11, "note": 30, CONTENT_COLUMN: 15}
+_WIDTHS = {"id": 14, "text": 100, "label": 14, "ambiguous": 11, "note": 30, KEY_COLUMN: 15}
 
 
 def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
@@ -26,7 +28,8 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
         seal, text = case.sealed, shown_text(round_, case, columns)
         if text is not None and (sealed_too or not seal):
             given = (names[seal.label], "yes" * seal.ambiguous, seal.note) if seal else ("", "", "")
-            rows.append((case.id, text, *given, sheet_hash(case)))
+            shown = (seal.label, seal.ambiguous) if seal else ("", False)
+            rows.append((case.id, text, *given, str(SheetKey.of(round_.name, case, *shown))))
     require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
     summary = Summary({"cases": len(rows)})
     if kind == ".csv":
@@ -46,7 +49,14 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
 
 
 def plan_sheet(
-    round_: OpenRound, path: Path, *, id_column: str | None, column: str | None, skip_invalid: bool
+    round_: OpenRound,
+    path: Path,
+    *,
+    labeller: str,
+    id_column: str | None,
+    column: str | None,
+    skip_invalid: bool,
+    again: Collection[str],
 ) -> Import:
     """What importing this file would do. Nothing is sealed yet."""
     settings = round_.settings
@@ -60,5 +70,6 @@ def plan_sheet(
         label_column=column or settings.label_column,
         skip_invalid=skip_invalid or settings.skip_invalid,
     )
-    rows = read_labels(path, settings)
-    return plan_import(round_, rows, FROM_STUDY if own else f"{FROM_FILE}{path.name}")
+    source = FROM_STUDY if own else f"{FROM_FILE}{path.name}"
+    plan = Import(path.name, source, labeller or settings.labeller)
+    return plan_import(round_, read_labels(round_, path, settings), plan, again=again)

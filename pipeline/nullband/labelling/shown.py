@@ -12,12 +12,14 @@ from nullband.steps.projections import document_of
 from nullband.steps.summary import Summary
 
 
-def open_for_labelling(study: Study, name: str, *, seal: bool = True) -> OpenRound:
+def open_for_labelling(
+    study: Study, name: str, *, seal: bool = True, accept_shift: bool = False
+) -> OpenRound:
     """With its draw up to date and, with `seal`, the labels that the study supplies sealed."""
     round_ = OpenRound.of(study, name)
     source = round_.written.labels_from
     require(not source, f'"{name}" takes its labels from "{source}". Label that round instead.')
-    update_draw(round_)
+    update_draw(round_, accept_shift=accept_shift)
     if seal and round_.written.labels and study.path(round_.written.labels).exists():
         seal_supplied(round_, Summary())
     require(

@@ -59,6 +59,11 @@ def labellings(tables: Tables) -> Iterator[str]:
             f"With these labels, the verdict on {row['earlier_model']} {change}. Its error goes "
             f"from {fixed(row['earlier_ece'])} to {error_and_band(row['ece'], row['band'])}."
         )
+        if row["towards_model"] or row["away_from_model"]:
+            yield (
+                f"{count(row['towards_model'], 'label')} moved towards the answers of "
+                f"{row['earlier_model']}, and {whole(row['away_from_model'])} away from them."
+            )
 
 
 def teachers(tables: Tables) -> Iterator[str]:

@@ -7,15 +7,15 @@ from typing import Any
 
 from nullband.core.errors import require
 from nullband.core.rows import Row
+from nullband.core.spreadsheets import FORMULA_STARTS
 
 CELL_CHARACTERS = 32_767
 _SHEET_ROWS = 1_048_575
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def guarded(cell: object) -> object:
     """A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe leads."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def csv_sheet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -59,8 +59,8 @@ def xlsx_sheet(
 
 
 def _listed(book: Any, name: str, values: Sequence[str]) -> list[str] | str:
-    """A list typed into the rule is limited to 255 characters, and cannot hold commas."""
-    if sum(len(value) + 1 for value in values) < 250 and not set("".join(values)) & set(',"='):
+    """A list typed into the rule holds 255 characters, and only words are sure to stay text."""
+    if sum(len(value) + 1 for value in values) < 250 and all(map(str.isalpha, values)):
         return list(values)
     sheet = book.add_worksheet(f"{name}_choices")
     sheet.hide()

@@ -93,8 +93,15 @@ def _verdict_changes(source: OpenRound, both: dict[str, tuple[str, str]]) -> lis
                 )
                 for k in (0, 1)
             )
+            changed = [
+                (*both[case], measured.question.top(answer.p)[0])
+                for case, answer in shared
+                if both[case][0] != both[case][1]
+            ]
             rows.append(
                 {"earlier_model": f"{measured.model} ({measured.served})", "n": len(shared)}
+                | {"towards_model": sum(label == top for _, label, top in changed)}
+                | {"away_from_model": sum(earlier == top for earlier, _, top in changed)}
                 | {"earlier_verdict": before.verdict, "earlier_ece": before.calibration.ece}
                 | {"verdict": now.verdict, "ece": now.calibration.ece, "band": now.calibration.band}
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nullband.core import limits, usercode
 from nullband.core.document import Document
-from nullband.core.errors import require
+from nullband.core.errors import NullbandError, require
 from nullband.core.files import locked
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
@@ -18,11 +18,23 @@ from nullband.privacy import Projector
 from nullband.steps.frozen import OpenRound
 from nullband.steps.label_files import study_labels
 from nullband.steps.measured import measurements
+from nullband.steps.shifts import shift_warning, shifted
 
 _BATCH = 50_000
 
 
-def update_draw(round_: OpenRound) -> None:
+class IdsShifted(NullbandError):
+    """Following the corpus would put other documents under ids that wait for a label or answer."""
+
+    def __init__(self, round_name: str, moves: dict[str, str]) -> None:
+        self.warning, self.ids = shift_warning(round_name, moves), {*moves, *moves.values()}
+        super().__init__(
+            f"{self.warning} To go on with the new ids instead, use a command that asks first: "
+            f"nullband labels import {round_name} FILE, or nullband label {round_name}"
+        )
+
+
+def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     """Bring the ledger's draw up to date with the corpus and the study.
 
     Until something is sealed, skipped or asked, other settings draw afresh. From then on the draw
@@ -42,7 +54,10 @@ def update_draw(round_: OpenRound) -> None:
         draw |= {"corpus": len(corpus.documents), "chosen_by": settings.cases}
         if restart or any(before.get(key) != value for key, value in draw.items()):
             entry.record("draw", **draw, restart=restart)
-        for record in _changed(round_, list(state.cases.values()), regate):
+        changed = list(_changed(round_, list(state.cases.values()), regate))
+        if not (accept_shift or settings.labels_from):  # Reused seals follow the text.
+            _require_same_ids(round_, state.cases, changed)
+        for record in changed:
             entry.record("case", **record)
         for record in _new(round_, dict(state.cases)):
             entry.record("case", **record)
@@ -52,6 +67,13 @@ def update_draw(round_: OpenRound) -> None:
 def gates_hash(round_: OpenRound) -> str:
     gates, root = round_.settings.gates, round_.study.root
     return digest(gates, [usercode.code_hash(root, g.function) for g in gates if g.function])[:16]
+
+
+def _require_same_ids(round_: OpenRound, cases: dict[str, Case], changed: list[Row]) -> None:
+    rewritten = {r["case"] for r in changed if (r["text"] or r["content"]) != cases[r["case"]].text}
+    moves = shifted(cases, round_.corpus.documents) if rewritten else {}
+    if rewritten & {*moves, *moves.values()}:
+        raise IdsShifted(round_.name, moves)
 
 
 def _changed(round_: OpenRound, cases: list[Case], regate: bool) -> Iterator[Row]:

@@ -1,17 +1,18 @@
 """Labels in a table."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.settings import Round
+from nullband.core.spreadsheets import Originals, unguarded
 from nullband.core.tables import Table, read_table
 from nullband.core.tables.table import quoted
 from nullband.core.values import fold, is_missing, parse_outcome
 from nullband.steps.frozen import OpenRound
-
-CONTENT_COLUMN = "content_hash"
-"""An exported sheet has it, so that a label is sealed only on the content that was shown."""
+from nullband.steps.sheet_keys import KEY_COLUMN, SheetKey, content_hash, id_hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,30 +21,32 @@ class LabelRow:
     ambiguous: bool = False
     labeller: str = ""
     note: str = ""
-    content: str = ""
+    sheet: SheetKey | None = None
 
     @property
     def key(self) -> str:
         """What must change for the row to count as a new label."""
-        return f"{self.label}{'|ambiguous' * self.ambiguous}{self.content and '|'}{self.content}"
+        sheet = f"|{self.sheet}" if self.sheet else ""
+        return f"{self.label}{'|ambiguous' * self.ambiguous}{sheet}"
 
 
 def study_labels(round_: OpenRound) -> dict[str, LabelRow]:
     path = round_.study.path(round_.settings.labels or "")
     require(path.exists(), f"{path} does not exist. It is set by [rounds.{round_.name}] labels.")
-    return read_labels(path, round_.settings)
+    return read_labels(round_, path, round_.settings)
 
 
-def read_labels(path: Path, settings: Round) -> dict[str, LabelRow]:
+def read_labels(round_: OpenRound, path: Path, settings: Round) -> dict[str, LabelRow]:
     """Each labelled id's row. Any fault stops the whole file."""
     id_name, label_name = settings.label_id, settings.label_column
     table = read_table(path, [id_name, label_name])
-    if exported := table.find(CONTENT_COLUMN):
-        id_name, label_name = "id", "label"
-    ids = table.ids(id_name, "label_id")
+    keys = [SheetKey.parse(cell) if cell else None for cell in _optional(table, KEY_COLUMN)]
+    if exported := any(keys):
+        ids, label_name = _sheet_ids(round_, _optional(table, "id"), keys), "label"
+    else:
+        ids = table.ids(id_name, "label_id")
     cells = table.columns[table.need(label_name, "label_column", position=2)]
-    mapped = {fold(key): value for key, value in settings.label_map.items()}
-    known = {cell: settings.question.label(mapped.get(fold(cell), cell)) for cell in set(cells)}
+    known = _labels(set(cells), settings, exported=exported)
     invalid = [i for i, cell in enumerate(cells) if known[cell] is None and not is_missing(cell)]
     if invalid and not settings.skip_invalid:
         raise NullbandError(
@@ -52,24 +55,61 @@ def read_labels(path: Path, settings: Round) -> dict[str, LabelRow]:
             "empty. Nothing was sealed."
         )
     # Only in an exported sheet is a column named "note" surely not part of the document.
-    extras = ["ambiguous", "labeller", *(["note", CONTENT_COLUMN] if exported else [])]
-    columns = [_optional(table, name) for name in extras]
+    notes = _optional(table, "note") if exported else [""] * len(cells)
+    columns = (_optional(table, "ambiguous"), _optional(table, "labeller"), notes, keys)
     rows: dict[str, LabelRow] = {}
-    made: dict[tuple[str, ...], LabelRow] = {}
-    for index, (case, cell, *more) in enumerate(zip(ids, cells, *columns, strict=True)):
+    made: dict[tuple[object, ...], LabelRow] = {}
+    lines = zip(ids, cells, *columns, strict=True)
+    for index, (case, cell, mark, labeller, note, sheet) in enumerate(lines):
         if (label := known[cell]) is None:
             continue
         if not case:
             raise NullbandError(f"{table.where([index])}: the label has no id. Nothing was sealed.")
-        if (key := (label, *more)) not in made:
-            marked = parse_outcome(more[0]) or fold(more[0]) in ("x", "ambiguous")
-            made[key] = LabelRow(label, marked, *(text.strip() for text in more[1:]))
+        if (key := (label, mark, labeller, note, sheet)) not in made:
+            marked = parse_outcome(mark) or fold(mark) in ("x", "ambiguous")
+            made[key] = LabelRow(label, marked, labeller.strip(), unguarded(note).strip(), sheet)
         if rows.setdefault(case, made[key]).label != label:
             raise NullbandError(
                 f"{table.where([ids.index(case), index])}: two different labels for "
                 f"{quoted(case)}. Keep one. Nothing was sealed."
             )
     return rows
+
+
+def _labels(cells: set[str], settings: Round, *, exported: bool) -> dict[str, str | None]:
+    """The label that each cell stands for. In our own sheet, "02-Jan" can be the level "1-2"."""
+    question, known = settings.question, {}
+    mapped = {fold(key): value for key, value in settings.label_map.items()}
+    originals = Originals(question.labels if exported and question.type != "number" else ())
+    for cell in cells:
+        text = cell if cell in question.labels else unguarded(cell)
+        label, sources = question.label(mapped.get(fold(text), text)), originals.of(text)
+        known[cell] = sources[0] if label is None and len(sources) == 1 else label
+    return known
+
+
+def _sheet_ids(
+    round_: OpenRound, cells: Sequence[str], keys: Sequence[SheetKey | None]
+) -> list[str]:
+    """Each row's case by its key, since a spreadsheet turns an id such as 006 into 6."""
+    cases = round_.state.cases
+    by_id = {id_hash(name): name for name in cases}
+    if any(key and key.case and key.case not in by_id for key in keys):
+        by_id |= {id_hash(name): name for name in round_.corpus.documents}
+    by_content: dict[str, list[str]] = defaultdict(list)
+    for case in cases.values():
+        by_content[content_hash(case)].append(case.id)
+
+    def find(name: str, key: SheetKey | None) -> str:
+        if key is None or key.case:
+            return by_id.get(key.case, name) if key else name
+        same = by_content[key.content]  # This key tells only the content, which copies share.
+        if name in same:
+            return name
+        found = Originals(same).of(name) or (same if name not in cases else [])
+        return found[0] if len(found) == 1 else name
+
+    return [find(unguarded(cell.strip()), key) for cell, key in zip(cells, keys, strict=True)]
 
 
 def _optional(table: Table, name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The stage `labels`: seal what the study supplies, and list the seals in force."""
 
+import shlex
 from collections import Counter
 
 from nullband.core.errors import NullbandError, count, some
@@ -9,7 +10,8 @@ from nullband.ledger.state import FROM_STUDY
 from nullband.stats.intervals import lower_bound
 from nullband.steps.frozen import OpenRound
 from nullband.steps.label_files import study_labels
-from nullband.steps.sealing import plan_import, seal_from_round, seal_import
+from nullband.steps.sealing import Import, plan_import, seal_from_round, seal_import
+from nullband.steps.shifts import shift_warning, shifted
 from nullband.steps.summary import Summary
 from nullband.store.parquet import write_table
 
@@ -54,17 +56,22 @@ def seal_supplied(round_: OpenRound, summary: Summary) -> None:
     if settings.labels_from:
         seal_from_round(round_)
     elif settings.labels:
-        plan = plan_import(round_, study_labels(round_), FROM_STUDY)
+        plan = Import(settings.labels, FROM_STUDY, settings.labeller)
+        plan_import(round_, study_labels(round_), plan)
+        if plan.doubts:
+            command = shlex.join([round_.name, str(round_.study.path(settings.labels))])
+            raise NullbandError(
+                f"Nothing was sealed. {' '.join(plan.doubts)} If you meant that, use the command "
+                f"that asks first: nullband labels import {command}"
+            )
         if settings.sample or len(round_.study.rounds) > 1:  # One file may serve several draws.
             plan.undrawn.clear()
-        breaks = plan.breaks
-        seal_import(round_, plan, settings.labeller)
-        summary.notes += plan.notes(settings.labels)
-        if breaks:
-            summary.notes.append(
-                f"{round_.name}: {count(len(breaks), 'label')} changed after a model answered, "
-                f"which breaks the seal for good: {some(breaks)}."
-            )
+        seal_import(round_, plan)
+        summary.notes += plan.notes
+        cases = round_.state.cases
+        moves = {} if plan.fresh else shifted(cases, round_.corpus.documents)
+        if moves and all(cases[name].answered for name in moves):  # Or the draw has refused.
+            summary.notes.append(shift_warning(round_.name, moves))
 
 
 def _gate_tables(round_: OpenRound) -> Tables:

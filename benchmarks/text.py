@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,16 @@ DOCUMENTS = 20_000
 
 
 def runs() -> Iterator[list[str]]:
-    for unit in ("1", ".", "@", "1.", "a@", "1 ", "/home/", "may "):
+    for unit in ("1", ".", "@", "1.", "a@", "1 ", "/home/", "may ", "%41", "password="):
         texts = [unit * (size // len(unit)) for size in (100_000, 1_000_000)]
         took = [best_of(3, partial(work, text)) for work in (has_date, redact) for text in texts]
         yield [f"`{unit}`", *(f"{1000 * seconds:.0f} ms" for seconds in took)]
+
+
+def sentences() -> Iterator[list[str]]:
+    for text in ("The parcel has not arrived yet, please help.", "Ticket 1234: it did not arrive."):
+        took = min(timeit.repeat(partial(redact, text), number=1000, repeat=9))
+        yield [text, f"{1000 * took:.1f} µs"]
 
 
 def folders() -> Iterator[list[str]]:
@@ -46,4 +53,5 @@ if __name__ == "__main__":
     table(
         ["A run of", "Gate, 100 kB", "Gate, 1 MB", "Redaction, 100 kB", "Redaction, 1 MB"], runs()
     )
+    table(["Sentence", "Redaction"], sentences())
     table(["Documents", "Text", "Cores", "Read, gated and redacted"], folders())

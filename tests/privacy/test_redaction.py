@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -17,12 +18,55 @@ GONE = {
     "[PATH]": ["/home/ana/notes.md", "/Users/ana/", r"C:\Users\Ana Reis\plan.docx"],
     "[CARD]": ["4111 1111 1111 1111", "4111-1111-1111-1111"],
     "[IBAN]": ["NL91 ABNA 0417 1643 00", "PT50000201231234567890154"],
+    "[IP]": [
+        *("2001:db8:85a3:0:0:8a2e:370:7334", "2001:db8::1", "fe80::1ff:fe23:4567:890a%eth0"),
+        *("::ffff:192.0.2.1", "192.168.1.10", "10.0.0.1"),
+    ],
+    "[MAC]": ["00:1A:2b:3C:4d:5E", "00-1a-2b-3c-4d-5e", "001a.2b3c.4d5e", "00:11:22:33:44:55"],
+}
+DISGUISED = {
+    "[EMAIL]": [
+        *("ana\xadreis@exam\xadple.org", "ana\u200b@\u200bexample.org", "ana@example\u2060.org"),
+        *("अनिता@उदाहरण.भारत", "น้ำ@ตัวอย่าง.ไทย", "иван@пример.рф", "用户@例子。广告"),
+        *("ana%40example%2Eorg", "jo%C3%A3o%40example.org", "jo%E3o%2540example.org"),
+        *("ana.re\x02is@exam\x02ple.org", "ana.re-\nis@exam-\nple.org", "ana@example.-\norg"),
+        "ana@example.\norg",
+    ],
+    "[PHONE]": [
+        *("020\xad7946\xad0123", "020\u200b 79\u200b46 0123", "\u0660\u0662\u0660 ٧٩٤٦ ٠١٢٣"),
+        *("%2B351%20912%20345%20678", "%2B351+912+345+678", "020 7946\x020123", "020 7946-\n0123"),
+    ],
 }
 
 
 @pytest.mark.parametrize(("mark", "secret"), [(k, v) for k, found in GONE.items() for v in found])
 def test_personal_data_goes(mark, secret):
     assert redact(f"See {secret} today") == f"See {mark} today"
+
+
+@pytest.mark.parametrize(("mark", "secret"), [(k, v) for k in DISGUISED for v in DISGUISED[k]])
+def test_a_disguised_address_goes_and_nothing_else_changes(mark, secret):
+    around = "Soft\xadware, well-\nknown, a%20b, 👩\u200d💻: {} and co\x02operate"
+    assert redact(around.format(secret)) == around.format(mark)
+
+
+@given(st.sampled_from(["ana.reis@example.org", "+351 912 345 678"]), st.data())
+def test_an_invisible_character_hides_nothing_wherever_it_stands(secret, data):
+    at = data.draw(st.integers(1, len(secret) - 1))
+    hidden = secret[:at] + data.draw(st.sampled_from("\xad\x02\u200b\u200d\ufeff")) + secret[at:]
+    assert redact(f"See {hidden} today") == redact(f"See {secret} today")
+
+
+WORDS = ["password", "is", "Bearer", "basic", "token", "at", "dot", "Cookie", "it's", "Tulip."]
+
+
+@given(st.lists(st.sampled_from(WORDS) | st.text("aeksÀé,.'", max_size=22)).map(" ".join))
+def test_the_shortcut_for_plain_words_skips_nothing(text):
+    assert redact(text) == redact(text, [re.compile("never there")])
+
+
+def test_four_short_numbers_go_only_where_they_read_as_an_address():
+    assert redact("DNS 8.8.8.8, 1.2.3.4:443, app 2.4.10.1") == "DNS [IP], [IP]:443, app 2.4.10.1"
 
 
 def test_credentials_in_urls_go():
@@ -33,7 +77,12 @@ def test_credentials_in_urls_go():
 
 
 @pytest.mark.parametrize(
-    "text", ["2024-03-12", "12.03.2024", "1,202 documents", "€ 1.250,00", "version 3.11.7"]
+    "text",
+    [
+        *("2024-03-12", "12.03.2024", "1,202 documents", "€ 1.250,00", "version 3.11.7"),
+        *("10:30:45", "2024-03-12T10:30:45+01:00", "version 10.2.100.14", "€ 1.250.100.200"),
+        *("items[1::2]", "Face::add", "std::vector", "50% off"),
+    ],
 )
 def test_dates_and_amounts_stay(text):
     assert redact(f"It says {text}, we think.") == f"It says {text}, we think."
@@ -50,6 +99,26 @@ def test_a_long_run_is_got_through(unit):
     text = unit * 100_000
     assert not has_date(text)
     assert redact(f"{text} and ana@example.org").endswith("[EMAIL]")
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a-\n",
+        "%41",
+        "\u200b",
+        "a:",
+        "sk-",
+        "eyJ-",
+        "password=",
+        "token ",
+        "pw:",
+        "://a:",
+        "cookie:",
+    ],
+)
+def test_a_long_run_of_near_misses_is_got_through(unit):
+    assert redact(f"{unit * 20_000} and then ana@example.org").endswith("[EMAIL]")
 
 
 def digits(text):

@@ -6,7 +6,10 @@ and python-stdnum name the placeholder and find the identifiers that hold letter
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+
+from nullband.privacy.spans import Span
 
 _FEWEST_DIGITS = 7
 _REGIONS = ("US", "GB", "PT", "BR", "NL", "DE")
@@ -51,7 +54,8 @@ _HARMLESS = re.compile(
     re.VERBOSE,
 )
 _CALLED = re.compile(r"(?:\btel|phone|\bfax|\bcall|\bring|\bbel|\bligue|fone|foon)\W{0,3}$", re.I)
-_DIGITS = re.compile(r"\d\d")
+_DIGITS = re.compile(rf"\d(?:\d|(?:\D++\d){{{_FEWEST_DIGITS - 1}}})")
+_FIVE_DIGITS = re.compile(r"\d(?:\D*+\d){4}")  # The shortest phone number.
 _LETTERED = re.compile(
     r"""\b(?:(?P<iban>[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]{4}){2,7}(?:[ -]?[A-Za-z0-9]{1,3})?)
       | (?P<vat>[A-Z]{2}[ -]?[A-Z]{0,2}\d(?:[ .-]?[A-Z\d]){6,12})
@@ -62,14 +66,20 @@ _LETTERED = re.compile(
 )
 
 
-def redact_numbers(text: str) -> str:
+def find_lettered(text: str) -> Iterator[Span]:
+    """Identifiers that hold letters, such as an IBAN."""
+    for match in _LETTERED.finditer(text) if _DIGITS.search(text) else ():
+        yield from _lettered(match)
+
+
+def find_numbers(text: str) -> Iterator[Span]:
     """
-    >>> redact_numbers("CPF 390.533.447-05 paid € 1.250,00 on 12.03.2024")
-    'CPF [TAX_ID] paid € 1.250,00 on 12.03.2024'
+    >>> list(find_numbers("CPF 390.533.447-05 paid € 1.250,00 on 12.03.2024"))
+    [(4, 18, '[TAX_ID]')]
     """
-    if not _DIGITS.search(text) and sum(map(str.isdigit, text)) < _FEWEST_DIGITS:
-        return text
-    return _NUMBER.sub(_run, _LETTERED.sub(_lettered, text))
+    for match in _NUMBER.finditer(text) if _FIVE_DIGITS.search(text) else ():
+        if (placeholder := _run(match)) != match[0]:
+            yield *match.span(), placeholder
 
 
 def _run(match: re.Match[str]) -> str:
@@ -105,17 +115,17 @@ def _placeholder(run: str, digits: str) -> str:
     return "[NUMBER]"
 
 
-def _lettered(match: re.Match[str]) -> str:
+def _lettered(match: re.Match[str]) -> list[Span]:
     """A candidate may have run on into the next word, so shorter ones are tried too."""
     from stdnum import iban
     from stdnum.eu import vat
 
-    text = match[0]
+    text, start = match[0], match.start()
     if not match.lastgroup:
-        return "[TAX_ID]"
+        return [(start, match.end(), "[TAX_ID]")]
     for end in reversed([gap.start() for gap in re.finditer(r" |$", text) if gap.start() >= 9]):
         if iban.is_valid(text[:end], check_country=False):
-            return "[IBAN]" + text[end:]
+            return [(start, start + end, "[IBAN]")]
         if vat.is_valid(text[:end]):
-            return "[TAX_ID]" + text[end:]
-    return text
+            return [(start, start + end, "[TAX_ID]")]
+    return []

@@ -17,6 +17,7 @@ from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
 from nullband.core.settings import ProjectionSettings
+from nullband.privacy.credentials import CREDENTIALS, names_a_credential
 from nullband.privacy.fields import BUILT_IN, FEATURES
 from nullband.privacy.redaction import redact
 
@@ -150,7 +151,8 @@ class Projector:
                 for position, (key, item) in enumerate(value.items(), 1):
                     name = redact(str(key), self._extra)
                     name += f" {position}" * (name in cleaned)
-                    cleaned[name] = self._clean(item, depth + 1)
+                    secret = type(item) in (str, int) and item and names_a_credential(str(key))
+                    cleaned[name] = CREDENTIALS if secret else self._clean(item, depth + 1)
                 return cleaned
         if hasattr(value, "tolist"):  # NumPy's scalars and arrays.
             return self._clean(value.tolist(), depth + 1)

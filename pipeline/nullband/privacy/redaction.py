@@ -1,31 +1,38 @@
-"""Personal data replaced by placeholders.
+"""Personal data and credentials replaced by placeholders.
 
 Every pattern either starts at the edge of a run or repeats a bounded number of times, which keeps
-the time linear in the text.
+the time linear in the text. A cheap hint stands before each, so plain text costs little.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from nullband.privacy.numbers import redact_numbers
+from nullband.privacy.credentials import find_credentials
+from nullband.privacy.network import find_network_addresses
+from nullband.privacy.numbers import find_lettered, find_numbers
+from nullband.privacy.spans import Span, replace
 
 NOT_CAUGHT = "names, street addresses, dates of birth, or anything told in words"
 
-_URL_USER = re.compile(r"://[^\s/?#]{1,512}@")
-_URL_SECRET = re.compile(
-    r"([?&#;](?:[\w-]{0,30}(?:token|secret|password|passwd|signature|credential|api[_-]?key)"
-    r"|key|pwd|pass|sig|auth|code)=)[^\s&#\"'<>)]+",
-    re.IGNORECASE,
-)
+# No rule finds anything in short words without a digit, a symbol or an inner capital.
+_ONLY_WORDS = re.compile(r"(?:[A-Za-zà-ÿ][a-zà-ÿ]{0,14}+(?:['’][a-z]{1,2})?+[,.!?]?+(?: |\Z))*+")
 
-_LOCAL = r"[\w\u0300-\u036f.+%'’&~#$!\\-]"
-_LABEL = r"[\w\u0300-\u036f-]{1,63}"
-_AT = re.compile(r"[@＠]|%40|[\[(](?:at|arroba)[\])]", re.IGNORECASE)
+# Accents and vowel signs that are written as characters of their own, which \w leaves out.
+_MARKS = (
+    r"\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed"
+    r"\u0900-\u0963\u0981-\u0df3\u0e31-\u0ece\u0f71-\u0fbc\u102b-\u103e\u1056-\u109d\u17b4-\u17d3"
+    r"\u1ab0-\u1aff\u1dc0-\u1dff\u3099\u309a"
+)
+_LOCAL = rf"[\w{_MARKS}.+%'’&~#$!\\-]"
+_LABEL = rf"[\w{_MARKS}-]{{1,63}}"
+_ENDING = rf"[^\W\d_][\w{_MARKS}-]{{1,62}}"
+_AT = re.compile(r"[@＠\[(](?:(?<=[@＠])|(?i:at|arroba)[\])])")
 _EMAIL = re.compile(
     rf"""(?:(?<!{_LOCAL})(?P<quote>['’]?+){_LOCAL}++|"[^"\n]{{1,64}}")
     (?:[@＠]\n?|\ @\ |\ ?[\[(](?:at|arroba)[\])]\ ?)
     (?:\[[\w.:]{{3,50}}\]|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?![\w.]\w)
-      |(?:{_LABEL}(?:\.|\ ?[\[(](?:dot|ponto|punt)[\])]\ ?)){{1,10}}[^\W\d_][\w-]{{1,62}})""",
+      |(?:{_LABEL}(?:\.|\ ?[\[(](?:dot|ponto|punt)[\])]\ ?)){{1,10}}{_ENDING}
+      |{_LABEL}(?:。|\.\n){_ENDING})""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -33,6 +40,7 @@ _SLASH = r"(?:[\\/]{1,4}|%2[fF]|%5[cC])"
 _PART = r"""[^\s\\/"<>|*?`]"""
 _WORD = r"""[^\s\\/"<>|*?`.,;:]{1,40}"""
 _HOMES = r"(?i:users|home|documents[ ]and[ ]settings|usu[aá]rios|utilizadores|gebruikers)"
+_SLASHED = re.compile(r"[/\\%]")
 _HINT = re.compile(rf"{_HOMES}{_SLASH}|~[\w/\\]|/root/")
 _PATH = re.compile(
     rf"""(?:
@@ -55,17 +63,24 @@ def redact(text: str, extra: Sequence[re.Pattern[str]] = ()) -> str:
     >>> redact("ana.reis+lab@example.org, 06-23456789, /home/ana/notes.md, 2024-03-12")
     '[EMAIL], [PHONE], [PATH], 2024-03-12'
     """
-    text = _addresses(text)
+    if not extra:
+        return text if _ONLY_WORDS.fullmatch(text) else replace(text, _RULES)
+    text = replace(text, _ADDRESS_RULES)
     for pattern in extra:  # After the addresses, which a pattern could otherwise break up.
         text = pattern.sub("[REDACTED]", text)
-    return redact_numbers(text)
+    return replace(text, _NUMBER_RULES)
 
 
-def _addresses(text: str) -> str:
-    if "://" in text:
-        text = _URL_USER.sub("://[CREDENTIALS]@", text)
-    if "=" in text:
-        text = _URL_SECRET.sub(r"\1[CREDENTIALS]", text)
-    if _AT.search(text):
-        text = _EMAIL.sub(r"\g<quote>[EMAIL]", text.replace("%40", "@"))
-    return _PATH.sub("[PATH]", text) if _HINT.search(text) else text
+def _find_emails(text: str) -> Iterator[Span]:
+    for found in _EMAIL.finditer(text) if _AT.search(text) else ():
+        yield found.start() + len(found["quote"] or ""), found.end(), "[EMAIL]"
+
+
+def _find_paths(text: str) -> Iterator[Span]:
+    for found in _PATH.finditer(text) if _SLASHED.search(text) and _HINT.search(text) else ():
+        yield *found.span(), "[PATH]"
+
+
+_ADDRESS_RULES = (find_credentials, _find_emails, _find_paths, find_network_addresses)
+_NUMBER_RULES = (find_lettered, find_numbers)
+_RULES = (*_ADDRESS_RULES, *_NUMBER_RULES)

@@ -162,3 +162,71 @@ def test_a_damaged_binary_table_gives_pairs_or_a_message(kind, position, noise):
         assert pairs(bytes(data)).probabilities
     except NullbandError as error:
         assert "pairs.csv" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,text,owner\na,fine,Eva\nb,"unclosed,Ana\nc,screen of 24",Rui',
+        'id;text;owner\na;fine;Eva\nb;"unclosed, he said;Ana\nx;more;Eva\nc;screen of 24";Rui',
+        'id\ttext\towner\na\tfine\tEva\nb\t"unclosed\tAna\nc\tscreen of 24"\tRui',
+        'id, text, owner\na, fine, Eva\nb, "unclosed, Ana\nc, screen of 24", Rui',
+        'id,text,owner\na,fine,Eva\nb,"unclosed\nc,screen of 24",Rui',
+        'id,text,size\na,fine,1\nb,"unclosed,2\nc,screen,24"',
+        'id,owner,text\n8,Eva,fine\n9,Ana,"unclosed\n10,Rui,screen of 24"',
+        'text,id\nfine,a\n"unclosed,b\nscreen of 24",c',
+        'id,text,owner\na,"fine" ,Eva\nb,"unclosed,Ana\nc,screen of 24",Rui',
+        'id,text,owner\na,"fine" ,Eva\nb,"unclosed,Ana\nc,a 24" screen,Rui',
+    ],
+)
+def test_rows_that_stray_quotes_would_merge_are_refused(text):
+    with pytest.raises(NullbandError, match="row 3: a quotation mark"):
+        parse_table(text.encode(), "t.csv", ["id", "text"])
+
+
+@pytest.mark.parametrize("header", ["id,text,owner", "id,owner,text", "text,id", "id,text"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Hello, Ana\nthanks, bye",
+        "The total is\n1,250 euros",
+        "My log:\n1,a,b\n2,c,d\nWhat is wrong?",
+        "Hello\nok,thanks",
+        "One line\n",
+    ],
+)
+def test_an_honest_cell_of_several_lines_is_read(header, cell):
+    row = header.replace("id", "7").replace("owner", "Rui").replace("text", f'"{cell}"')
+    table = parse_table(f"{header}\n{row}\n".encode(), "t.csv", ["id", "text"])
+    assert table.columns["text"] == [cell]
+
+
+GOOD = [f"0.{10 + n % 80},{n % 2}" for n in range(100)]
+
+
+@pytest.mark.parametrize("header", [[], ["p,y"]])
+@pytest.mark.parametrize("line", ["0.8;1", "0.8\tyes", "0.8 1", "80% | ja"])
+def test_first_lines_with_another_separator_are_measured(header, line):
+    found = pairs("\n".join([*header, *[line] * 20, *GOOD]))
+    assert (len(found.rows), found.probabilities[:20]) == (120, [0.8] * 20)
+
+
+@pytest.mark.parametrize("header", [[], ["p,y"]])
+@pytest.mark.parametrize("first", [20, 70])
+@pytest.mark.parametrize("line", ["high,maybe", "p{},?", "0.8x,unsure", "0.8 maybe"])
+def test_invalid_first_lines_are_named_or_counted(header, first, line):
+    text = "\n".join([*header, *(line.format(n) for n in range(first)), *GOOD])
+    with pytest.raises(NullbandError):
+        pairs(text)
+    found = pairs(text, skip_invalid=True, probability="1", outcome="2")
+    assert (len(found.rows), found.notes) == (100, [f"Left out: {first} invalid rows."])
+
+
+def test_first_lines_with_an_unknown_separator_are_counted():
+    found = pairs("\n".join([*["0.8:1"] * 20, *GOOD]), skip_invalid=True)
+    assert (len(found.rows), found.notes) == (100, ["Left out: 20 invalid rows."])
+
+
+def test_data_above_a_named_header_is_kept_and_titles_are_listed():
+    table = parse_table(b"Results 2026\n0.2,0\np,y\n0.7,1", "t.csv", ["p", "y"])
+    assert (table.columns["p"], table.skipped) == (["0.2", "0.7"], [1])

@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError
-from nullband.core.tables.layout import SAMPLE_ROWS, Row, find_named_header
+from nullband.core.tables.layout import SAMPLE_ROWS, Row, are_values, find_named_header
+from nullband.core.tables.quotes import holds_rows, is_well_quoted
+from nullband.core.values import parse_number
 
 # In order of preference: where a comma and another separator both fit, as in "0,87;1", the comma
 # is the decimal mark.
@@ -22,6 +25,15 @@ COMMA_TWICE = (
 )
 
 
+class _Spanning(NamedTuple):
+    """A row that takes several lines of the file."""
+
+    number: int
+    cells: list[str]
+    first_line: int
+    last_line: int
+
+
 def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
     sample = text[:200_000]
@@ -29,16 +41,22 @@ def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     if separator == ",":
         _refuse_split_decimals(sample, name)
     rows: list[Row] = []
+    spanning: list[_Spanning] = []
     try:
-        rows.extend(_rows(text, separator, strict=True))
+        rows.extend(_rows(text, separator, spanning, strict=True))
     except csv.Error as error:
         line = rows[-1][0] + 1 if rows else 1
         if "field limit" in str(error):
             limit = f"{limits.DOCUMENT_CHARACTERS:,} characters"
             raise NullbandError(f"{name}, row {line}: a cell is over {limit}.") from None
-        if separator == "\t" or "expected after" in str(error):
-            return _with_stray_quotes(text, separator, name, line)
-        raise _open_quote(name, line) from None
+        if separator != "\t" and "expected after" not in str(error):
+            raise _open_quote(name, line) from None
+        rows, spanning = _with_stray_quotes(text, separator, name)
+    widths = Counter(len(cells) for _, cells in rows[:1000] if len(cells) > 1)
+    width = max(widths, key=lambda size: (widths[size], size), default=1)
+    if width > 1:
+        _refuse_merged_rows(spanning, sample, separator, width, name)
+        _split_again(rows, separator, width)
     return rows
 
 
@@ -48,30 +66,72 @@ def _open_quote(name: str, line: int) -> NullbandError:
     )
 
 
-def _with_stray_quotes(text: str, separator: str, name: str, line: int) -> list[Row]:
+def _with_stray_quotes(text: str, separator: str, name: str) -> tuple[list[Row], list[_Spanning]]:
     """Tab-separated files are often written unquoted, and typed ones have spaces after quotes."""
+    lines = text.split("\n")
     if separator == "\t":
-        return [(n, row.split("\t")) for n, row in enumerate(text.split("\n"), 1) if row.strip()]
-    rows = list(_rows(text, separator, strict=False))
-    if any("\n" in cell for number, cells in rows if number == line for cell in cells):
-        raise _open_quote(name, line)
-    return rows
+        return [(n, row.split("\t")) for n, row in enumerate(lines, 1) if row.strip()], []
+    spanning: list[_Spanning] = []
+    try:
+        rows = list(_rows(text, separator, spanning, strict=False))
+    except csv.Error:
+        limit = f"{limits.DOCUMENT_CHARACTERS:,} characters"
+        raise NullbandError(f"{name}: a cell is over {limit}.") from None
+    for row in spanning:
+        if not is_well_quoted("\n".join(lines[row.first_line - 1 : row.last_line]), separator):
+            raise _open_quote(name, row.number)
+    return rows, spanning
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
-    """The rows that are not blank, numbered as a spreadsheet would number them."""
+def _refuse_merged_rows(
+    spanning: Sequence[_Spanning], sample: str, separator: str, width: int, name: str
+) -> None:
+    top = next((line for line in sample.split("\n") if line.count(separator) >= width - 1), "")
+    spaced = top.count(f"{separator} ") == top.count(separator) > 0
+    for row in spanning:
+        if holds_rows(row.cells, separator, width, spaced=spaced):
+            raise NullbandError(
+                f'{name}, row {row.number}: a quotation mark (") on line {row.first_line} opens a '
+                f"cell that runs to line {row.last_line}, and holds what looks like whole rows. "
+                'Put quotation marks around such a cell, and write its own mark twice (""). '
+                "If it really is one cell, save the table as .xlsx or JSON Lines."
+            )
+
+
+def _split_again(rows: Sequence[Row], separator: str, width: int) -> None:
+    """A paste may join lines of numbers that were written with different separators."""
+    for _, cells in rows:
+        if len(cells) == 1 and len(cells[0]) < 200 and not parse_number(cells[0]):
+            for other in _SEPARATORS.replace(separator, ""):
+                pieces = cells[0].split(other.strip(" ") or None)
+                if len(pieces) == width and are_values(pieces):
+                    cells[:] = pieces
+                    break
+
+
+def _rows(text: str, separator: str, spanning: list[_Spanning], *, strict: bool) -> Iterator[Row]:
+    """The rows that are not blank, numbered as a spreadsheet would number them.
+
+    Those that take several lines are also added to `spanning`.
+    """
     if separator == " ":
         text = re.sub(r"(?<=\d) %", "%", text.replace("\t", " "))
         text = "\n".join(line.strip() for line in text.split("\n"))
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
-    return ((n, cells) for n, cells in enumerate(reader, 1) if any(map(str.strip, cells)))
+    line = 0
+    for number, cells in enumerate(reader, 1):
+        first, line = line + 1, reader.line_num
+        if any(map(str.strip, cells)):
+            if line > first:
+                spanning.append(_Spanning(number, cells, first, line))
+            yield number, cells
 
 
 def _fit(sample: str, separator: str, wanted: Sequence[str]) -> tuple[bool, float]:
     """Whether this separator shows the wanted header, and how evenly it splits the rows."""
-    rows = list(islice(_rows(sample, separator, strict=False), SAMPLE_ROWS))
+    rows = list(islice(_rows(sample, separator, [], strict=False), SAMPLE_ROWS))
     widths = [len(cells) for _, cells in rows]
     split = Counter(width for width in widths if width > 1)
     if not split:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from nullband.core.errors import NullbandError
 from nullband.core.tables.table import Table
-from nullband.core.values import fold, parse_number, parse_outcome
+from nullband.core.values import fold, is_missing, parse_number, parse_outcome
 
 Row = tuple[int, list[str]]
 SAMPLE_ROWS = 60
+_DATE_OR_TIME = re.compile(r"\d\d:\d\d|(?<![\d.,])(?:19|20)\d\d\b")
 
 
 def find_named_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
@@ -28,8 +29,10 @@ def to_table(rows: list[Row], name: str, wanted: Sequence[str]) -> Table:
     start = find_named_header(rows, wanted)
     has_header = start is not None
     if start is None:
-        start, has_header = _find_start(rows[:SAMPLE_ROWS])
-    first, body = rows[start][1], rows[start + has_header :]
+        start, has_header = _with_invalid_rows(rows, *_find_start(rows[:SAMPLE_ROWS]))
+    early = [row for row in rows[:start] if _looks_like_data(row[1])]
+    skipped = [row[0] for row in rows[:start] if row not in early]
+    first, body = rows[start][1], early + rows[start + has_header :]
     if has_header:  # Files that were joined repeat their header.
         body = [row for row in body if row[1] != first]
     width = len(first) if has_header else Counter(len(c) for _, c in body).most_common(1)[0][0]
@@ -51,7 +54,52 @@ def to_table(rows: list[Row], name: str, wanted: Sequence[str]) -> Table:
             if title in columns and columns[title] != values:
                 raise NullbandError(f'{name}: two columns are named "{title}". Rename one.')
             columns[title] = values
-    return Table(name, columns, [number for number, _ in body], has_header)
+    return Table(name, columns, [number for number, _ in body], has_header, skipped)
+
+
+def are_values(cells: Sequence[str]) -> bool:
+    """Whether these are a probability and an outcome or the like, with at most some names beside.
+
+    >>> are_values(["0,8", "ja"]), are_values(["a7", "0.8", "1"]), are_values(["Run", "3"])
+    (True, True, False)
+    """
+    numbers = [number[0] for number in map(parse_number, cells) if number]
+    outcomes = sum(not parse_number(cell) and parse_outcome(cell) is not None for cell in cells)
+    values = sum(number <= 100 for number in numbers) + outcomes
+    return bool(numbers) and values >= max(2, len(cells) / 2)
+
+
+def _looks_like_data(cells: Sequence[str]) -> bool:
+    """A line above the table that is no title, however it is separated."""
+    pieces = re.findall(r"[^\s,;|:]+", " ".join(cells)[:200])
+    fraction = bool(pieces) and len(pieces) <= 3 and re.fullmatch(r"0?\.\d+|\d+%", pieces[0])
+    return bool(fraction) or (are_values(pieces) and not _DATE_OR_TIME.search(" ".join(cells)))
+
+
+def _with_invalid_rows(rows: Sequence[Row], start: int, has_header: bool) -> tuple[int, bool]:
+    """A header is one of a kind. One that is like its neighbours is a row of invalid values."""
+    top = end = start
+    while top > 0 and _alike(rows[top - 1][1], rows[top][1]):
+        top -= 1
+    while end < min(start + 2, len(rows) - 1) and _alike(rows[end][1], rows[end + 1][1]):
+        end += 1
+    if not has_header or end - top < 2 or (top == start and _is_data(rows[end][1], [])):
+        return start, has_header
+    named = top > 0 and _filled(rows[top - 1][1]) >= max(2, _filled(rows[top][1]))
+    return top - named, named
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two rows have a column where they differ by digits at most, or lack a value."""
+    return len(one) == len(other) and any(
+        (is_missing(a) and is_missing(b)) or re.sub(r"\d+", "0", a) == re.sub(r"\d+", "0", b)
+        for a, b in zip(one, other, strict=True)
+        if a.strip() and b.strip()
+    )
 
 
 def _find_start(rows: Sequence[Row]) -> tuple[int, bool]:

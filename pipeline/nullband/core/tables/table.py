@@ -13,12 +13,16 @@ class Nested(str):
 
 @dataclass(frozen=True)
 class Table:
-    """Without a header, the columns are named "1", "2" and so on."""
+    """Without a header, the columns are named "1", "2" and so on.
+
+    `skipped` has the numbers of the rows above the table that were taken for titles.
+    """
 
     name: str
     columns: dict[str, Sequence[str]]
     rows: Sequence[int]
     has_header: bool = True
+    skipped: Sequence[int] = ()
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its letter case, or of that number."""

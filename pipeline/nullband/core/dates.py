@@ -21,6 +21,10 @@ _FEASTS = (
     "easter|christmas|new year|thanksgiving|halloween|(?:good|black) friday|patrick|valentine|"
     "páscoa|natal|carnaval|ano novo|pasen|pinksteren|kerst(?:mis)?|koningsdag|sinterklaas"
 )
+# A PDF marks a hyphen at a line's end with U+0002.
+_UNUSUAL = re.compile(r"[\x02\xad\u200b-\u2015\u2060\u2212\ufeff]")
+_HYPHEN = re.compile(r"[\u2010-\u2012\u2212]|(?<=\d)[\x02\xad\u2014\u2015](?=\d)")
+_INVISIBLE = re.compile(r"[\x02\xad\u200b-\u200f\u2060\ufeff]")
 _ALSO_WORDS = {"may", "march", "mar", "set", "out", "ago", "dez", "jan"}
 
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
@@ -76,6 +80,8 @@ def has_date(text: str) -> bool:
     (True, False)
     """
     text = text.lower().replace("\xa0", " ").replace("c\u0327", "ç")
+    if _UNUSUAL.search(text):
+        text = _INVISIBLE.sub("", _HYPHEN.sub("-", text))
     for found in _NUMERIC.finditer(text):
         if not _NOT_A_DATE.search(text[max(0, found.start() - 12) : found.start()]):
             return True

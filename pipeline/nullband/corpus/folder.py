@@ -11,7 +11,7 @@ from nullband.core.document import Document
 from nullband.core.errors import NullbandError
 from nullband.core.files import signature, write_file
 from nullband.core.parallel import in_batches
-from nullband.corpus.formats import read_document
+from nullband.corpus.formats import READER_VERSION, read_document
 
 _NOT_DOCUMENTS = {"thumbs.db", "desktop.ini", "__pycache__", "__macosx"}
 _PER_FILE_BYTES = 2048  # Opening and decoding a file costs about as much as this much text.
@@ -38,7 +38,7 @@ def _is_document(name: str) -> bool:
 
 def read_folder(files: dict[str, Path], cache: Path) -> dict[str, Document | str]:
     """Each file's document, or the reason why it cannot be read."""
-    signatures = {name: signature(path) for name, path in files.items()}
+    signatures = {name: f"{READER_VERSION}:{signature(path)}" for name, path in files.items()}
     found = _cached(cache, signatures)
     if fresh := [name for name in files if name not in found]:
         paths = [files[name] for name in fresh]

@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
-
-import orjson
-import yaml
 
 from nullband.core import limits
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import check_unpacked, decode
+from nullband.corpus.front_matter import split_front_matter
 
-_FRONT_MATTER = re.compile(r"\s*(---[ \t]*\n(.*?)\n(?:---|\.\.\.))[ \t]*(?:\n|\Z)", re.DOTALL)
-_BLOCKS = "p,div,li,tr,br,h1,h2,h3,h4,h5,h6,pre,blockquote,title,section,article,dt,dd"
+__all__ = ["READERS", "READER_VERSION", "read_document", "split_front_matter"]
+
+READER_VERSION = 2  # Raise it when the same file can give another document, to outdate caches.
+
+_ENDS_A_LINE = "p,div,li,tr,br,h1,h2,h3,h4,h5,h6,pre,blockquote,title,section,article,dt,dd"
+_STANDS_APART = (
+    f"{_ENDS_A_LINE},address,aside,button,caption,center,details,dialog,dl,fieldset,figcaption,"
+    "figure,footer,form,header,hgroup,hr,legend,main,menu,nav,ol,optgroup,option,select,summary,"
+    "table,td,textarea,th,ul"
+)
+_EDGE = "\0"  # No decoded text holds it.
+_GLUED = re.compile(r"(?<=[^\s\0])\0++(?=\S)")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
@@ -38,54 +46,37 @@ def read_document(path: Path) -> Document:
     return document
 
 
-def split_front_matter(text: str) -> Document:
-    """
-    >>> split_front_matter("---\\ndate: 2024-03-12\\n---\\nA note.").meta
-    {'date': '2024-03-12'}
-    """
-    found = _FRONT_MATTER.match(text[: limits.FRONT_MATTER_CHARACTERS])
-    meta = _keys(found[2]) if found else None
-    return Document(text[found.end() :], meta, found[1]) if found and meta else Document(text)
-
-
-class _FrontMatter(yaml.SafeLoader):
-    """Dates stay as typed, and aliases, which can unfold without end, are refused."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError
-        return super().compose_node(parent, index)
-
-
-_FrontMatter.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
-def _keys(block: str) -> dict[str, Any] | None:
-    """Front matter that is not valid YAML stays part of the text."""
-    try:
-        meta = yaml.load(block, _FrontMatter)
-        plain = orjson.loads(orjson.dumps(meta, default=str, option=orjson.OPT_NON_STR_KEYS))
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError):
-        return None
-    return plain if isinstance(plain, dict) else None
-
-
 def _text(data: bytes) -> Document:
     return split_front_matter(decode(data, "the file"))
 
 
 def _html(data: bytes) -> Document:
+    source = decode(data, "the file")
+    text, written = _visible_text(source), split_front_matter(source)
+    if not written.front_matter:
+        return Document(text)
+    document = split_front_matter(text)  # A page for a site generator, such as Jekyll.
+    require(document.front_matter, "line 1 opens front matter that runs into the page's markup")
+    return replace(document, meta=written.meta)
+
+
+def _visible_text(source: str) -> str:
+    """A block's edge breaks the line only where no space would otherwise part the words."""
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(decode(data, "the file"))
+    page = LexborHTMLParser(source)
     page.strip_tags(["script", "style", "template"])
     for link in page.css("a[href^=http]"):
         link.insert_after(f" ({link.attributes['href']})")
-    for selector, gap in ((_BLOCKS, "\n"), ("td,th", " ")):
+    for selector, gap in ((_ENDS_A_LINE, "\n"), ("td,th", " ")):
         for node in page.css(selector):
             node.insert_after(gap)
-    lines = (" ".join(line.split()) for line in page.text(separator="").split("\n"))
-    return Document("\n".join(filter(None, lines)))
+    for node in page.css(_STANDS_APART):
+        node.insert_before(_EDGE)
+        node.insert_after(_EDGE)
+    text = _GLUED.sub("\n", page.text(separator="")).replace(_EDGE, "")
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return "\n".join(filter(None, lines))
 
 
 def _pdf(data: bytes) -> Document:

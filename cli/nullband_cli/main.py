@@ -10,14 +10,14 @@ from typing import Annotated
 import typer
 
 from nullband.core.errors import NullbandError, explain
-from nullband_cli import labels, pairs, production, results, running, sending, starting
+from nullband_cli import labels, pairs, production, results, running, sending, starting, verifying
 from nullband_cli.terminal import say, warn
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
-    *(results.report, results.sql, running.verify, running.ui, running.worker),
+    *(results.report, results.sql, verifying.verify, running.ui, running.worker),
     *(pairs.check, pairs.plan, pairs.workbench),
     *(sending.probe, production.policy, production.monitor),
 ):

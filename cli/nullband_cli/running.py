@@ -1,6 +1,5 @@
 """Commands that run a study, and say where it stands."""
 
-import re
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -8,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nullband.core.errors import CONDITION_FAILED, NullbandError, require
+from nullband.core.errors import NullbandError, require
 from nullband_cli.sending import seek_approval
 from nullband_cli.terminal import (
+    AnyRound,
     JsonOption,
     StudyOption,
     say,
@@ -22,8 +22,6 @@ from nullband_cli.terminal import (
 if TYPE_CHECKING:
     from nullband.core.study import Study
     from nullband.steps.summary import Summary
-
-AnyRound = Annotated[str | None, typer.Argument(metavar="[ROUND]", help="Default: every round.")]
 
 _STATUS_COLUMNS = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
 
@@ -47,15 +45,13 @@ def run(
 ) -> None:
     """Seal labels, ask the models and print the verdicts."""
     from nullband.core.study import Study
-    from nullband.steps.freshness import is_fresh, lost_records
+    from nullband.steps.freshness import is_fresh
 
     loaded = Study.load(study)
     names, found = _rounds(loaded, name), {}
     if force or retry_failed or not all(is_fresh(loaded, name) for name in names):
         from nullband_assets.runner import run_rounds
 
-        for lost in filter(None, (lost_records(loaded, name) for name in names)):
-            warn(lost)
         approve = partial(seek_approval, loaded, yes=yes)
         with redirect_stdout(sys.stderr):  # The user's own functions may print.
             found = run_rounds(
@@ -115,46 +111,6 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
         table += [[r["round"], *(whole(r[k]) for k in _STATUS_COLUMNS), r["next"]] for r in rows]
         say("\n".join(columns(table, right=range(1, len(_STATUS_COLUMNS) + 1))))
     require(not problems, "\n".join(problems))
-
-
-def verify(
-    name: AnyRound = None,
-    head: Annotated[
-        str | None, typer.Option(metavar="HASH", help="An earlier head that must be in a chain.")
-    ] = None,
-    study: StudyOption = None,
-) -> None:
-    """Check that the ledgers are whole and unedited."""
-    from nullband.core.study import Study
-    from nullband.ledger import Ledger
-    from nullband.steps.freshness import lost_records
-
-    loaded, problems, holders = Study.load(study), [], []
-    head = head and head.strip().lower()
-    is_hash = head is None or re.fullmatch(r"[0-9a-f]{8,64}", head)
-    require(is_hash, "--head takes a ledger's head, or at least its first 8 characters.")
-    names = [loaded.round(name).name] if name else Ledger.rounds(loaded)
-    lost = {own: lost_records(loaded, own) for own in (names if name else loaded.rounds)}
-    for own in names:
-        ledger = Ledger.of(loaded, own)
-        try:
-            records, has_head = ledger.verify(head)
-        except NullbandError as error:
-            problems.append(str(error))
-            lost.pop(own, None)
-            continue
-        if not lost.get(own):
-            say(f"{own}: intact, {records:,} records, head {ledger.head or 'none yet'}")
-        holders += [own] * has_head
-    problems += filter(None, lost.values())
-    if not names and not problems:
-        say("There is no ledger yet.")
-    if holders:
-        say(f"The head {head} is in the chain of {holders[0]}.")
-    elif head:
-        problems.append(f"The head {head} is in no intact chain: one was cut short or rewritten.")
-    if problems:
-        raise NullbandError("\n".join(problems), CONDITION_FAILED)
 
 
 def ui(

@@ -21,6 +21,7 @@ StudyOption = Annotated[
 ]
 NoStudy = Annotated[Path | None, typer.Option("--study", hidden=True)]
 RoundArgument = Annotated[str, typer.Argument(metavar="ROUND", help="A round of the study.")]
+AnyRound = Annotated[str | None, typer.Argument(metavar="[ROUND]", help="Default: every round.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
 PortOption = Annotated[

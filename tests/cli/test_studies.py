@@ -94,8 +94,7 @@ def test_a_ledger_that_lost_what_was_measured_is_not_called_intact(project, null
         path.write_bytes(b"".join(lines[:kept]))
     told = nullband("verify", study=project, status=1)
     assert (told.out, "removed, cut short or replaced" in told.err) == ("", True)
-    assert "removed, cut short or replaced" in nullband("run", study=project).err
-    assert "intact" in nullband("verify", study=project).out
+    assert "removed, cut short or replaced" in nullband("run", study=project, status=2).err
 
 
 def test_a_report_says_when_its_ledger_has_grown_or_is_gone(project, nullband):

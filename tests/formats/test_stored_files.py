@@ -1,5 +1,6 @@
 """What a release stored opens in every later one. The files in 1/ are never written again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from nullband import NullbandError, Policy
 from nullband.ledger import Ledger
+from tests.support.studies import read_csv
 
 STORED = Path(__file__).with_name("1")
 
@@ -30,7 +32,42 @@ def test_format_1_opens_whole_after_a_move_and_with_any_line_ends(project, line_
     assert (policy.prepare("odds 4"), policy.prepare("none")) == ({"text": "odds 4"}, False)
 
 
+def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband):
+    shutil.copytree(STORED, project.root, dirs_exist_ok=True, ignore=lambda *_: ["__pycache__"])
+    path = project.root / "ledger/later.jsonl"
+    before, state = path.read_bytes(), project.round("later").state
+    seals, answers = state.seals, len(state.answers["own"])
+
+    def grow(ids):
+        cases, labels = (read_csv(project.root / name) for name in ("cases.csv", "labels.csv"))
+        new = [cases[0] | {"id": case, "text": f"Note {case} has odds 90."} for case in ids]
+        project.save("cases.csv", cases + new)
+        project.save("labels.csv", labels + [labels[0] | {"id": case} for case in ids])
+
+    grow(["new1", "new2"])
+    assert project.run("later").problems == []
+    state = Ledger(project.study, "later").read()
+    assert (state.seals, len(state.answers["own"])) == (seals + 2, answers + 2)
+    assert path.read_bytes().startswith(before)
+    added = [json.loads(line) for line in path.read_bytes()[len(before) :].splitlines()]
+    assert [(n, r["format"]) for n, r in enumerate(added) if r["kind"] == "ledger"] == [(0, 2)]
+
+    grow(["new3", "new4", "new5"])
+    with (project.root / "study.toml").open("a") as file:
+        file.write('\n[rounds.third]\nlabels = "labels.csv"\nmodels = ["own"]\n')
+    nullband("run", "third", "--yes", study=project)
+    assert set(project.round("third").state.answers["own"]) == {"new3", "new4", "new5"}
+    assert nullband("verify", study=project).out.count("intact") == 3
+
+
+def test_a_newer_format_is_refused_in_the_middle_of_a_ledger_too(project):
+    stored = (STORED / "ledger/first.jsonl").read_text()
+    project.set().write("ledger/first.jsonl", stored + '{"kind":"ledger","format":3}\n')
+    with pytest.raises(NullbandError, match=r"has format 3.*Upgrade nullband"):
+        Ledger(project.study, "first").read()
+
+
 def test_a_ledger_from_a_newer_format_is_refused(project):
-    project.set().write("ledger/first.jsonl", '{"kind":"ledger","format":2}\n')
-    with pytest.raises(NullbandError, match=r"has format 2.*Upgrade nullband"):
+    project.set().write("ledger/first.jsonl", '{"kind":"ledger","format":3}\n')
+    with pytest.raises(NullbandError, match=r"has format 3.*Upgrade nullband"):
         Ledger(project.study, "first").read()

@@ -19,13 +19,28 @@ def afresh(project):
     return Ledger(project.study, "first")
 
 
-def test_a_torn_last_line_is_recovered_wherever_it_is_torn(project, written):
-    path, whole = written
-    for cut in range(whole.rindex(b"\n", 0, -1), len(whole), 17):
+def test_a_write_that_stopped_at_any_byte_is_passed_over_and_replaced(project):
+    project.fill(6, rounds={"first": {}}).seal()
+    path = project.study.ledger_path("first")
+    before = path.read_bytes()
+    witness = (project.root / ".nullband/heads/first").read_bytes()
+    project.set(rounds={"first": {"labels": "cases.csv"}}).seal()
+    whole = path.read_bytes()
+    for cut in [*range(len(before), len(whole) - 1, 41), whole.rindex(b"\n", 0, -1) + 1]:
         path.write_bytes(whole[:cut])
-        assert len(afresh(project).read().answers["m"]) in (5, 6)
-        project.run()
-        assert len(afresh(project).read().answers["m"]) == 6
+        (project.root / ".nullband/heads/first").write_bytes(witness)
+        assert afresh(project).read().seals == 0
+    project.seal()
+    assert afresh(project).read().seals == 6
+    assert path.read_bytes().count(b"\n") == whole.count(b"\n")
+
+
+def test_a_last_line_without_its_line_end_counts(project, written):
+    path, whole = written
+    path.write_bytes(whole.rstrip())
+    assert len(afresh(project).read().answers["m"]) == 6
+    project.fill(7).run()
+    assert len(afresh(project).read().answers["m"]) == 7
 
 
 @given(st.data())
@@ -65,7 +80,7 @@ def test_a_removed_line_is_damage(project, written):
 
 def test_it_holds_no_document_text(written):
     assert b"has odds" not in written[1]
-    assert json.loads(written[1].splitlines()[0])["format"] == 1
+    assert json.loads(written[1].splitlines()[0])["format"] == 2
 
 
 def test_an_answer_without_a_seal_is_refused(project):

@@ -98,7 +98,8 @@ def test_labelling_only_some_cases_loses_the_rest_and_certifies_nothing(project)
     assert project.verdict()["verdict"] == "within_tolerance"
     easy = [row for row in project.rows if row["probability"] != 0.5]
     project.save("easy.csv", easy)
-    shutil.rmtree(project.root / "ledger")
+    for folder in ("ledger", "warehouse", ".nullband"):
+        shutil.rmtree(project.root / folder)
     project.set(rounds={"first": {"labels": "easy.csv"}}).run()
     assert project.verdict()["verdict"] == "no_answer_yet"
     assert project.verdict()["lost"] == approx(3000 - len(easy), abs=3)

@@ -1,11 +1,12 @@
 """Files that are whole or absent, and locks between processes."""
 
+import fcntl
 import math
 import os
 import secrets
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -15,6 +16,27 @@ from nullband.core.errors import NullbandError
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def sync(descriptor: int) -> None:
+    """Wait until what was written would survive a power cut.
+
+    On macOS, fsync leaves it in the drive's cache. F_FULLFSYNC does not, where a volume has it.
+    """
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
+def sync_path(path: Path) -> None:
+    """Sync a file, or the list of names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which takes the place of `path` once it is complete."""
@@ -22,8 +44,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        sync_path(draft)
         draft.replace(path)
     except OSError as error:
         error.filename = str(path)

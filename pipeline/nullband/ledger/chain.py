@@ -1,100 +1,110 @@
-"""An append-only file of JSON lines, each chained to the one before.
-
-A line is a record with "hash" as its last key: the SHA-256 of the previous line's hash followed by
-this line's bytes up to that key.
-"""
+"""An append-only file of JSON lines, each chained to the one before and added in whole writes."""
 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from nullband.core.errors import NullbandError
+from nullband.core.files import sync, sync_path
+from nullband.core.formats import Format, unchanged
+from nullband.ledger import lines
 
-FORMAT = 1
+# Format 2 adds "more" and further kinds of record. A line of format 1 is a whole write in it.
+FORMAT = Format(migrations=(unchanged,))
 Record = dict[str, Any]
 
-_KEY = b',"hash":"'
-_TAIL = len(_KEY) + 64 + len(b'"}')
 _BUFFER = 1 << 20
+_LONG_WRITE = 1 << 14
 
 
 class Chain:
     """A position in the file: how much of it has been read, and the hash that it ends on."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, round_name: str) -> None:
+        self.path, self._round = path, round_name
         self.head, self.offset, self.lines = b"", 0, 0
-        self._ends_line = True
+        self._ends_line, self._version = True, 1
 
     def read(self) -> Iterator[Record]:
-        """The records past this position. A torn last line is passed over; damage is an error."""
+        """The records past this position. An unfinished write is passed over; damage raises."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
+            end = lines.finished_end(file, self.offset)
             file.seek(self.offset)
-            for raw in file:
-                record = self._parse(raw) if raw.strip() else {}
-                if record is None:
-                    return
-                self.offset += len(raw)
-                self._ends_line = raw.endswith(b"\n")
-                self.lines += self._ends_line
-                if record:
+            while self.offset < end and (raw := file.readline(end - self.offset)):
+                if record := self.step(raw):
                     yield record
+
+    def step(self, raw: bytes) -> Record | None:
+        """Move past the next line, and give its record in the current format. None if blank."""
+        record = self._parse(line) if (line := raw.rstrip()) else None
+        self.offset += len(raw)
+        self._ends_line = raw.endswith(b"\n")
+        self.lines += self._ends_line
+        return record
 
     def continues(self) -> bool:
         """Whether the file has grown past this position and still has the same hash here."""
         if not self.offset or not self.path.exists() or self.path.stat().st_size <= self.offset:
             return False
         with self.path.open("rb") as file:
-            file.seek(max(0, self.offset - _TAIL - 2))
-            return self.head in file.read(_TAIL + 2)
+            file.seek(max(0, self.offset - lines.TAIL - 2))
+            return self.head in file.read(lines.TAIL + 2)
 
     def holds(self, head: str) -> bool:
-        """Whether a line's own hash starts with `head`. Nothing is parsed, so it is quick."""
-        if not self.path.exists():
+        """Whether the own hash of a line before this position starts with `head`."""
+        if not self.offset:
             return False
-        mark = _KEY + head.encode()
+        start = head.encode()
         with self.path.open("rb") as file:
-            return any(line.rstrip()[-_TAIL:].startswith(mark) for line in file)
+            passed = islice(file, self.lines + (not self._ends_line))
+            return any(lines.stated_hash(raw.rstrip()).startswith(start) for raw in passed)
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Record], None]]:
-        """Add records at this position and sync them. If that fails, none of them stays."""
+        """Add records at this position as one write, which counts once its last line is there."""
         start, pending = self.offset, bytearray()
         descriptor: int | None = None
+        last = b""  # The latest record waits here until it is known whether more follow.
 
         def flush() -> int:
             nonlocal descriptor
             if descriptor is None:
                 self.path.parent.mkdir(exist_ok=True)
                 descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-                os.ftruncate(descriptor, start)  # Drops a torn line.
+                os.ftruncate(descriptor, start)  # Drops an unfinished write.
             self.offset += len(pending)
             while pending:
                 del pending[: os.write(descriptor, pending)]
             return descriptor
 
         def add(record: Record) -> None:
+            nonlocal last
+            if self._version < FORMAT.current:
+                self._version = FORMAT.current
+                add({"kind": "ledger", "format": FORMAT.current, "round": self._round})
             body = orjson.dumps(record)[:-1]
-            self.head = sha256(self.head + body).hexdigest().encode()
-            pending.extend(b'%s%s%s%s"}\n' % (b"\n"[self._ends_line :], body, _KEY, self.head))
-            self.lines += 2 - self._ends_line
-            self._ends_line = True
+            if last:
+                pending.extend(self._line(last + lines.MORE))
+            last = body
             if len(pending) > _BUFFER:
                 flush()
 
         try:
             yield add
-            if pending or descriptor is not None:
-                os.fsync(flush())
+            if last:
+                if descriptor is not None or len(pending) > _LONG_WRITE:
+                    sync(flush())  # Or a power cut could keep the last line and lose earlier ones.
+                pending.extend(self._line(last))
+                sync(flush())
                 if not start:
-                    _sync_folder(self.path.parent)
+                    sync_path(self.path.parent)
         except BaseException as error:
             if descriptor is not None:
                 os.ftruncate(descriptor, start)
@@ -111,31 +121,43 @@ class Chain:
             "Restore it from a copy or from version control."
         )
 
-    def _parse(self, raw: bytes) -> Record | None:
-        line = raw.rstrip()
+    def _line(self, body: bytes) -> bytes:
+        self.head = lines.next_hash(self.head, body)
+        line = b'%s%s%s%s"}\n' % (b"\n"[self._ends_line :], body, lines.KEY, self.head)
+        self.lines += 2 - self._ends_line
+        self._ends_line = True
+        return line
+
+    def _parse(self, line: bytes) -> Record:
         try:
             record = orjson.loads(line)
         except orjson.JSONDecodeError:
-            if raw.endswith(b"\n") or line.count(_KEY) > 1:
-                raise self.damaged(self.lines + 1) from None
-            return None
+            raise self._unfitting(line) from None
         if not isinstance(record, dict):
-            raise self.damaged(self.lines + 1)
-        if not self.head and record.get("format", FORMAT) != FORMAT:
-            raise NullbandError(
-                f"ledger/{self.path.name} has format {record['format']!r}, and this nullband reads "
-                f"format {FORMAT}. Upgrade nullband."
-            )
-        head = sha256(self.head + line[:-_TAIL]).hexdigest().encode()
-        if line[-_TAIL:] != b'%s%s"}' % (_KEY, head):
-            raise self.damaged(self.lines + 1)
+            raise self._unfitting(line)
+        if record.get("kind") == "ledger":
+            self._version = FORMAT.known(record.get("format", 1), f"ledger/{self.path.name}")
+        if (head := lines.next_hash(self.head, line[: -lines.TAIL])) != lines.stated_hash(line):
+            raise self._unfitting(line)
         self.head = head
-        return record
+        record.pop("more", None)
+        return FORMAT.upgrade(record, self._version)
 
+    def _unfitting(self, line: bytes) -> NullbandError:
+        """Why a line is not the next one: damage, or a merge of two copies."""
+        if line.startswith(lines.CONFLICT_MARKERS):
+            sign = "git marked a conflict here"
+        elif self._forks(line):
+            sign = "this line continues an earlier one, not the one above it"
+        else:
+            return self.damaged(self.lines + 1)
+        return NullbandError(
+            f"ledger/{self.path.name}, line {self.lines + 1}: {sign}. Two copies of the ledger "
+            "each grew, and were then merged as text. To keep the labels and answers of both: "
+            f"nullband verify {self._round} --merge"
+        )
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    def _forks(self, line: bytes) -> bool:
+        with self.path.open("rb") as file:
+            heads = (lines.stated_hash(raw.rstrip()) for raw in islice(file, self.lines))
+            return lines.follows(line, b"") or any(lines.follows(line, head) for head in heads)

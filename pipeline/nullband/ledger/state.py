@@ -93,6 +93,7 @@ class State:
         self.training: dict[str, Record] = {}
         self.withheld: dict[str, set[str]] = defaultdict(set)
         self.confirmations: list[Record] = []
+        self.losses: list[Record] = []
         self.labellers: set[str] = set()
         self.seals = 0
         self.enlarged = False
@@ -138,6 +139,9 @@ class State:
 
     def _on_confirmation(self, record: Record) -> None:
         self.confirmations.append(record)
+
+    def _on_loss(self, record: Record) -> None:
+        self.losses.append(record)
 
     def _on_case(self, record: Record) -> None:
         case = self.cases.get(record["case"])

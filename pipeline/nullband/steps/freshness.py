@@ -4,7 +4,6 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from nullband.core.errors import NullbandError
 from nullband.core.files import signature, write_file
 from nullband.core.hashing import digest, file_digest
 from nullband.core.models import PythonModel, RecordedModel
@@ -40,24 +39,18 @@ def is_fresh(study: Study, name: str) -> bool:
 
 def panel_warning(study: Study, name: str) -> str | None:
     """A warning if the ledger is no longer the one that the round's panel was drawn from."""
-    head, ledger = _last_head(study, name), Ledger.of(study, name)
+    [facts] = read_tables(study, name, ["rounds"])["rounds"]
     if is_fresh(study, name):
         return None
-    if lost := _lost(ledger, head):
-        return lost
-    ledger.read()
-    if ledger.head == head:
+    ledger = Ledger.of(study, name)
+    if ledger.lost():
+        return (
+            f"ledger/{ledger.path.name} was removed, cut short or replaced since this panel was "
+            f"drawn. To see what to do: nullband verify {name}"
+        )
+    if (ledger.head or None) == facts["ledger_head"]:
         return None
     return f"The ledger has grown since this panel was drawn. To catch up: nullband run {name}"
-
-
-def lost_records(study: Study, name: str) -> str | None:
-    """A warning if the ledger no longer has the head that the round's tables were made from."""
-    try:
-        head = _last_head(study, name)
-    except NullbandError:
-        return None
-    return _lost(Ledger.of(study, name), head)
 
 
 def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -> None:
@@ -71,21 +64,6 @@ def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -
         and not any(model["waiting"] for model in tables["models"])
     ):
         write_file(_stamp_path(study, name), stamp)
-
-
-def _last_head(study: Study, name: str) -> str | None:
-    [facts] = read_tables(study, name, ["rounds"])["rounds"]
-    head: str | None = facts["ledger_head"]
-    return head
-
-
-def _lost(ledger: Ledger, head: str | None) -> str | None:
-    if not head or ledger.holds(head):
-        return None
-    return (
-        f"ledger/{ledger.path.name} was removed, cut short or replaced: the last run's head {head} "
-        "is not in it. Unless you meant that, restore it from a copy or from version control."
-    )
 
 
 def _stamp(study: Study, name: str) -> str:

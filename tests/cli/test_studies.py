@@ -74,6 +74,7 @@ def test_a_damaged_ledger_stops_its_round_alone(project, nullband):
     assert "is in the chain" in nullband("verify", "--head", head, study=project).out
     path.write_bytes(whole[: whole.rindex(b"\n", 0, -1) + 1])
     assert "cut short" in nullband("verify", "--head", head, study=project, status=1).err
+    path.write_bytes(whole)
     project.seal("b")
     path.write_bytes(damaged := whole.replace(b'"label":"', b'"label":"x', 1))
     assert "a.jsonl, line 7" in nullband("verify", study=project, status=1).err

@@ -66,6 +66,9 @@ SAVED = {
     "spaced percent sign": written(" ", "", number=lambda p: f"{100 * p:.0f} %"),
     "title lines": "Results 2026\nby the help desk, in March\n\n" + written(),
     "blank rows": written().replace("\n", "\n\n,\n"),
+    "dashes under the header": written().replace("\n", "\n-,-\n", 1),
+    "semicolon before a closing quote": "text,p,y\n"
+    + "\n".join(f"{t},{p},{y}" for t, (p, y) in zip(['"a\nb&nbsp;"', *"cde"], ROWS, strict=True)),
     "separator line": "sep=;\n" + written(";"),
     "code fence": f"```csv\n{written()}```",
     "crlf": written().replace("\n", "\r\n"),

@@ -143,6 +143,8 @@ def _fit(sample: str, separator: str, wanted: Sequence[str]) -> tuple[bool, floa
         return named, 0.5 * even / len(widths) * (not re.search(r"[;|]|(?<!\d),|,(?!\d)", last))
     body = len(widths) - widths.index(width)  # Title lines above the table do not count.
     evenness = 1.0 if even / body >= 0.75 and 3 * even >= len(widths) else 0.6 * even / body
+    if even == 1 < len(rows) and "\n" in rows[-1][1][-1]:
+        evenness *= 0.9  # As in `&nbsp;"`, where a closing quote seems to open a cell.
     if separator == "," and _only_decimal_commas(rows[-1][1]):
         evenness -= 0.7  # Enough to lose to spaces.
     return named, evenness

@@ -122,8 +122,8 @@ def _find_start(rows: Sequence[Row]) -> tuple[int, bool]:
 
 
 def _is_partial(cells: Sequence[str], below: Sequence[str]) -> bool:
-    """A row that has only its id, or only its outcome, and so looks like a title."""
-    return len(cells) == 1 and _is_data(cells, below)
+    """A row that has only its id, only its outcome or no value, and so looks like a title."""
+    return all(map(is_missing, cells)) or (len(cells) == 1 and _is_data(cells, below))
 
 
 def _same_kind_of_id(one: str, other: str) -> bool:

@@ -15,12 +15,20 @@ from nullband.steps import projections as projecting
 from nullband.steps import reports
 from nullband.steps import verdicts as measuring
 from nullband.store.schema import schemas
+from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder, rounds
-from nullband_assets.results import Metadata, as_metadata, expected_errors, image, run_step
+from nullband_assets.results import Metadata, as_metadata, image, run_step
 
 Result = dg.MaterializeResult[None]
 Checked = Iterator[Result | dg.AssetCheckResult]
 WARN = dg.AssetCheckSeverity.WARN
+
+_ADVICE = {
+    "unanswered": "Some sealed cases have no answer. The run's messages and the table `answers` "
+    "say why. Mend that, and ask them again: nullband run {round} --retry-failed",
+    "broken": "Some labels changed after a model answered, so those cases are not measured. The "
+    "table `broken_seals` lists them. A seal cannot be mended: for more cases, label new ones.",
+}
 
 
 def _check(name: str, asset: str, description: str) -> list[dg.AssetCheckSpec]:
@@ -31,16 +39,17 @@ def _checked(context: dg.AssetExecutionContext, told: Metadata, count: str) -> C
     """The check passes if that count is 0. It only displays what the library enforces."""
     yield dg.MaterializeResult(metadata=told)
     if context.selected_asset_check_keys:
+        advice = _ADVICE[count].format(round=context.partition_key) if told[count] else None
         yield dg.AssetCheckResult(
-            passed=not told[count], severity=WARN, metadata={count: told[count]}
+            passed=not told[count], severity=WARN, metadata={count: told[count]}, description=advice
         )
 
 
 @dg.asset(group_name="seal")
-def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The documents that every round draws from."""
-    with expected_errors():
-        return dg.MaterializeResult(metadata=as_metadata(context, drawing.corpus(study.load())))
+    yield dg.MaterializeResult(metadata=as_metadata(context, drawing.corpus(study.load())))
 
 
 @dg.asset(
@@ -49,30 +58,35 @@ def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
     group_name="seal",
     check_specs=_check("ledger_intact", "cases", "Every record is chained to the one before."),
 )
+@step
 def cases(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """The round's draw, with the gates' decisions."""
-    with expected_errors():
-        loaded = study.load()
-        ledger = Ledger.of(loaded, loaded.round(context.partition_key).name)
-        try:
-            ledger.read()
-        except NullbandError as error:
+    loaded = study.load()
+    own = loaded.round(context.partition_key)
+    try:
+        for name in (own.name, *own.reads):
+            Ledger.of(loaded, name).read()
+    except NullbandError as error:
+        if context.selected_asset_check_keys:
             yield dg.AssetCheckResult(passed=False, description=str(error))
-            raise
+        raise
     yield dg.MaterializeResult(metadata=run_step(context, study, drawing.cases))
-    yield dg.AssetCheckResult(passed=True, metadata={"head": ledger.head})
+    if context.selected_asset_check_keys:
+        yield dg.AssetCheckResult(passed=True, metadata={"head": Ledger.of(loaded, own.name).head})
 
 
 @dg.asset(deps=[cases], partitions_def=rounds, group_name="seal")
-def projections(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def projections(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The declared, redacted fields that may leave the machine."""
-    return dg.MaterializeResult(metadata=run_step(context, study, projecting.projections))
+    yield dg.MaterializeResult(metadata=run_step(context, study, projecting.projections))
 
 
 @dg.asset(deps=[projections], partitions_def=rounds, group_name="seal")
-def labels(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def labels(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The sealed labels in force."""
-    return dg.MaterializeResult(metadata=run_step(context, study, sealing.labels))
+    yield dg.MaterializeResult(metadata=run_step(context, study, sealing.labels))
 
 
 @dg.asset(
@@ -81,6 +95,7 @@ def labels(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
     group_name="measure",
     check_specs=_check("nothing_unanswered", "answers", "Every model answered every sealed case."),
 )
+@step
 def answers(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """What each model says about the sealed cases. No answer is paid for twice."""
     told = run_step(context, study, partial(asking.answers, retry_failed=study.retry_failed))
@@ -93,15 +108,17 @@ def answers(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     group_name="measure",
     check_specs=_check("no_broken_seals", "judgements", "No label changed after an answer."),
 )
+@step
 def judgements(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """The pairs of sealed label and answer that may be measured."""
     yield from _checked(context, run_step(context, study, judging.judgements), "broken")
 
 
 @dg.asset(deps=[judgements], partitions_def=rounds, group_name="measure")
-def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The calibration error that chance alone would give on these pairs."""
-    return dg.MaterializeResult(metadata=run_step(context, study, judging.null_band))
+    yield dg.MaterializeResult(metadata=run_step(context, study, judging.null_band))
 
 
 @dg.multi_asset(
@@ -118,12 +135,12 @@ def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
     partitions_def=rounds,
     can_subset=True,
 )
+@step
 def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The result tables are always written together, so that they never disagree."""
     told = run_step(context, study, measuring.verdicts)
     rows = {table: {"rows": told.pop(table)} for table in measuring.RESULT_TABLES}
-    with expected_errors():
-        reading, diagrams = reports.headline(study.load(), context.partition_key)
+    reading, diagrams = reports.headline(study.load(), context.partition_key)
     shown = {name: image(png) for name, png in diagrams.items()}
     rows["verdicts"] = {"verdict": dg.MetadataValue.text(reading)} | shown | told | rows["verdicts"]
     for table, metadata in rows.items():
@@ -132,19 +149,21 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[
 
 
 @dg.asset(deps=["verdicts"], partitions_def=rounds, group_name="measure")
-def charts(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def charts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The panel, and each of its charts as PNG and SVG."""
     told = run_step(context, study, reports.charts)
     folder = study.load().reports(context.partition_key)
     told["panel"] = dg.MetadataValue.path(folder / reports.PANEL)
     told |= {path.stem: image(path.read_bytes()) for path in sorted(folder.glob("*.png"))}
-    return dg.MaterializeResult(metadata=told)
+    yield dg.MaterializeResult(metadata=told)
 
 
 @dg.asset(deps=["verdicts"], partitions_def=rounds, group_name="measure")
-def warehouse(context: dg.AssetExecutionContext, study: StudyFolder) -> Result:
+@step
+def warehouse(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """warehouse/nullband.duckdb, with this round's new rows beside the other rounds'."""
-    return dg.MaterializeResult(metadata=run_step(context, study, reports.warehouse))
+    yield dg.MaterializeResult(metadata=run_step(context, study, reports.warehouse))
 
 
 ASSETS = [

@@ -7,6 +7,7 @@ from functools import partial
 
 import dagster as dg
 
+from nullband.core import interrupts
 from nullband.core.errors import require
 from nullband.core.study import Study
 from nullband.steps.summary import Summary
@@ -46,6 +47,7 @@ class Execution:
             result = definition.execute_in_process(
                 config, self.instance, name, raise_on_error=False
             )
+            interrupts.check()
             found.append(_summary(result, name))
         return found
 
@@ -74,6 +76,6 @@ def _on_workers(folder: str, job: str, config: dict[str, object], name: str) -> 
 
 def _summary(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, name: str) -> Summary:
     summary = read_events(result.all_events)
-    told = result.success or summary.stopped
+    told = result.success or any(event.is_step_failure for event in result.all_events)
     require(told, f'The run of "{name}" was cut short. Its page says why: nullband ui')
     return summary

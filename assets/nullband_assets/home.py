@@ -19,6 +19,8 @@ _SETTINGS: dict[str, object] = {
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
     },
+    # A run that was killed stays "started" for good, and would hold a place in a limited queue.
+    "concurrency": {"runs": {"max_concurrent_runs": -1}},
 }
 
 

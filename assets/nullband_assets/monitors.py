@@ -6,8 +6,11 @@ from nullband.core.errors import NullbandError
 from nullband.core.settings import MonitorSettings
 from nullband.steps.monitors import monitor
 from nullband_assets.assets import Checked
+from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder
-from nullband_assets.results import expected_errors, image
+from nullband_assets.results import image
+
+_ADVICE = "Send these cases to a person until a new round has certified a new policy."
 
 
 def monitor_definitions(name: str, settings: MonitorSettings) -> dg.Definitions:
@@ -19,12 +22,13 @@ def monitor_definitions(name: str, settings: MonitorSettings) -> dg.Definitions:
         description="Audited live decisions against the policy's promise.",
         check_specs=[dg.AssetCheckSpec("policy_holds", asset=key)],
     )
+    @step
     def watched(study: StudyFolder) -> Checked:
-        with expected_errors():
-            found, reading, chart = monitor(study.load(), settings, name)
+        found, reading, chart = monitor(study.load(), settings, name)
         told = {"status": found.status, "audited": found.audited, "errors": found.errors}
         yield dg.MaterializeResult(metadata={**told, "reading": reading, "chart": image(chart)})
-        yield dg.AssetCheckResult(passed=not found.failed, description=reading)
+        advice = f" {_ADVICE}" if found.failed else ""
+        yield dg.AssetCheckResult(passed=not found.failed, description=reading + advice)
 
     try:
         schedule = dg.ScheduleDefinition(

@@ -1,41 +1,33 @@
 """A step's summary as Dagster's events, and back again."""
 
 import base64
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import dagster as dg
 
-from nullband.core.errors import BAD_INPUT, NullbandError, explain
+from nullband.core.errors import BAD_INPUT, NullbandError
 from nullband.core.study import Study
 from nullband.steps.summary import Summary
 from nullband_assets.resources import StudyFolder
 
 Metadata = dict[str, Any]
 
+MEASURED = "measured"
+"""Marks the failure of a step that did its work, and fails only to report the run's problems."""
+NO_HISTORY = "Dagster could not write its history of the run. Check the disk."
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
-
-
-@contextmanager
-def expected_errors() -> Iterator[None]:
-    try:
-        yield
-    except (NullbandError, OSError) as error:
-        told = explain(error)
-        raise dg.Failure(str(told), {"status": told.status}, allow_retries=False) from None
 
 
 def run_step(
     context: dg.AssetExecutionContext, study: StudyFolder, step: Callable[[Study, str], Summary]
 ) -> Metadata:
-    with expected_errors():
-        return as_metadata(context, step(study.load(), context.partition_key))
+    return as_metadata(context, step(study.load(), context.partition_key))
 
 
 def as_metadata(context: dg.AssetExecutionContext, summary: Summary) -> Metadata:
-    for about, message, _ in summary.problems:
-        context.log.warning(f"{about}: {message}" if about else message)
+    for message in summary.messages:
+        context.log.error(message)
     told: Metadata = {
         "notes": summary.notes,
         "problems": [list(problem) for problem in summary.problems],
@@ -57,10 +49,15 @@ def read_events(events: Iterable[dg.DagsterEvent]) -> Summary:
             summary.notes += told.get("notes", [])
             summary.problems += map(tuple, told.get("problems", []))
             summary.counts |= {"seals": told["seals"]} if "seals" in told else {}
-        elif event.is_step_failure:
+        elif event.is_step_failure and not _only_reports(event):
             summary.stopped = True
             summary.add_problem(_failure(event))
     return summary
+
+
+def _only_reports(event: dg.DagsterEvent) -> bool:
+    expected = event.step_failure_data.user_failure_data
+    return expected is not None and MEASURED in expected.metadata
 
 
 def _failure(event: dg.DagsterEvent) -> NullbandError:
@@ -75,7 +72,7 @@ def _failure(event: dg.DagsterEvent) -> NullbandError:
     if error and error.cls_name in _INTERRUPTS:
         raise KeyboardInterrupt
     if error and error.cls_name == "OperationalError":
-        return NullbandError("Dagster could not write its history of the run. Check the disk.")
+        return NullbandError(NO_HISTORY)
     return NullbandError(
         f"The step {event.step_key} failed with {error and error.cls_name}, which is a fault in "
         "nullband. The run's page has the details: nullband ui",

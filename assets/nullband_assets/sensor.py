@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from nullband.core.errors import NullbandError, explain
 from nullband.core.hashing import digest
 from nullband.core.study import Study
 from nullband.ledger import Ledger
 from nullband.steps.freshness import inputs, is_fresh
+from nullband_assets.boundary import guarded
 from nullband_assets.jobs import seal, whole_round
 from nullband_assets.resources import ROUNDS, StudyFolder, rounds
 
@@ -23,20 +23,20 @@ _UNDER_WAY = [
     minimum_interval_seconds=10,
     default_status=dg.DefaultSensorStatus.RUNNING,
 )
-def study_changes(
-    context: dg.SensorEvaluationContext, study: StudyFolder
-) -> dg.SensorResult | dg.SkipReason:
+def study_changes(context: dg.SensorEvaluationContext, study: StudyFolder) -> dg.SensorResult:
     """Registers rounds and seals label files. It asks a model only with sensor_asks = true."""
-    try:
-        loaded = study.load()
-        stale = [name for name in loaded.rounds if not is_fresh(loaded, name)]
-        seen: dict[str, str] = json.loads(context.cursor or "{}")
-        job, now = seal.name, {name: inputs(loaded, name) for name in stale}
-        all_sealed = all(seen.get(f"{job}/{name}") == key for name, key in now.items())
-        if all_sealed and loaded.settings.sensor_asks and not _sealing(context.instance):
-            job, now = whole_round.name, {name: _to_ask(loaded, name) for name in stale}
-    except (NullbandError, OSError) as error:
-        return dg.SkipReason(str(explain(error)))
+    return guarded(lambda: _tick(context, study.load()))
+
+
+def _tick(context: dg.SensorEvaluationContext, loaded: Study) -> dg.SensorResult:
+    for name in loaded.rounds:  # A lost or damaged ledger fails the tick, and nothing is run.
+        Ledger.of(loaded, name).read()
+    stale = [name for name in loaded.rounds if not is_fresh(loaded, name)]
+    seen: dict[str, str] = json.loads(context.cursor or "{}")
+    job, now = seal.name, {name: inputs(loaded, name) for name in stale}
+    all_sealed = all(seen.get(f"{job}/{name}") == key for name, key in now.items())
+    if all_sealed and loaded.settings.sensor_asks and not _sealing(context.instance):
+        job, now = whole_round.name, {name: _to_ask(loaded, name) for name in stale}
     due = {name: key for name, key in now.items() if seen.get(f"{job}/{name}") != key}
     known = context.instance.get_dynamic_partitions(ROUNDS)
     changes: list[dg.AddDynamicPartitionsRequest | dg.DeleteDynamicPartitionsRequest] = []

@@ -53,8 +53,11 @@ def work() -> None:
     """Take one step at a time, until stopped."""
     from dagster_celery.tasks import create_task
 
+    from nullband_assets.heartbeat import keep_running_steps
+
     require_broker()
     create_task(app := _app())  # type: ignore[no-untyped-call]
+    keep_running_steps(app, _redeliver_seconds())
     name = f"--hostname=nullband-{os.getpid()}@%h"
     app.worker_main(["--quiet", "worker", "--pool=solo", "--without-mingle", name])
 
@@ -73,17 +76,21 @@ def _app() -> Any:
     return make_app(addresses | {"config_source": _settings()})  # type: ignore[no-untyped-call]
 
 
-def _settings() -> Mapping[str, object]:
-    """A step whose worker dies goes to another one. Every step is safe to run twice."""
+def _redeliver_seconds() -> int:
     seconds = os.environ.get(REDELIVER, str(_REDELIVER_SECONDS))
     require(seconds.isdecimal() and int(seconds), f"{REDELIVER} must be a number of seconds.")
+    return int(seconds)
+
+
+def _settings() -> Mapping[str, object]:
+    """A step whose worker dies goes to another one. Every step is safe to run twice."""
     return {
         "task_acks_late": True,
         "task_reject_on_worker_lost": True,
         "worker_prefetch_multiplier": 1,
         "broker_connection_retry_on_startup": True,
         "broker_transport_options": {
-            "visibility_timeout": int(seconds),
+            "visibility_timeout": _redeliver_seconds(),
             "unacked_restore_throttle": 1,
             "max_retries": 3,
         },

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from nullband.core import interrupts
 from nullband.core.errors import NullbandError, explain
 from nullband_cli import labels, pairs, production, results, running, sending, starting, verifying
 from nullband_cli.terminal import say, warn
@@ -36,6 +37,7 @@ def _version(asked: bool) -> None:
 
 @app.callback(context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100})
 def nullband(
+    context: typer.Context,
     study: Annotated[Path | None, typer.Option(hidden=True)] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, help="Print the version.")
@@ -50,6 +52,8 @@ def nullband(
     """
     if study:
         os.environ["NULLBAND_STUDY"] = str(study)
+    if context.invoked_subcommand == "run":
+        context.with_resource(interrupts.stoppable())
 
 
 def main() -> None:

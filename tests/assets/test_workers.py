@@ -15,6 +15,7 @@ import pytest
 
 from nullband.core.errors import NullbandError, require
 from nullband_assets.execution import _side_by_side
+from nullband_assets.home import open_instance
 from tests.support.commands import free_port
 from tests.support.studies import Project
 from tests.support.vendor import hinted, truth_reply
@@ -95,6 +96,19 @@ def test_a_killed_worker_changes_no_figure_and_limits_hold_across_rounds(
     for name in ROUNDS:
         alone.run(name)
     assert found == [alone.verdict(name) for name in ROUNDS]
+
+
+def test_a_step_that_is_still_running_goes_to_no_second_worker(servers, project, vendor, nullband):
+    os.environ["NULLBAND_REDELIVER_SECONDS"] = "4"
+    project.fill(1, executor="celery", models={"m": vendor.entry(timeout=120)})
+    for _ in range(2):
+        nullband.start("worker", study=project)
+    # An idle worker looks for overdue steps every ten seconds.
+    vendor.reply = lambda request: time.sleep(20) or truth_reply(0.5)
+    assert nullband.start("run", study=project).wait(timeout=400) == 0
+    with open_instance(project.study) as instance:
+        entries = instance.all_logs(instance.get_runs(limit=1)[0].run_id)
+    assert sum("Executing steps answers in" in entry.message for entry in entries) == 1
 
 
 def holds_the_host(pid):

@@ -68,13 +68,14 @@ def test_a_kill_in_any_stage_leaves_whole_files_and_the_next_run_completes(
         "ledger",
         "warehouse/answers",
         "warehouse/bins",
+        "warehouse/reports",
         "warehouse/.snapshots",
     ):
         run = nullband.start("run", study=project)
         while run.poll() is None and not (project.root / sign).exists():
             time.sleep(0.002)
         run.kill()
-        assert run.wait() in (0, -signal.SIGKILL)
+        assert run.wait() == -signal.SIGKILL, f"the run ended before it was killed at {sign}"
         assert all(
             "round" in pl.read_parquet(p.read_bytes()) for p in project.root.rglob("*.parquet")
         )

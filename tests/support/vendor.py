@@ -69,5 +69,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_CONNECT(self):
+        """As a proxy, it records the request and forwards nothing."""
+        self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
+        self.send_error(502)
+
     def log_message(self, *_):
         pass

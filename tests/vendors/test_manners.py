@@ -84,6 +84,21 @@ def test_transient_failures_are_retried_on_the_next_run(project, vendor):
     assert (project.verdict()["n"], len(vendor.requests)) == (10, 15)
 
 
+@pytest.mark.parametrize("garbage", [{"answers": "?"}, {"answers": {}}, truth_reply(7)])
+def test_running_again_after_a_spell_of_garbage_asks_every_case(project, vendor, garbage):
+    vendor.reply = lambda request: garbage
+    assert "run again" in asked(project, vendor, cases=200).problems[0][1]
+    vendor.reply = lambda request: truth_reply(0.5)
+    assert (project.run().problems, project.verdict()["n"]) == ([], 200)
+
+
+def test_the_message_says_how_many_failures_a_plain_run_retries(project, vendor):
+    replies = iter([truth_reply(0.5), truth_reply(7), (500, {})])
+    vendor.reply = lambda request: next(replies)
+    [(_, told, _)] = asked(project, vendor, cases=3, retries=0).problems
+    assert "retry 1 of them, or with --retry-failed to retry all" in told
+
+
 @pytest.mark.parametrize("first", [(429, {}), (529, b"busy"), CUT, (200, b"<html>")])
 def test_one_bad_reply_is_retried_within_the_run(project, vendor, first):
     vendor.reply = lambda request: first if len(vendor.requests) == 1 else truth_reply(0.5)

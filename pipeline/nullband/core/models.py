@@ -3,9 +3,10 @@
 import ipaddress
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from nullband.core.errors import NullbandError, require
+from nullband.core.keys import find_key
 
 HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
 
@@ -55,10 +56,18 @@ class HttpModel:
         except ValueError:
             raise NullbandError("the address is not a valid URL.") from None
         require(fits, "the address must start with http:// or https:// and name a host.")
-        require(not parts.username, "the address holds credentials. Use key_env for the key.")
+        require("@" not in parts.netloc, "the address holds credentials. Use key_env for the key.")
         require(
             self.key_env is None or (self.key_env.isidentifier() and len(self.key_env) < 64),
             "key_env is the name of an environment variable, never the key itself.",
+        )
+        stored = {name: getattr(self, name) for name in ("body", "model", "wording", "key_env")}
+        stored["the address"] = [unquote(self.endpoint), parse_qs(parts.query)]
+        holder = find_key(stored, self.key_variable)
+        require(
+            not holder,
+            f"{holder} holds a key, or a field named like one, and settings are stored and shown. "
+            "Take it out, put the key in an environment variable, and name that with key_env.",
         )
         require(
             parts.scheme == "https" or self.loopback or not self.key_variable,

@@ -168,8 +168,11 @@ def _tell_failures(round_: OpenRound, name: str, summary: Summary) -> None:
         f"{round_.name} · {name}: {len(round_.state.answers[name]):,} answered, {len(failures):,} "
         f"failed ({'; '.join(f'{n:,}: {reason}' for reason, n in reasons)})."
     )
-    if any(failure.retry for failure in failures):
-        summary.problems.append(("", f"{told} Run again to retry them.", UNANSWERED))
+    if again := sum(failure.retry for failure in failures):
+        advice = "Run again to retry them."
+        if again < len(failures):
+            advice = f"Run again to retry {again:,} of them, or with --retry-failed to retry all."
+        summary.problems.append(("", f"{told} {advice}", UNANSWERED))
     else:
         summary.notes.append(f"{told} They are asked again only with --retry-failed.")
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from nullband.core.errors import NullbandError, explain
+from nullband.core.discretion import storable
+from nullband.core.errors import NullbandError
 
 
 @dataclass
@@ -17,6 +18,15 @@ class Summary:
     problems: list[tuple[str, str, int]] = field(default_factory=list)
     stopped: bool = False
 
+    @property
+    def messages(self) -> list[str]:
+        """Each problem once, though several stages may have met it."""
+        subjects = {message: about for about, message, _ in self.problems}
+        return [
+            f"{about}: {message}" if about and not message[0].isupper() else message
+            for message, about in subjects.items()
+        ]
+
     def add_problem(self, error: NullbandError | OSError, about: str = "") -> None:
-        error = explain(error)
+        error = storable(error)
         self.problems.append((about, str(error), error.status))

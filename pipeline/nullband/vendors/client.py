@@ -58,12 +58,10 @@ class Client:
         self._stop: NullbandError | None = None
 
     async def __aenter__(self) -> Self:
-        entry, headers = self.entry, {"Content-Type": "application/json", "User-Agent": "nullband"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
+        entry = self.entry
         direct = entry.loopback or urllib.request.proxy_bypass(entry.host)
         self._session = aiohttp.ClientSession(
-            headers=headers,
+            headers={"User-Agent": "nullband"},
             timeout=aiohttp.ClientTimeout(total=entry.timeout),
             connector=aiohttp.TCPConnector(limit=entry.concurrency),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -131,9 +129,13 @@ class Client:
 
     async def _post(self, data: bytes) -> tuple[int, Mapping[str, str], Json]:
         entry, received = self.entry, bytearray()
+        # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
+        headers = {"Content-Type": "application/json"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
         try:
             async with self._session.post(
-                entry.endpoint, data=data, allow_redirects=False
+                entry.endpoint, data=data, headers=headers, allow_redirects=False
             ) as reply:
                 self._reached = True
                 async for chunk in reply.content.iter_any():

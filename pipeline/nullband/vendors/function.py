@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from nullband.core import usercode
+from nullband.core import interrupts, usercode
 from nullband.core.errors import UNANSWERED, NullbandError, require
 from nullband.core.models import PythonModel
 from nullband.core.question import InvalidAnswer, Question
@@ -31,6 +31,7 @@ class Function:
         try:
             for request in requests:
                 outcome = self._ask(request)
+                interrupts.check()  # The function may have caught the signal's exception.
                 results.append((request, outcome))
                 raised = raised + 1 if isinstance(outcome, Failure) and outcome.retry else 0
                 if isinstance(outcome, Failure) and raised == _GIVE_UP_AFTER:
@@ -52,4 +53,6 @@ class Function:
             p = self._question.probabilities(stated)
         except InvalidAnswer as error:
             return Failure(str(error), retry=False, latency_ms=latency)
+        except usercode.FAULTS as error:  # A returned object can run the user's code as it is read.
+            return Failure(usercode.failure(self._reference, error), retry=True)
         return Answer(self._served, p, request.payload.hash, latency_ms=latency)

@@ -1,12 +1,11 @@
 """Many cases put to an HTTP model at once, each answer kept as it arrives."""
 
 import asyncio
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
+from nullband.core import interrupts
 from nullband.core.errors import BAD_INPUT, UNANSWERED, NullbandError, explain
 from nullband.core.models import HttpModel
 from nullband.core.question import InvalidAnswer, Question
@@ -27,44 +26,39 @@ class Hosted:
         self, entry: HttpModel, question: Question, *, spent: float = 0, proven: bool = False
     ) -> None:
         self._wire, self._client = wire_for(entry, question), Client(entry, spent)
-        self._proven, self._failed_in_a_row, self._interrupted = proven, 0, False
+        self._proven, self._interrupted = proven, False
+        self._task: asyncio.Task[None] | None = None
         self._arrived: list[Result] = []
+        self._failed_in_a_row: list[tuple[Request, Failure]] = []
+        self._gave_up = False
 
     def answer(self, requests: Iterator[Request], keep: Keep) -> None:
-        try:
-            asyncio.run(self._answer(requests, keep))
-        finally:
-            self._keep_arrived(keep)
-            if self._interrupted:
-                raise KeyboardInterrupt
+        with interrupts.diverted(self._wind_down):
+            interrupts.check()
+            try:
+                asyncio.run(self._answer(requests, keep))
+            finally:
+                self._reopen_failures()
+                self._keep_arrived(keep)
+                if self._interrupted:
+                    raise KeyboardInterrupt
 
     async def _answer(self, requests: Iterator[Request], keep: Keep) -> None:
-        with self._winding_down_on_interrupt():
-            async with self._client as client:
-                await self._work(islice(requests, 1), keep)  # A wrong key costs one request.
-                workers = [self._work(requests, keep) for _ in range(client.entry.concurrency)]
-                for error in await asyncio.gather(*workers, return_exceptions=True):
-                    if error:
-                        raise error
+        self._task = asyncio.current_task()
+        async with self._client as client:
+            await self._work(islice(requests, 1), keep)  # A wrong key costs one request.
+            workers = [self._work(requests, keep) for _ in range(client.entry.concurrency)]
+            for error in await asyncio.gather(*workers, return_exceptions=True):
+                if error:
+                    raise error
 
-    @contextmanager
-    def _winding_down_on_interrupt(self) -> Iterator[None]:
-        """Requests in flight at Ctrl-C are paid for, so they get a moment to arrive."""
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
-        if task is None or threading.current_thread() is not threading.main_thread():
-            yield
-            return
-
-        def wind_down(*_: object) -> None:
-            self._interrupted = True
-            self._client.stop(NullbandError("interrupted.", UNANSWERED))
+    def _wind_down(self, *_: object) -> None:
+        """Requests in flight at a signal to stop are paid for, so they get a moment to arrive."""
+        self._interrupted = True
+        self._client.stop(NullbandError("interrupted.", UNANSWERED))
+        if (task := self._task) and not task.done():
+            loop = task.get_loop()
             loop.call_soon_threadsafe(lambda: loop.call_later(_GRACE_SECONDS, task.cancel))
-
-        usual = signal.signal(signal.SIGINT, wind_down)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, usual)
 
     async def _work(self, requests: Iterator[Request], keep: Keep) -> None:
         """A worker takes its next case only when its last answer is on disk."""
@@ -74,7 +68,7 @@ class Hosted:
                 self._arrived.append((request, outcome))
                 await asyncio.sleep(0)  # Answers that arrive together share one sync.
                 self._keep_arrived(keep)
-                self._count(outcome)
+                self._count(request, outcome)
         except (NullbandError, OSError) as error:
             self._client.stop(explain(error))
             raise
@@ -107,15 +101,24 @@ class Hosted:
             read.bounded,
         )
 
-    def _count(self, outcome: Answer | Failure) -> None:
+    def _count(self, request: Request, outcome: Answer | Failure) -> None:
         """Stop when everything fails: the server is down, or no reply has ever made sense."""
-        if isinstance(outcome, Answer) or (self._proven and not outcome.retry):
-            self._failed_in_a_row = 0
-            return
-        self._failed_in_a_row += 1
-        if self._failed_in_a_row >= _GIVE_UP_AFTER:
-            raise NullbandError(
-                f"{_GIVE_UP_AFTER} cases in a row failed ({outcome.error}), so the rest were not "
-                "asked. Check the model's entry and its server, and run again.",
-                UNANSWERED if outcome.retry else BAD_INPUT,
-            )
+        if isinstance(outcome, Failure) and (outcome.retry or not self._proven or self._gave_up):
+            self._failed_in_a_row.append((request, outcome))
+            if len(self._failed_in_a_row) == _GIVE_UP_AFTER:
+                self._gave_up = True
+                raise NullbandError(
+                    f"{_GIVE_UP_AFTER} cases in a row failed ({outcome.error}), so the rest were "
+                    "not asked. Check the model's entry and its server, and run again.",
+                    UNANSWERED if outcome.retry else BAD_INPUT,
+                )
+        elif not self._gave_up:
+            self._failed_in_a_row.clear()
+
+    def _reopen_failures(self) -> None:
+        """When everything failed, the cases were not at fault, so the next run asks them again."""
+        self._arrived += [
+            (request, replace(failure, retry=True, cost=None))  # Its cost is on record already.
+            for request, failure in self._failed_in_a_row
+            if self._gave_up and not failure.retry
+        ]

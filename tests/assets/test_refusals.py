@@ -1,0 +1,86 @@
+"""What the command line refuses is red in Dagster too."""
+
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import yaml
+
+from nullband_assets.home import open_instance
+from tests.support.runs import failures, launch, tick
+
+LABELLED = {"first": {"labels": "labels.csv"}}
+FAULTS = {
+    "label cell": (lambda p: p.write("labels.csv", "id,label\nc0,perhaps\n"), "labels"),
+    "label file": (lambda p: (p.root / "labels.csv").unlink(), "labels"),
+    "corpus path": (lambda p: p.set(corpus={"path": "elsewhere.csv"}), "corpus"),
+    "frozen setting": (lambda p: p.set(question={"text": "Is it not so?"}), "answers"),
+}
+
+
+@pytest.fixture
+def measured(project):
+    project.fill(5, rounds=LABELLED).save("labels.csv", project.rows)
+    project.run()
+    return project
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_refusal_fails_the_run_with_the_commands_message_and_is_still_measured(
+    measured, nullband, fault
+):
+    spoil, asset = FAULTS[fault]
+    spoil(measured)
+    said = nullband("run", "--json", study=measured, status=2)
+    message = said.err.splitlines()[-1]
+    assert said.json[0]["n"] == 5
+    whole, alone = launch(measured), launch(measured, asset)
+    assert (whole.success, alone.success) == (False, False)
+    assert message in failures(whole) and message in failures(alone)
+    assert whole.asset_materializations_for_node("charts")
+    assert tick(measured).run_requests, "a refused round is not up to date"
+
+
+@pytest.mark.parametrize("job", ["seal", "measure"])
+def test_each_half_of_a_round_fails_on_a_changed_setting(measured, job):
+    measured.set(question={"text": "Is it not so?"})
+    assert "is frozen" in failures(launch(measured, job=job))
+
+
+def test_every_failed_check_says_what_to_do(project, vendor):
+    project.fill(5, models={"m": vendor.entry(retries=0)}).run()
+    project.fill(6).seal()
+    with project.round().ledger.writing() as entry:
+        case = entry.state.cases["c0"]
+        entry.seal(case, "false" if case.seal.label == "true" else "true", source="page")
+    vendor.reply = lambda request: (500, {})
+    result = launch(project, "answers", "judgements")
+    advice = {c.check_name: c.description for c in result.get_asset_check_evaluations()}
+    assert "nullband run first --retry-failed" in advice["nothing_unanswered"]
+    assert "label new ones" in advice["no_broken_seals"]
+    assert "Run again" in failures(result)
+
+
+def test_a_damaged_ledger_fails_its_check_and_the_sensors_tick(measured):
+    measured.write("ledger/first.jsonl", "damaged\n")
+    [check] = launch(measured, job="seal").get_asset_check_evaluations()
+    assert (check.check_name, check.passed) == ("ledger_intact", False)
+    with pytest.raises(dg.Failure) as failed:
+        tick(measured)
+    assert failed.value.description == check.description
+
+
+def test_a_faulty_study_file_fails_the_sensors_tick(project):
+    project.fill(1, sensor_ask=True)
+    with pytest.raises(dg.Failure, match="sensor_asks"):
+        tick(project)
+
+
+def test_killed_runs_cannot_fill_the_queue(project, tmp_path):
+    bare = yaml.safe_load((Path(__file__).parents[2] / "dagster.yaml").read_text())
+    with (
+        open_instance(project.fill(1).study) as own,
+        dg.DagsterInstance.local_temp(str(tmp_path), overrides=bare) as other,
+    ):
+        for instance in (own, other):
+            assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == -1

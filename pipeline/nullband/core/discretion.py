@@ -9,7 +9,6 @@ from nullband.core.errors import NullbandError, explain
 
 _OURS = {"nullband", "nullband_assets", "nullband_cli"}
 _LEFT_OUT = "Its own message is left out, as it may quote a document"
-_ABOUT_CODE = (ModuleNotFoundError, NameError)  # Their messages hold only a name from the code.
 
 
 def storable(error: BaseException) -> NullbandError:
@@ -25,7 +24,7 @@ def storable(error: BaseException) -> NullbandError:
     told, cause = explain(error), error.__context__
     message = str(told)
     while cause:  # One of our messages may end with the words of the user's exception.
-        if (place := _users_line(cause)) and not isinstance(cause, _ABOUT_CODE):
+        if (place := _users_line(cause)) and not _quotes_only_code(cause):
             with suppress(Exception):  # Even its __str__ is the user's code.
                 if words := str(cause):
                     message = message.replace(f": {words}", f" at {place}. {_LEFT_OUT}.")
@@ -36,6 +35,13 @@ def storable(error: BaseException) -> NullbandError:
 def places(error: BaseException) -> list[str]:
     """The lines that the error passed through, outermost first."""
     return [f"{f.f_code.co_filename}, line {line}" for f, line in walk_tb(error.__traceback__)]
+
+
+def _quotes_only_code(error: BaseException) -> bool:
+    """Whether its message is a name or a literal from the code, as in sys.exit("no key")."""
+    literals = [c for frame, _ in walk_tb(error.__traceback__) for c in frame.f_code.co_consts]
+    written = all(type(argument) is str and argument in literals for argument in error.args)
+    return isinstance(error, ModuleNotFoundError | NameError) or (bool(error.args) and written)
 
 
 def _users_line(error: BaseException) -> str | None:

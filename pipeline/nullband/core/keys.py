@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from typing import Any
 
 _FIELD = re.compile(
     r"key|token|auth|bearer|sig|.*(secret|password|authorization|credentials?"
@@ -12,27 +12,26 @@ _VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST = 8  # A shorter value may be part of a harmless text by chance.
 
 
-def find_key(settings: Mapping[str, object], own_variable: str | None) -> str | None:
-    """The name of the first setting that holds a key, by a field's name or by its value."""
+def without_keys(settings: dict[str, Any], own_variable: str | None) -> dict[str, Any]:
+    """The settings less each field, at any depth, that holds a key by its name or its value."""
     own = os.environ.get(own_variable or "", "").strip()
     values = (value.strip() for name, value in os.environ.items() if _VARIABLE.search(name))
     keys = [key for key in (own, *values) if len(key) >= _SHORTEST]
-    for setting, value in settings.items():
-        for field, text in _texts("", value):
-            named = _FIELD.fullmatch(re.sub(r"[^a-z]", "", field.lower()))
-            if text and (named or (field and text == own) or any(key in text for key in keys)):
-                return setting
-    return None
 
+    def holds_key(field: str, value: object) -> bool:
+        if any(key in field for key in keys):
+            return True
+        if not isinstance(value, str) or not value:
+            return False
+        named = _FIELD.fullmatch(re.sub(r"[^a-z]", "", field.lower()))
+        return bool(named or (field and value == own) or any(key in value for key in keys))
 
-def _texts(field: str, value: object) -> Iterator[tuple[str, str]]:
-    """Every text at any depth, with the name of the field that holds it."""
-    if isinstance(value, str):
-        yield field, value.strip()
-    elif isinstance(value, Mapping):
-        for name, item in value.items():
-            yield "", str(name)
-            yield from _texts(str(name), item)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts(field, item)
+    def clean(field: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {k: clean(k, item) for k, item in value.items() if not holds_key(k, item)}
+        if isinstance(value, list):
+            return [clean(field, item) for item in value if not holds_key(field, item)]
+        return value
+
+    # A short key, such as a local server's, may well equal the name of the model.
+    return {name: clean("", value) for name, value in settings.items() if not holds_key("", value)}

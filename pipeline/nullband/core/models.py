@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from nullband.core.errors import NullbandError, require
-from nullband.core.keys import find_key
+from nullband.core.keys import without_keys
 
 HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
 
@@ -63,7 +63,8 @@ class HttpModel:
         )
         stored = {name: getattr(self, name) for name in ("body", "model", "wording", "key_env")}
         stored["the address"] = [unquote(self.endpoint), parse_qs(parts.query)]
-        holder = find_key(stored, self.key_variable)
+        harmless = without_keys(stored, self.key_variable)
+        holder = next((name for name in stored if harmless.get(name) != stored[name]), None)
         require(
             not holder,
             f"{holder} holds a key, or a field named like one, and settings are stored and shown. "

@@ -4,6 +4,7 @@ tests/stats/test_simulations.py runs the same functions on fewer studies.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,10 +17,11 @@ from nullband.core.analysis import Analysis, CutoffMethod
 from nullband.stats.answers import from_truth
 from nullband.stats.cells import Cells
 from nullband.stats.cusum import cusum
-from nullband.stats.cutoffs import certify, look_level
+from nullband.stats.cutoffs import certify
 from nullband.stats.discrimination import auc
 from nullband.stats.intervals import cell_mean
 from nullband.stats.isotonic import out_of_fold
+from nullband.stats.levels import look_level, try_level
 from nullband.stats.verdict import read
 
 QUICK = Analysis(worlds=2000, resamples=500)
@@ -74,6 +76,20 @@ def certifies_a_miss(method: CutoffMethod, looks: np.ndarray, rng: Generator) ->
     return any(trial.chosen for trial in trials)
 
 
+def some_try_misses(method: CutoffMethod, same_labels: bool, rng: Generator) -> bool:
+    """Ten tries of 1,000 cases at a model just under the target, on the accept side.
+
+    Sibling rounds share their labels, and each one's projection gives other scores.
+    """
+    analysis, y = replace(QUICK, sides="accept"), rng.random(1000) < 0.8999
+    for earlier in range(10):
+        y = y if same_labels else rng.random(1000) < 0.8999
+        judged = from_truth(rng.beta(0.5, 0.5, 1000), y)
+        if any(trial.chosen for trial in certify(judged, analysis, method, try_level(earlier))):
+            return True
+    return False
+
+
 def interval_misses(figure: str, rng: Generator) -> bool:
     """For honest p ~ Beta(2, 2), bias is 0 and AUC is P(Beta(3, 2) > Beta(2, 3)) = 53/70."""
     cells = Cells.of(*sample(stating(2, 2), 400, rng))
@@ -123,7 +139,15 @@ PROMISES: dict[tuple[str, str], tuple[Study, float]] = {
             partial(certifies_a_miss, method, looks),
             0.05,
         )
-        for name, looks in (("one look", LOOKS[-1:]), ("20 looks", LOOKS))
+        for name, looks in (("one look", LOOKS[-1:]), ("20 looks, or `--still-labelling`", LOOKS))
+        for method in ("candidates", "sequence")
+    },
+    **{
+        (f"Certified cutoff misses, ten {name} rounds", method): (
+            partial(some_try_misses, method, name == "sibling"),
+            0.05,
+        )
+        for name in ("sibling", "fresh")
         for method in ("candidates", "sequence")
     },
     ("Interval misses the truth", "AUC, 400 cases"): (partial(interval_misses, "auc"), 0.05),

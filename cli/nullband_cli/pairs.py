@@ -14,8 +14,10 @@ from nullband_cli.terminal import (
     NoStudy,
     OpenOption,
     OutcomeOption,
+    PercentOption,
     PortOption,
     ProbabilityOption,
+    SkipInvalidOption,
     announcing,
     say,
     say_json,
@@ -37,9 +39,14 @@ def check(
         Literal["truth", "confidence"],
         typer.Option(help="P(true) and what was true, or how sure and whether it was right."),
     ] = "truth",
-    percent: Annotated[bool, typer.Option("--percent", help="Numbers are percentages.")] = False,
-    skip_invalid: Annotated[
-        bool, typer.Option("--skip-invalid", help="Leave out invalid rows, and count them.")
+    percent: PercentOption = False,
+    skip_invalid: SkipInvalidOption = False,
+    still_labelling: Annotated[
+        bool, typer.Option("--still-labelling", help="The file will grow and be checked again.")
+    ] = False,
+    sampled_at_random: Annotated[
+        bool,
+        typer.Option("--sampled-at-random", help="The rows with an outcome were picked at random."),
     ] = False,
     tolerance: Annotated[float, typer.Option(help="The calibration error you accept.")] = 0.05,
     target: Annotated[float, typer.Option(help="The accuracy a cutoff must reach.")] = 0.9,
@@ -80,6 +87,7 @@ def check(
     options: dict[str, Any] = {"tolerance": tolerance, "target": target, "bins": bins}
     options |= {"binning": binning, "cutoff_method": cutoff_method, "sides": sides, "kind": kind}
     options |= {"cutoffs": tuple(cutoff)} if cutoff else {}
+    options |= {"still_labelling": still_labelling}
     require(bool(file) != bool(example), "Give one of: a FILE, - to paste pairs, --example NAME.")
     require(file or not group, "The examples have no column to group by.")
     html, policy = html and outputs.PANEL.at(html), policy and outputs.POLICY.at(policy)
@@ -99,6 +107,7 @@ def check(
             groups=group or [],
             percent=percent,
             skip_invalid=skip_invalid,
+            sampled_at_random=sampled_at_random,
         )
         result = assess_pairs(pairs, table.name, **options)
     else:

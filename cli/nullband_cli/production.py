@@ -12,8 +12,10 @@ from nullband_cli.terminal import (
     JsonOption,
     NoStudy,
     OutcomeOption,
+    PercentOption,
     ProbabilityOption,
     RoundArgument,
+    SkipInvalidOption,
     StudyOption,
     say,
     say_json,
@@ -77,6 +79,8 @@ def policy(
     else:
         say("\n".join([headline, *policy_sides(result, written.content["signal"])]))
     files = {reference.rpartition(":")[0] for reference in written.content["code"]}
+    for reference, sources in written.content["sources"].items():
+        files |= {str(Path(reference.rpartition(":")[0]).parent / file) for file in sources}
     if beside := sorted(filter(None, [*files, written.content["local_model"]])):
         warn(f"Keep beside the policy: {', '.join(beside)}")
     if not confirm and (tried := result["confirmation"]) and not tried["confirmed"]:
@@ -92,6 +96,8 @@ def monitor(
     ],
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
+    percent: PercentOption = False,
+    skip_invalid: SkipInvalidOption = False,
     chart: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Write the chart as .png or .svg.")
     ] = None,
@@ -108,7 +114,14 @@ def monitor(
     require(
         not chart or chart.suffix.lower() in (".png", ".svg"), "--chart is a .png or .svg file."
     )
-    found = watch(Policy.load(policy), file, probability=probability, outcome=outcome)
+    found = watch(
+        Policy.load(policy),
+        file,
+        probability=probability,
+        outcome=outcome,
+        percent=percent,
+        skip_invalid=skip_invalid,
+    )
     if as_json:
         say_json({key: value for key, value in vars(found).items() if key != "path"})
     else:

@@ -110,6 +110,11 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
         table = [["round", *(key.replace("_", " ") for key in _STATUS_COLUMNS), "next"]]
         table += [[r["round"], *(whole(r[k]) for k in _STATUS_COLUMNS), r["next"]] for r in rows]
         say("\n".join(columns(table, right=range(1, len(_STATUS_COLUMNS) + 1))))
+        for row in (row for row in rows if row["next_try"]):
+            say(
+                f"{row['round']}: asking will be try {row['next_try']} of its model, at level "
+                f'{row["next_try_level"]:.2g}. A round with purpose = "pilot" costs no try.'
+            )
     require(not problems, "\n".join(problems))
 
 

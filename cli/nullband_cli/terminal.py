@@ -34,6 +34,10 @@ ProbabilityOption = Annotated[
 OutcomeOption = Annotated[
     str | None, typer.Option(metavar="COL", help="The column of outcomes, by name or number.")
 ]
+PercentOption = Annotated[bool, typer.Option("--percent", help="Numbers are percentages.")]
+SkipInvalidOption = Annotated[
+    bool, typer.Option("--skip-invalid", help="Leave out invalid rows, and count them.")
+]
 
 # A document or an id must not be able to steer the terminal.
 _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}

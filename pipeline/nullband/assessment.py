@@ -17,12 +17,17 @@ from nullband.report import text
 from nullband.stats import examples
 from nullband.stats.answers import from_confidence, from_truth
 from nullband.stats.cells import Bools, Floats
-from nullband.stats.cutoffs import ONE_LOOK_LEVEL
+from nullband.stats.levels import look_level
 from nullband.stats.measurement import Measurement, measure
 from nullband.stats.tables import history_rows, result_tables, surest_mistakes
 
 PairKind = Literal["truth", "confidence"]
 UNSEALED = "These labels were not sealed: nothing shows that they were given blind to the model."
+ONE_LOOK = (
+    "This counts as one look. If you will add labels and check again, pay for that from the first "
+    "look on, with --still-labelling."
+)
+MANY_LOOKS = "The cutoffs' bounds pay for up to 20 looks at this file as it grows."
 
 
 class Assessment:
@@ -58,10 +63,11 @@ class Assessment:
     dsc: float
     unc: float
 
-    def __init__(self, measurement: Measurement) -> None:
+    def __init__(self, measurement: Measurement, *, one_look: bool = True, lost: int = 0) -> None:
         self._measurement = measurement
-        self._tables = result_tables(measurement, level=ONE_LOOK_LEVEL)
-        self._title, self.notes = "Pairs", [UNSEALED]
+        self._tables = result_tables(measurement, level=look_level(one_look=one_look))
+        self._tables["verdicts"][0]["lost"] = lost
+        self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
         self._rows: Sequence[int] = range(1, len(measurement.judged.p) + 1)
         vars(self).update(self.to_dict())
 
@@ -106,6 +112,7 @@ def assess(
     *,
     kind: PairKind = "truth",
     groups: Mapping[str, Iterable[Any]] | Iterable[Any] | None = None,
+    still_labelling: bool = False,
     **options: Any,
 ) -> Assessment:
     """Judge probabilities against what happened.
@@ -113,12 +120,33 @@ def assess(
     `probabilities` and `outcomes` have shape (n,). With `kind="truth"` they are P(true) and what
     was true; with `kind="confidence"`, how sure an answer was and whether it was right. `groups`
     has one value per pair, or maps names to such columns. `options` are the keys of a study's
-    `[analysis]`, such as `tolerance`, `target`, `bins` and `seed`.
+    `[analysis]`, such as `tolerance`, `target`, `bins` and `seed`. With `still_labelling`, the
+    cutoffs' bounds pay for looking again as the pairs grow.
 
     >>> result = assess([0.3] * 10 + [0.7] * 10, [1, 0] * 5 + [1] * 9 + [0])
     >>> result.verdict, result.ece, result.band
     ('no_answer_yet', 0.2, 0.2)
     """
+    return _assess(
+        probabilities,
+        outcomes,
+        kind=kind,
+        groups=groups,
+        still_labelling=still_labelling,
+        options=options,
+    )
+
+
+def _assess(
+    probabilities: Iterable[Any],
+    outcomes: Iterable[Any],
+    *,
+    kind: PairKind,
+    groups: Mapping[str, Iterable[Any]] | Iterable[Any] | None,
+    still_labelling: bool,
+    options: dict[str, Any],
+    lost: int = 0,
+) -> Assessment:
     known = [field.name for field in fields(Analysis)]
     for name in options:
         require(name in known, f'There is no option "{name}". {nearest(name, known)}')
@@ -131,13 +159,29 @@ def assess(
     for name, values in columns.items():
         require(len(values) == len(p), f'The group "{name}" needs one value for each pair.')
     judged = from_truth(p, y) if kind == "truth" else from_confidence(p, y)
-    return Assessment(measure(judged, Analysis(**options), groups=columns))
+    found = measure(judged, Analysis(**options), groups=columns, lost_share=lost / (lost + len(p)))
+    return Assessment(found, one_look=not still_labelling, lost=lost)
 
 
-def assess_pairs(pairs: Pairs, title: str, **options: Any) -> Assessment:
+def assess_pairs(
+    pairs: Pairs,
+    title: str,
+    *,
+    kind: PairKind = "truth",
+    still_labelling: bool = False,
+    **options: Any,
+) -> Assessment:
     """Pairs from a file, with its name, its row numbers and the reader's notes."""
-    result = assess(pairs.probabilities, pairs.outcomes, groups=pairs.groups, **options)
-    result._title, result.notes, result._rows = title, [*pairs.notes, UNSEALED], pairs.rows
+    result = _assess(
+        pairs.probabilities,
+        pairs.outcomes,
+        kind=kind,
+        groups=pairs.groups,
+        still_labelling=still_labelling,
+        options=options,
+        lost=pairs.lost,
+    )
+    result._title, result.notes, result._rows = title, [*pairs.notes, *result.notes], pairs.rows
     return result
 
 
@@ -150,10 +194,11 @@ def assess_example(name: str, **options: Any) -> Assessment:
 
 def policy_of(result: Assessment) -> Row:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
-    from nullband.policy.certificate import Origin, certificate
+    from nullband.policy.certificate import Origin, certificate, require_unbarred
 
-    found = result._measurement
-    return certificate(found.judged, found.analysis, ONE_LOOK_LEVEL, Origin())
+    found, verdict = result._measurement, result.to_dict()
+    require_unbarred(verdict["barred_by"], result.lost, found.lost_share)
+    return certificate(found.judged, found.analysis, verdict["level"], Origin())
 
 
 def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":

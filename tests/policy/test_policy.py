@@ -187,7 +187,7 @@ def test_the_monitor(project, certified, nullband, rows, status, shifted):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [({"format": 2}, "Upgrade"), ([1], "not a nullband policy")]
+    ("content", "message"), [({"format": 99}, "Upgrade"), ([1], "not a nullband policy")]
 )
 def test_a_newer_or_damaged_policy_is_refused(tmp_path, content, message):
     (path := tmp_path / "policy.json").write_text(json.dumps(content))

@@ -3,14 +3,38 @@
 import pytest
 from scipy.stats import binom
 
+from benchmarks import simulations
 from benchmarks.simulations import POWER, PROMISES, rate, run_length
 
+STUDIES = 300
+"""A rate of 5% then gives at most 24 events, and a doubled rate is caught six times in seven."""
 
-@pytest.mark.parametrize("name", PROMISES, ids=", ".join)
-def test_each_promise_holds(name):
+
+def holds(name):
     study, most = PROMISES[name]
-    studies = 25 if name[0].startswith("False") else 200
-    assert rate(study, studies) * studies <= binom.ppf(0.99, studies, most)
+    return rate(study, STUDIES) * STUDIES <= binom.ppf(0.99, STUDIES, most)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.slow] * n[0].startswith("False")) for n in PROMISES],
+    ids=", ".join,
+)
+def test_each_promise_holds(name):
+    assert holds(name)
+
+
+@pytest.mark.parametrize(
+    ("guard", "name"),
+    [
+        ("try_level", "ten fresh rounds"),
+        ("try_level", "ten sibling rounds"),
+        ("look_level", "20 looks, or `--still-labelling`"),
+    ],
+)
+def test_the_same_simulation_fails_without_its_guard(monkeypatch, guard, name):
+    monkeypatch.setattr(simulations, guard, lambda *_, **__: 0.05)
+    assert not holds((f"Certified cutoff misses, {name}", "sequence"))
 
 
 @pytest.mark.parametrize("name", POWER, ids=", ".join)

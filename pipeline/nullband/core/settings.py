@@ -94,6 +94,10 @@ class MonitorSettings:
     policy: str
     file: str
     schedule: str = "0 6 * * *"
+    probability: str | None = None
+    outcome: str | None = None
+    percent: bool = False
+    skip_invalid: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class Round:
     cleanup: CleanupSettings = field(default_factory=CleanupSettings)
     models: dict[str, ModelEntry] = field(default_factory=dict)
     ruler: str = ""
-    purpose: Literal["measure", "triage"] = "measure"
+    purpose: Literal["measure", "pilot", "triage"] = "measure"
     order: Literal["problems", "unsure"] = "problems"
     sample: int | None = None
     seed: int = 0

@@ -1,24 +1,34 @@
 """The user's own functions, named in a study as "file.py:name"."""
 
-import ast
+import importlib
 import inspect
 import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nullband.core.errors import NullbandError, nearest, require
+from nullband.core.errors import NullbandError, nearest, require, some
+from nullband.core.fingerprints import Fingerprint, changed_files, definition_hash, fingerprint
 from nullband.core.hashing import digest
 
 # What the user's code may raise. Ctrl-C is not among them.
 FAULTS = (Exception, SystemExit)
 
+_helpers: dict[str, tuple[Path, bytes]] = {}
+"""The user's own modules that were imported for their functions, each with its source then."""
+_added: set[str] = set()
+"""The folders that were put on the import path for them."""
+
 
 def load(root: Path, reference: str) -> Any:
-    """The object that `reference` names. Its file is run again only when it has changed."""
-    path, source, name = _find(root, reference)
-    module = _run(path, source)
+    """The object that `reference` names. Its files are run again only when they have changed."""
+    path, name = _find(root, reference)
+    sources = tuple((file, file.read_bytes()) for file in files(root, reference))
+    module = _run(path, sources)
     if not hasattr(module, name):
         public = (key for key in vars(module) if not key.startswith("_"))
         raise NullbandError(f'{path.name} has nothing named "{name}". {nearest(name, public)}')
@@ -31,21 +41,33 @@ def load(root: Path, reference: str) -> Any:
 
 
 def code_hash(root: Path, reference: str) -> str:
-    """A hash of the named definition and of those in its file that it uses.
+    """A short hash of the function within its own file."""
+    return definition_hash(*_find(root, reference))
 
-    Comments, layout, line ends and unrelated functions do not count.
-    """
-    path, source, name = _find(root, reference)
-    try:
-        statements = ast.parse(source).body
-    except (SyntaxError, ValueError) as error:
-        raise NullbandError(f"{path.name} is not valid Python: {error}") from None
-    wanted, used = {name}, set[int]()
-    while fresh := [i for i, s in enumerate(statements) if i not in used and _defines(s) & wanted]:
-        used.update(fresh)
-        for i in fresh:
-            wanted |= {node.id for node in ast.walk(statements[i]) if isinstance(node, ast.Name)}
-    return digest([_outline(statements[i]) for i in sorted(used)])[:16]
+
+def fingerprints(root: Path, references: Iterable[str]) -> dict[str, Fingerprint]:
+    return {reference: fingerprint(*_find(root, reference)) for reference in references}
+
+
+def files(root: Path, reference: str) -> list[Path]:
+    """The function's file, then those beside it that it imports. A faulty one stands alone."""
+    path = root / reference.rpartition(":")[0]
+    with suppress(NullbandError):
+        return [path.parent / file for file in fingerprint(*_find(root, reference))]
+    return [path]
+
+
+def edits(root: Path, code: Mapping[str, str], sources: Mapping[str, Fingerprint]) -> list[str]:
+    """Name each function that is no longer what was recorded. Format 1 recorded only `code`."""
+    found = []
+    for reference in {**code, **sources}:
+        if reference in sources:
+            now = fingerprint(*_find(root, reference))
+            if changed := changed_files(sources[reference], now):
+                found.append(f"the code of {reference} (in {some(changed)})")
+        elif code_hash(root, reference) != code[reference]:
+            found.append(f"the code of {reference}")
+    return found
 
 
 def failure(reference: str, error: BaseException) -> str:
@@ -58,42 +80,50 @@ def failure(reference: str, error: BaseException) -> str:
     return f"{reference} raised {type(error).__name__}{line}"
 
 
-def _outline(node: object) -> object:
-    """The syntax tree without its empty fields, which differ between Python versions."""
-    if isinstance(node, ast.AST):
-        fields = {key: _outline(v) for key, v in ast.iter_fields(node) if v not in (None, [])}
-        return [type(node).__name__, fields]
-    return [_outline(item) for item in node] if isinstance(node, list) else repr(node)
-
-
-def _defines(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return {statement.name}
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        return {alias.asname or alias.name for alias in statement.names}
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
-
-
-def _find(root: Path, reference: str) -> tuple[Path, bytes, str]:
+def _find(root: Path, reference: str) -> tuple[Path, str]:
     file, _, name = reference.rpartition(":")
     if not file or not name.isidentifier():
         raise NullbandError(f'"{reference}" does not name a function. Write it as "file.py:name".')
     path = root / file
     if not path.is_file():
         raise NullbandError(f'{path} does not exist, so "{reference}" cannot be loaded.')
-    return path, path.read_bytes(), name
+    return path, name
 
 
 @lru_cache(maxsize=32)
-def _run(path: Path, source: bytes) -> ModuleType:
+def _run(path: Path, sources: tuple[tuple[Path, bytes], ...]) -> ModuleType:
     module = ModuleType(f"nullband_user_{digest(str(path))[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    _forget_stale_helpers(path.parent, sources[1:])
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        exec(compile(sources[0][1], path, "exec"), vars(module))
     except FAULTS as error:
         raise NullbandError(f"{path.name} fails to load: {type(error).__name__}: {error}") from None
     return module
+
+
+def _forget_stale_helpers(folder: Path, sources: Iterable[tuple[Path, bytes]]) -> None:
+    """Python keeps an imported module, also when it was edited or is another folder's."""
+    now = {
+        ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__"): (
+            file,
+            source,
+        )
+        for file, source in sources
+    }
+    stale = any(_helpers.get(name, loaded) != loaded for name, loaded in now.items())
+    for name, (file, _) in now.items():
+        if stale and name in _helpers:
+            sys.modules.pop(name, None)
+            earlier = _helpers[name][0]
+            for other in (p for p in earlier.parents if str(p) in _added and p != folder):
+                _added.discard(str(other))
+                sys.path[:] = [entry for entry in sys.path if entry != str(other)]
+        with suppress(OSError):  # Compiled code is trusted by its file's size and second.
+            Path(cache_from_source(str(file))).unlink()
+    _helpers.update(now)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+        _added.add(str(folder))
+    importlib.invalidate_caches()

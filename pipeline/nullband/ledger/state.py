@@ -94,6 +94,7 @@ class State:
         self.withheld: dict[str, set[str]] = defaultdict(set)
         self.confirmations: list[Record] = []
         self.losses: list[Record] = []
+        self.tries: list[Record] = []
         self.labellers: set[str] = set()
         self.seals = 0
         self.enlarged = False
@@ -142,6 +143,8 @@ class State:
 
     def _on_loss(self, record: Record) -> None:
         self.losses.append(record)
+    def _on_try(self, record: Record) -> None:
+        self.tries.append(record)
 
     def _on_case(self, record: Record) -> None:
         case = self.cases.get(record["case"])

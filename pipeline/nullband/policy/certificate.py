@@ -15,7 +15,7 @@ from nullband.core.rows import Row
 from nullband.policy.policy import FORMAT, Policy
 from nullband.stats.answers import Judged, Signal, from_truth
 from nullband.stats.cells import Bools, Floats
-from nullband.stats.cutoffs import Trial, certify, size_that_certifies, trial
+from nullband.stats.cutoffs import Trial, blanket_bound, certify, size_that_certifies, trial
 from nullband.stats.isotonic import Curve
 from nullband.stats.operating import passing, sides
 
@@ -35,9 +35,22 @@ class Origin:
     gates: list[Row] = field(default_factory=list)
     projection: Row | None = None
     code: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)
     text_columns: list[str] = field(default_factory=list)
     hidden_columns: list[str] = field(default_factory=list)
     local_model: str | None = None
+
+
+def require_unbarred(barred_by: str | None, lost: int, lost_share: float) -> None:
+    reasons = {
+        "lost_cases": f"{lost:,} cases ({lost_share:.1%}) are lost, and with more than 5% lost no "
+        "cutoff is certified. Label the cases that were passed over.",
+        "does_not_discriminate": "The model does not discriminate, so it gets no policy: treating "
+        "every case alike, such as accepting everything, would do as well.",
+        "pilot": 'A pilot certifies nothing. Add a round without purpose = "pilot".',
+    }
+    if barred_by:
+        raise NullbandError(reasons[barred_by], CONDITION_FAILED)
 
 
 def cut_on(judged: Judged, analysis: Analysis) -> tuple[Floats, Bools]:
@@ -75,7 +88,7 @@ def certificate(
     if curve:
         chosen = {side: _unmapped(found, values, mapped) for side, found in chosen.items()}
     return {
-        "format": FORMAT,
+        "format": FORMAT.current,
         "created": datetime.now(UTC).date().isoformat(),
         "kind": judged.kind,
         "signal": name,
@@ -84,6 +97,12 @@ def certificate(
         "n": len(values),
         **{side: _side(chosen[side]) if side in chosen else None for side in ("accept", "reject")},
         "audit_share": audit_share,
+        "blanket": [
+            found.side
+            for found in trials
+            if found.chosen and (blanket_bound(tested, analysis, found) or 0) >= analysis.target
+        ],
+        "earlier_tries": [],
         "recalibration": curve and {"x": curve.x.tolist(), "y": curve.y.tolist()},
         **vars(origin),
         "confirmation": None,

@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, require
+from nullband.core.formats import Format, Stored
 from nullband.core.hashing import fraction
 from nullband.core.question import InvalidAnswer, Question, plain_numbers, probability
 
 if TYPE_CHECKING:
     from nullband.policy.preparing import Preparer
 
-FORMAT = 1
+
+def _from_format_1(content: Stored) -> Stored:
+    """Format 1 hashed each function within its own file only, and counted no tries."""
+    return {"sources": {}, "blanket": [], "earlier_tries": []} | content
+
+
+FORMAT = Format(migrations=(_from_format_1,))
 Decision = Literal["accept", "review", "reject"]
 Answer = float | Mapping[Any, float]
 
@@ -45,12 +52,8 @@ class Policy:
         require(path.is_file(), f"The policy {path} does not exist.")
         try:
             content = json.loads(path.read_bytes())
-            require(
-                content["format"] == FORMAT,
-                f"{path.name} has format {content['format']!r}, and this nullband reads format "
-                f"{FORMAT}. Upgrade nullband.",
-            )
-            return cls(content, path.resolve().parent)
+            version = FORMAT.known(content["format"], path.name)
+            return cls(FORMAT.upgrade(content, version), path.resolve().parent)
         except (KeyError, TypeError, ValueError, RecursionError):
             raise NullbandError(f"{path.name} is damaged, or is not a nullband policy.") from None
 

@@ -23,10 +23,9 @@ if TYPE_CHECKING:
 class Preparer:
     def __init__(self, content: Mapping[str, Any], question: Question, folder: Path) -> None:
         self._content, self._question, self._folder = content, question, folder
-        for reference, certified in content["code"].items():
-            require(
-                usercode.code_hash(folder, reference) == certified,
-                f"{reference} has changed since it was certified, which voids the policy.",
+        if edits := usercode.edits(folder, content["code"], content["sources"]):
+            raise NullbandError(
+                f"Since it was certified, {edits[0]} has changed, which voids the policy."
             )
         gates = [build(Gate, gate, "gates") for gate in content["gates"]]
         self._gates = Gatekeeper(gates, folder)

@@ -14,6 +14,7 @@ _NUMBERED = {
     **dict.fromkeys(("model", "other_model", "teacher"), "model"),
     **dict.fromkeys(("served_model", "other_served_model"), "version"),
     "earlier_model": "earlier model",
+    "earlier_variant": "variant",
     "gate": "gate",
     "earlier_round": "no.",
 }

@@ -249,10 +249,12 @@ def monitor(path: list[Row], alarm_at: float) -> Chart:
     y = alt.Y("cusum:Q", title="Evidence of a higher error rate")
     limit = _of([{"cusum": alarm_at}])
     return alt.layer(
-        _of([{"audited": 0, "cusum": 0}, *path])
-        .mark_line(color=BLUE, strokeWidth=1.5)
+        _of(path)
+        .mark_line(strokeWidth=1.5)
         .encode(
-            alt.X("audited:Q", title="Audited automatic decisions", axis=alt.Axis(tickCount=6)), y
+            alt.X("audited:Q", title="Audited decisions of that side", axis=alt.Axis(tickCount=6)),
+            y,
+            alt.Color("side:N", legend=_LEGEND).scale(range=[BLUE, ORANGE]),
         ),
         limit.mark_rule(color=RED, strokeDash=[4, 3]).encode(y),
         limit.mark_text(text="alarm", color=RED, align="left", x=4, dy=-8).encode(y),

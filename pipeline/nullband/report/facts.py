@@ -98,8 +98,9 @@ def cautions(tables: Tables) -> Iterator[str]:
     [facts] = tables["rounds"]
     if facts["duplicates"] and tables["verdicts"]:
         yield (
-            f"The draw has {count(facts['duplicates'], 'exact duplicate')}. Duplicates make the "
-            "band too narrow, and unique = true drops them from a new round."
+            f"The draw has {count(facts['duplicates'], 'exact duplicate')}. Identical documents "
+            "count once in a bound. They make the band too narrow, and unique = true drops them "
+            "from a new round."
         )
     if facts["broken"]:
         yield f"{count(facts['broken'], 'seal')} broken: the label changed after a model was asked."
@@ -142,4 +143,4 @@ def limits(tables: Tables) -> Iterator[str]:
             tried = f"{facts['variants']} models or wordings were tried on these labels"
             yield f"{tried}, and the cutoffs' bounds are corrected for that."
         if tables["verdicts"] and not facts["one_look"]:
-            yield "The round is unfinished or was enlarged, so cutoffs use the level 0.006."
+            yield "The round is unfinished or was enlarged, so its bounds pay for 20 looks."

@@ -16,30 +16,39 @@ def policy_sides(sides: Row, signal: str) -> Iterator[str]:
                 f"{percent(cut['share'])} of cases, {whole(cut['n_right'])} of {whole(cut['n'])} "
                 f"right, at least {at_least(cut['lower_bound'])}."
             )
+    yield from map(blanket, sides.get("blanket", ()))
+
+
+def blanket(side: str) -> str:
+    """For a side whose target is also reached with no cutoff at all."""
+    return (
+        f"{side.capitalize()}ing everything would do as well: that alone reaches the target, so "
+        "this certificate does not show that the model's scores help."
+    )
 
 
 def watch_sentences(found: Row) -> Iterator[str]:
-    promised = percent(found["promised_error"])
     if found["status"] == "void":
         yield "Another version than the certified one has answered, which voids the policy."
-    if found["audited"]:
+    for side in found["sides"]:
+        if not side.audited:
+            yield f"No {side.side} has an outcome yet, so nothing is known about their errors."
+            continue
         yield (
-            f"Of {count(found['audited'], 'audited decision')}, {whole(found['errors'])} went "
-            f"wrong ({percent(found['errors'] / found['audited'])}). The policy promises at most "
-            f"{promised}."
+            f"Of {count(side.audited, f'audited {side.side}')}, {whole(side.errors)} went wrong "
+            f"({percent(side.errors / side.audited)}). The policy promises at most "
+            f"{percent(side.promised_error)}."
         )
-    else:
-        yield "No automatic decision has an outcome yet, so nothing is known about its errors."
-    if found["alarm_row"]:
-        yield (
-            f"The alarm was raised at row {whole(found['alarm_row'])}. Send cases to review, and "
-            "certify again on a new round."
-        )
-    elif found["audited"]:
-        yield (
-            f"The evidence of a higher error rate stands at {found['cusum']:.1f}, and the alarm "
-            f"is at {found['alarm_at']:.1f}."
-        )
+        if side.alarm_row:
+            yield (
+                f"The {side.side} side raised its alarm at row {whole(side.alarm_row)}. Send cases "
+                "to review, and certify again on a new round."
+            )
+        else:
+            yield (
+                f"The evidence of a higher error rate stands at {side.cusum:.1f}, and the alarm is "
+                f"at {found['alarm_at']:.1f}."
+            )
     if found["passing_share"] is not None:
         shift = "has shifted" if found["shifted"] else "shows no shift"
         yield (

@@ -1,10 +1,11 @@
 """One measurement in sentences, for the terminal and the panel alike."""
 
-from nullband.core.errors import count
+from nullband.core.errors import count, some
 from nullband.core.rows import Row, Tables, where
 from nullband.report.numbers import about, at_least, error_and_band, fixed, percent, span, whole
+from nullband.report.production import blanket
 from nullband.stats.planning import FEWEST_CASES
-from nullband.stats.verdict import too_many_lost
+from nullband.stats.verdict import FEWEST_BINS, too_many_lost
 
 HEADLINES = {
     "no_answer_yet": "No answer yet",
@@ -27,6 +28,12 @@ SIGNALS = {
     "vendor": "stated confidence",
 }
 _FEWEST_DISAGREEMENTS = 10
+_BARRED = {
+    "lost_cases": "too many cases are lost",
+    "does_not_discriminate": "the model does not discriminate, so treating every case alike, such "
+    "as accepting everything, would do as well",
+    "pilot": "a pilot gives every figure and no certificate, and so costs no try",
+}
 
 
 def sentences(v: Row) -> list[str]:
@@ -61,13 +68,19 @@ def sentences(v: Row) -> list[str]:
 def next_step(v: Row, facts: Row | None) -> str | None:
     """How many cases are missing, or why more labels cannot help."""
     if too_many_lost(v["lost_share"]):
+        why = "skipped, unlabelled, unanswered, broken or exposed" if facts else "blank or invalid"
         return (
-            f"{count(v['lost'], 'case')} ({percent(v['lost_share'])}) are lost: skipped, "
-            "unlabelled, unanswered, broken or exposed. With over 5% lost the round can convict "
-            "the model but not pass or certify it, and labelling further on does not mend that."
+            f"{count(v['lost'], 'case')} ({percent(v['lost_share'])}) are lost: {why}. With over "
+            "5% lost, the model can be convicted but not passed or certified, and labelling "
+            "further on does not mend that."
         )
     if not v.get("cases_missing"):
         return None
+    if v["bins"] < FEWEST_BINS:
+        return (
+            f"Fewer than {FEWEST_BINS} bins can convict a model and never pass it, because "
+            f"opposite errors cancel inside a wide bin. Use {FEWEST_BINS} bins or more."
+        )
     more = about(v["cases_missing"])
     settle = f"About {more} more labelled cases should settle it"
     if not facts:
@@ -154,10 +167,41 @@ def certified(v: Row, own: Tables) -> list[str]:
         f"and at least {at_least(row['lower_bound'])} of those are right."
         for row in where(tried, certified=True)
     ]
+    said += [
+        blanket(row["side"])
+        for row in where(tried, certified=True)
+        if (row["blanket_bound"] or 0) >= v["target"] or row["share"] == 1
+    ]
     best = max((row["lower_bound"] or 0 for row in tried), default=0)
     why = f"the best lower bound is {at_least(best)}" if best else "too few cases pass one"
-    why = "too many cases are lost" if too_many_lost(v["lost_share"]) else why
-    return said or [f"No cutoff is certified at {percent(v['target'])} right: {why}."]
+    why = _BARRED.get(v["barred_by"], why)
+    said = said or [f"No cutoff is certified at {percent(v['target'])} right: {why}."]
+    return said + earlier_tries(v, own.get("tries", []))
+
+
+def earlier_tries(v: Row, earlier: list[Row]) -> list[str]:
+    """What this measurement paid for, and what the other models on its labels add to the risk."""
+    if not earlier or v["try_number"] is None:
+        return []
+
+    def named(rows: list[Row]) -> str:
+        parts = (
+            (row["earlier_round"], row["earlier_model"], row["earlier_variant"]) for row in rows
+        )
+        return some([" · ".join(filter(None, part)) for part in parts], 12)
+
+    said, level = [], f"its cutoffs are tested at the stricter level {v['level']:.2g}"
+    if same := where(earlier, same_model=True):
+        said.append(
+            f"This is try {v['try_number']} of this model, after {named(same)}, so {level}."
+        )
+    if others := where(earlier, same_model=False):
+        risk = min(1, v["level"] + sum(row["earlier_level"] or 0 for row in earlier))
+        said.append(
+            f"These labels were tried before with {named(others)}, so {level}. The chance that any "
+            f"of their certificates or this one is false is at most {percent(risk)}."
+        )
+    return said
 
 
 def warnings(v: Row, own: Tables) -> list[str]:

@@ -41,7 +41,8 @@ class Part:
 class Judged:
     """`p` is calibrated against `y`: P(true) and the label, or the top probability and "right".
 
-    `constant` marks the cases that the constant predictor gets right.
+    `constant` marks the cases that the constant predictor gets right. `independent` is below 1
+    where documents repeat.
     """
 
     kind: Kind
@@ -55,6 +56,7 @@ class Judged:
     parts: list[Part] = field(default_factory=list)
     ranked_probability_score: float | None = None
     confidence_mismatches: int | None = None
+    independent: float = 1
 
     @cached_property
     def cells(self) -> Cells:
@@ -63,6 +65,15 @@ class Judged:
     def signal_name(self, wanted: str) -> str:
         """A signal that this kind of answer lacks stands for its own first one."""
         return wanted if wanted in self.signals or wanted == "vendor" else next(iter(self.signals))
+
+
+def independent_share(copies: Ints) -> float:
+    """What a case is worth in a mean, given each document's number of copies: Σm / Σm² (Kish).
+
+    >>> independent_share(np.array([100] * 7))
+    0.01
+    """
+    return float(copies.sum() / (copies**2).sum())
 
 
 def from_truth(p: Floats, y: Bools) -> Judged:

@@ -10,9 +10,7 @@ from nullband.stats.answers import Judged
 from nullband.stats.cells import Cells
 from nullband.stats.intervals import lower_bound
 from nullband.stats.operating import GRID, cutoff_on, passing, sides
-from nullband.stats.verdict import PEEKING_LEVEL
 
-ONE_LOOK_LEVEL = 0.05
 SEQUENCE_START_SHARE = 0.15
 
 
@@ -33,11 +31,6 @@ class Trial:
     chosen: bool = False
 
 
-def look_level(*, one_look: bool, variants: int = 1) -> float:
-    """The level for all of a measurement's cutoffs, shared among the models that were tried."""
-    return (ONE_LOOK_LEVEL if one_look else PEEKING_LEVEL) / variants
-
-
 def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: float) -> list[Trial]:
     """Test each side that the analysis names, at an equal part of the level."""
     cut = sides(judged, analysis.signal)
@@ -52,6 +45,28 @@ def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: flo
         best = max((i for i, trial in enumerate(tried) if trial.reaches_target), default=None)
         trials += [replace(trial, chosen=i == best) for i, trial in enumerate(tried)]
     return trials
+
+
+def could_certify(judged: Judged, analysis: Analysis, level: float, *, unseen: int = 0) -> bool:
+    """Whether these scores could certify, if they and `unseen` more cases were all right."""
+    cut = sides(judged, analysis.signal)
+    tested = [side for side in cut if judged.kind != "truth" or analysis.sides in ("both", side)]
+    walk = _candidates if analysis.cutoff_method == "candidates" else _sequence
+    for side in tested:
+        size = np.append(cut[side].size, unseen)
+        flawless = Cells(np.append(cut[side].p, 1.0), size, size)
+        above = 0.5 if len(tested) == 2 else -1.0
+        if any(
+            t.reaches_target for t in walk(flawless, side, analysis, level / len(tested), above)
+        ):
+            return True
+    return False
+
+
+def blanket_bound(judged: Judged, analysis: Analysis, found: Trial) -> float | None:
+    """The bound that this side would have if it took every case, whatever the model said."""
+    cells = sides(judged, analysis.signal)[found.side]
+    return lower_bound(cells.true, cells.n, found.level)
 
 
 def trial(

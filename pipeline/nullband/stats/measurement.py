@@ -49,6 +49,7 @@ class Measurement:
                 _stream(self.analysis, _HISTORY, size),
                 lost_share=self.lost_share,
                 beats_constant=beats_constant(judged, slice(size)),
+                independent=judged.independent,
             )
             for size in range(step, n, step)
         ]
@@ -57,7 +58,14 @@ class Measurement:
 
 def read_whole(judged: Judged, analysis: Analysis, lost_share: float = 0) -> Reading:
     rng, beats = _stream(analysis, _VERDICT), beats_constant(judged)
-    return read(judged.cells, analysis, rng, lost_share=lost_share, beats_constant=beats)
+    return read(
+        judged.cells,
+        analysis,
+        rng,
+        lost_share=lost_share,
+        beats_constant=beats,
+        independent=judged.independent,
+    )
 
 
 def measure(
@@ -80,6 +88,7 @@ def measure(
             lost_share=lost_share,
             beats_constant=part.beats_constant,
             family=len(parts),
+            independent=judged.independent,
         )
         for position, part in enumerate(parts)
     ]

@@ -46,10 +46,10 @@ def plan(*, detect: float, variance: float, bins: int) -> Plan:
     return Plan(detect, variance, bins, math.ceil(reached), needed, sizes)
 
 
-def cases_needed(sample: Binned, *, z: float, needs_both: bool) -> int:
+def cases_needed(sample: Binned, *, z: float, needs_both: bool, independent: float = 1) -> int:
     """The size at which an honest model passes about three times in four."""
     cells, tolerance = sample.cells, sample.analysis.tolerance
     spread = sample.floor_scale + (z + 0.5) * math.sqrt(cells.brier)
     for_rarer = FEWEST_OF_EACH * cells.n / cells.rarer if needs_both and cells.rarer else 0
-    for_bound = (spread / tolerance) ** 2 + 6 / tolerance
+    for_bound = ((spread / tolerance) ** 2 + 6 / tolerance) / independent
     return math.ceil(max(for_bound, for_rarer, 1.5 * cells.n, FEWEST_CASES))

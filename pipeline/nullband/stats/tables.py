@@ -13,25 +13,33 @@ from nullband.stats import operating
 from nullband.stats.answers import Judged
 from nullband.stats.baselines import Baseline
 from nullband.stats.cells import Bools
-from nullband.stats.cutoffs import certify
+from nullband.stats.cutoffs import blanket_bound, certify
 from nullband.stats.evidence import certain_and_wrong
 from nullband.stats.intervals import Estimate, wilson
 from nullband.stats.measurement import Measurement
-from nullband.stats.verdict import Reading, too_many_lost
+from nullband.stats.verdict import Reading, barred_by
 
 NULL_BARS = 40
 MISTAKES_LISTED = 25
 
 
 def result_tables(
-    found: Measurement, *, level: float, labels: Sequence[str] = (), ambiguous: Bools | None = None
+    found: Measurement,
+    *,
+    level: float,
+    bounded: Judged | None = None,
+    pilot: bool = False,
+    labels: Sequence[str] = (),
+    ambiguous: Bools | None = None,
 ) -> Tables:
-    """`level` is that of the cutoffs, and `labels` names the options of the question."""
-    judged, analysis = found.judged, found.analysis
+    """Cutoffs are tested at `level`, on `bounded` if that is given. `labels` names the options."""
+    judged, analysis, bounded = found.judged, found.analysis, bounded or found.judged
     curves = {name: operating.risk_curve(signal.cells) for name, signal in judged.signals.items()}
-    may_certify = not too_many_lost(found.lost_share)
+    barred = barred_by(found.reading, found.lost_share, pilot=pilot)
     return {
-        "verdicts": [_verdict(found, next(iter(curves.values())))],
+        "verdicts": [
+            _verdict(found, next(iter(curves.values()))) | {"level": level, "barred_by": barred}
+        ],
         "null_band": null_band_rows(found.reading),
         "bins": [flat(row) for row in found.reading.sample.describe()],
         "baselines": [_baseline(row) for row in found.baselines],
@@ -52,9 +60,10 @@ def result_tables(
         ],
         "cutoffs": [
             flat(trial)
-            | {"certified": trial.chosen and may_certify and method == analysis.cutoff_method}
+            | {"certified": trial.chosen and not barred and method == analysis.cutoff_method}
+            | {"blanket_bound": blanket_bound(bounded, analysis, trial)}
             for method in get_args(CutoffMethod)
-            for trial in certify(judged, analysis, method, level)
+            for trial in certify(bounded, analysis, method, level)
         ],
         "difficulty": [] if ambiguous is None else _difficulty(judged.right, ambiguous),
         "subgroups": [
@@ -131,6 +140,7 @@ def _verdict(found: Measurement, curve: operating.RiskCurve) -> Row:
         "ranked_probability_score": judged.ranked_probability_score,
         "confidence_mismatches": judged.confidence_mismatches,
         "tolerance": analysis.tolerance,
+        "bins": analysis.bins,
         "target": analysis.target,
         "cutoff_method": analysis.cutoff_method,
         "signal": judged.signal_name(analysis.signal),

@@ -14,6 +14,7 @@ from nullband.stats.cells import Cells
 from nullband.stats.discrimination import auc
 from nullband.stats.evidence import CLAMP, is_clamped, log10_e, log10_e_despite_clamping
 from nullband.stats.intervals import Estimate, cell_mean, normal_quantile
+from nullband.stats.levels import PEEKING_LEVEL
 from nullband.stats.planning import FEWEST_CASES, FEWEST_OF_EACH, cases_needed
 from nullband.stats.scaling import fit_scaling, log_odds
 
@@ -23,7 +24,7 @@ State = Literal["cleared", "failed", "undecided"]
 MOST_LOST = 0.05
 USEFUL_AUC = 0.6
 PEEKING_Z = 2.5
-PEEKING_LEVEL = 0.006
+FEWEST_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ def too_many_lost(lost_share: float) -> bool:
     return lost_share > MOST_LOST + 1e-12
 
 
+def barred_by(reading: Reading, lost_share: float, *, pilot: bool = False) -> str | None:
+    """Why this measurement can certify nothing, whatever its bounds."""
+    if too_many_lost(lost_share):
+        return "lost_cases"
+    if reading.verdict == "does_not_discriminate":
+        return "does_not_discriminate"
+    return "pilot" if pilot else None
+
+
 def read(
     cells: Cells,
     analysis: Analysis,
@@ -56,6 +66,7 @@ def read(
     lost_share: float = 0,
     beats_constant: bool = False,
     family: int | None = None,
+    independent: float = 1,
 ) -> Reading:
     """The first line of the verdict's table that applies. `family` is G, for one test of many."""
     n, tests, sample = cells.n, family or 1, binned(cells, analysis)
@@ -65,7 +76,8 @@ def read(
     low = high = None
     if n >= FEWEST_CASES or not family:
         low, high = ece_interval(sample, rng, resamples=max(analysis.resamples, least), alpha=alpha)
-    upper = null.ece + z * math.sqrt(cells.brier / n) + 3 / n
+    effective = n * independent
+    upper = null.ece + z * math.sqrt(cells.brier / effective) + 3 / effective
     evidence, area = log10_e(cells), auc(cells)
     bias = cell_mean(cells, cells.p - 1, cells.p)
 
@@ -79,7 +91,8 @@ def read(
         (low or 0) > limit or (evidence >= proof and log10_e_despite_clamping(cells) >= proof)
     )
     complete = enough and not too_many_lost(lost_share)
-    met = sees and complete and upper < analysis.tolerance
+    fine = analysis.bins >= FEWEST_BINS  # In a wide bin, opposite errors cancel.
+    met = sees and complete and fine and upper < analysis.tolerance
 
     hurdles = {
         "enough_cases": _state(cleared=complete),
@@ -97,7 +110,8 @@ def read(
     else:
         verdict = "no_answer_yet"
         reason = next(name for name, state in hurdles.items() if state != "cleared")
-        missing = cases_needed(sample, z=z, needs_both=not beats_constant) - n
+        needed = cases_needed(sample, z=z, needs_both=not beats_constant, independent=independent)
+        missing = needed - n
     return Reading(
         sample=sample,
         verdict=verdict,

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import orjson
 from rich.console import Console
@@ -24,6 +24,8 @@ from nullband.steps.frozen import OpenRound
 from nullband.steps.progress import waiting_cases
 from nullband.steps.projections import payloads
 from nullband.steps.summary import Summary
+from nullband.steps.tries import record_tries
+from nullband.steps.unchanged import model_sources, require_same_model
 from nullband.store.parquet import write_table
 from nullband.vendors.model import Model, Request, Result
 from nullband.vendors.wires import wire_for
@@ -33,7 +35,10 @@ def answers(study: Study, name: str, *, retry_failed: bool = False) -> Summary:
     """Ask each model about the sealed cases that it has not answered."""
     round_, summary = OpenRound.of(study, name), Summary()
     models = round_.settings.models
-    with locked(study.scratch(f"locks/{name}.asking")):  # Two runs never pay for one answer.
+    with (
+        locked(study.scratch(f"locks/{name}.asking")),  # Two runs never pay for one answer.
+        _counted_as_a_try(round_),
+    ):
         for model in sorted(models, key=lambda model: isinstance(models[model], LocalModel)):
             try:
                 round_.require_unchanged()
@@ -47,6 +52,17 @@ def answers(study: Study, name: str, *, retry_failed: bool = False) -> Summary:
         "unanswered": sum(len(waiting_cases(round_, m, retry_failed=True)) for m in models),
     }
     return summary
+
+
+@contextmanager
+def _counted_as_a_try(round_: OpenRound) -> Iterator[None]:
+    """Models that first answer in one run are tried together. Earlier ones keep their level."""
+    if any(waiting_cases(round_, model) for model in round_.settings.models):
+        record_tries(round_, newest=False)
+    head = round_.ledger.head
+    yield
+    if round_.ledger.head != head:
+        record_tries(round_, newest=True)
 
 
 def spent_on(study: Study, model: str) -> float:
@@ -63,12 +79,13 @@ def _ask(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> 
     entry, state = round_.settings.models[name], round_.state
     entry_hash = digest(identity(entry))[:16]
     changed = name in state.models and state.models[name]["entry"] != entry_hash
-    if changed and state.answers[name]:
-        before = orjson.dumps(state.models[name]["identity"]).decode()
-        raise NullbandError(
-            f"its entry has changed since it answered as {before}. "
-            "Put that back, and give the changed entry a new name under [models]."
-        )
+    require_same_model(round_, name)
+    sources = model_sources(round_, name)
+    changed |= (
+        name in state.models
+        and not state.answers[name]
+        and state.models[name].get("sources", {}) != sources
+    )
     if isinstance(entry, HttpModel):
         wire_for(entry, round_.settings.question)
     if state.cases and state.draw["gates"] != gates_hash(round_):
@@ -95,7 +112,9 @@ def _ask(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> 
         with round_.ledger.writing() as writing:
             round_.freeze_request(writing)
             if changed or name not in writing.state.models:
-                writing.record("model", model=name, entry=entry_hash, identity=identity(entry))
+                writing.record(
+                    "model", model=name, entry=entry_hash, identity=identity(entry), sources=sources
+                )
         _put(round_, name, model, found)
     _tell_failures(round_, name, summary)
 

@@ -59,19 +59,20 @@ def preview(round_: OpenRound) -> Preview:
 
 def is_approved(round_: OpenRound, model: str) -> bool:
     entry = round_.settings.models[model]
-    return not needs_approval(entry) or _what(round_, model) in round_.state.approvals
+    return not needs_approval(entry) or not round_.state.approvals.isdisjoint(_what(round_, model))
 
 
 def approve(round_: OpenRound, model: str) -> None:
     if not is_approved(round_, model):
         with round_.ledger.writing() as entry:
-            entry.record("approval", model=model, of=_what(round_, model))
+            entry.record("approval", model=model, of=_what(round_, model)[0])
 
 
-def _what(round_: OpenRound, model: str) -> str:
-    """An approval lapses when the model, its address, the gates or the projection changes."""
+def _what(round_: OpenRound, model: str) -> tuple[str, str]:
+    """An approval lapses when the model, its address, the gates, the projection or the text
+    columns change. The second hash is the one that format 1 recorded."""
     settings = round_.settings
     entry = settings.models[model]
     address = entry.endpoint if isinstance(entry, HttpModel) else None
-    sent = (settings.gates, settings.projection, round_.code())
-    return digest(model, identity(entry), address, *sent)[:32]
+    sent = (model, identity(entry), address, settings.gates, settings.projection, round_.code())
+    return digest(*sent, round_.sources(), round_.columns()["text"])[:32], digest(*sent)[:32]

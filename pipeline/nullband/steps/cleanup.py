@@ -43,7 +43,7 @@ def failing_share(round_: OpenRound) -> Row:
     decided = [label for case in cases if (label := _decided(case))]
     share = Estimate()
     at_random = (
-        settings.cases == "random" and settings.purpose == "measure" and not is_biased(round_)
+        settings.cases == "random" and settings.purpose != "triage" and not is_biased(round_)
     )
     if failing and decided and len(decided) == state.draw.get("corpus"):
         share = Estimate(sum(label in failing for label in decided) / len(decided))

@@ -7,12 +7,13 @@ import numpy as np
 from nullband.core.rows import Row, Tables
 from nullband.stats.cutoffs import certify
 from nullband.stats.intervals import wilson
+from nullband.stats.levels import look_level
 from nullband.stats.measurement import read_whole
 from nullband.stats.paired import differences, label_agreement
 from nullband.stats.tables import flat
 from nullband.steps.frozen import OpenRound
 from nullband.steps.measured import Measured, is_biased, judge, judge_pairs, measurements
-from nullband.steps.progress import cutoff_level
+from nullband.steps.progress import one_look
 
 
 def between_models(found: list[Measured]) -> list[Row]:
@@ -41,7 +42,11 @@ def with_teachers(round_: OpenRound) -> list[Row]:
         judged = judge(settings.question, [own[case] for case in cases], decisions)
         method = settings.analysis.cutoff_method
         chosen = [
-            t for t in certify(judged, settings.analysis, method, cutoff_level(round_)) if t.chosen
+            t
+            for t in certify(
+                judged, settings.analysis, method, look_level(one_look=one_look(round_))
+            )
+            if t.chosen
         ]
         rows.append(
             {"model": model, "teacher": training["teacher"], "n": len(cases)}

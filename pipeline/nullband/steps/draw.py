@@ -66,7 +66,8 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
 
 def gates_hash(round_: OpenRound) -> str:
     gates, root = round_.settings.gates, round_.study.root
-    return digest(gates, [usercode.code_hash(root, g.function) for g in gates if g.function])[:16]
+    code = usercode.fingerprints(root, filter(None, (gate.function for gate in gates)))
+    return digest(gates, list(code.values()))[:16]
 
 
 def _require_same_ids(round_: OpenRound, cases: dict[str, Case], changed: list[Row]) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from nullband.core import usercode
 from nullband.core.files import signature, write_file
 from nullband.core.hashing import digest, file_digest
 from nullband.core.models import PythonModel, RecordedModel
@@ -26,7 +27,7 @@ def inputs(study: Study, name: str) -> str:
             functions.append(entry.function)
     files += [study.path(settings.labels)] if settings.labels else []
     files += map(study.ledger_path, settings.reads)
-    files += [study.root / function.rpartition(":")[0] for function in functions]
+    files += [file for function in functions for file in usercode.files(study.root, function)]
     own = (version("nullband"), file_digest(study.root / STUDY_FILE), corpus_signature(study))
     return digest(own, [signature(path) for path in files])
 

@@ -7,11 +7,13 @@ from typing import Any, Self
 from nullband.core import usercode
 from nullband.core.analysis import Analysis
 from nullband.core.errors import require
+from nullband.core.fingerprints import Fingerprint
 from nullband.core.question import Question
 from nullband.core.settings import CleanupSettings, Gate, ProjectionSettings, Round
-from nullband.core.study import STUDY_FILE, Study
+from nullband.core.study import Study
 from nullband.core.studyfile import build
-from nullband.corpus import Corpus, load_corpus
+from nullband.core.values import fold
+from nullband.corpus import Corpus, load_corpus, reserved_columns
 from nullband.ledger import Entry, Ledger, State
 
 _SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
@@ -30,6 +32,15 @@ class OpenRound:
     @classmethod
     def of(cls, study: Study, name: str) -> Self:
         return cls(study, study.round(name), Ledger.of(study, name))
+
+    @classmethod
+    def of_ledger(cls, study: Study, name: str) -> Self | None:
+        """Also a round that the study no longer names, if a model was ever asked in it."""
+        if name in study.rounds:
+            return cls.of(study, name)
+        ledger = Ledger.of(study, name)
+        frozen = _thaw(ledger.read())
+        return cls(study, Round(name, **frozen), ledger) if "projection" in frozen else None
 
     @property
     def name(self) -> str:
@@ -62,12 +73,18 @@ class OpenRound:
             for key, value in _thaw(self.state).items()
             if value != getattr(self.written, key)
         ]
-        for reference, frozen in self.state.frozen.get("code", {}).items():
-            if not changed and usercode.code_hash(self.study.root, reference) != frozen:
-                changed.append(f"the code of {reference}")
+        frozen, text = self.state.frozen, self.columns()["text"]
+        if frozen.get("label_rule", self.written.label_rule) != self.written.label_rule:
+            changed.append(f"its label_rule (frozen as {frozen['label_rule']!r})")
+        if list(map(fold, (held := frozen.get("columns", {}).get("text", text)))) != list(
+            map(fold, text)
+        ):
+            changed.append(f"[corpus] text (frozen as {held or 'a folder of documents'})")
+        sources = frozen.get("sources", {}) | frozen.get("rule_sources", {})
+        changed = changed or usercode.edits(self.study.root, frozen.get("code", {}), sources)
         require(
             not changed,
-            f'The round "{self.name}" is frozen, and {STUDY_FILE} now differs in '
+            f'The round "{self.name}" is frozen, and the study now differs in '
             f"{'; '.join(changed)}. It is still measured from its ledger, but takes no new labels "
             "or answers. Put the setting back (in this round's own section if need be), and make "
             f'the change in a new round: same_cases_as = "{self.name}" for another question or '
@@ -75,17 +92,36 @@ class OpenRound:
         )
 
     def freeze_question(self, entry: Entry) -> None:
-        self._freeze(entry, _AT_FIRST_SEAL)
+        rule, more = self.written.label_rule, dict[str, object]()
+        if rule and "question" not in entry.state.frozen:
+            more = {
+                "label_rule": rule,
+                "rule_sources": usercode.fingerprints(self.study.root, [rule]),
+            }
+        self._freeze(entry, _AT_FIRST_SEAL, **more)
 
     def freeze_request(self, entry: Entry) -> None:
         self.freeze_question(entry)
         if "projection" not in entry.state.frozen:
-            source = self.written.labels_from
-            tried = variants(Ledger.of(self.study, source).read()) if source else 0
-            self._freeze(entry, _AT_FIRST_REQUEST, code=self.code(), tried_before=tried)
+            more = {"code": self.code(), "sources": self.sources(), "columns": self.columns()}
+            self._freeze(entry, _AT_FIRST_REQUEST, **more)
 
     def code(self) -> dict[str, str]:
         return {name: usercode.code_hash(self.study.root, name) for name in self.settings.functions}
+
+    def sources(self) -> dict[str, Fingerprint]:
+        return usercode.fingerprints(self.study.root, self.settings.functions)
+
+    def columns(self) -> dict[str, list[str]]:
+        """As the study has it now: which columns make a table's text, and which are never read."""
+        corpus = self.study.settings.corpus
+        path = self.study.path(corpus.path)
+        if path.is_dir() or (not path.exists() and not path.suffix):
+            return {"text": [], "hidden": []}
+        return {
+            "text": list(corpus.text_columns),
+            "hidden": [corpus.id, *reserved_columns(self.study)],
+        }
 
     def _freeze(self, entry: Entry, keys: tuple[str, ...], **more: object) -> None:
         if keys[0] in entry.state.frozen:  # Perhaps by another process, since this one looked.
@@ -94,11 +130,6 @@ class OpenRound:
             entry.record(
                 "freeze", settings={k: plain(getattr(self.written, k)) for k in keys} | more
             )
-
-
-def variants(state: State) -> int:
-    """How many models and wordings have been tried on this round's labels."""
-    return sum(map(bool, state.answers.values())) + int(state.frozen.get("tried_before", 0))
 
 
 def plain(value: Any) -> Any:

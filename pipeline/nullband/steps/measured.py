@@ -1,8 +1,8 @@
 """The pairs that a ledger allows to be measured, by model and served version."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,13 @@ import numpy as np
 from nullband.core.question import Question
 from nullband.core.rows import Row
 from nullband.ledger import Answer, Case, Seal, State
-from nullband.stats.answers import Judged, from_options, from_truth, with_vendor_confidence
+from nullband.stats.answers import (
+    Judged,
+    from_options,
+    from_truth,
+    independent_share,
+    with_vendor_confidence,
+)
 from nullband.steps.frozen import OpenRound
 
 Pair = tuple[Seal, Answer]
@@ -18,7 +24,11 @@ Pair = tuple[Seal, Answer]
 
 @dataclass
 class Measured:
-    """One measurement's pairs, in the order of their seals. `broken` holds those that left it."""
+    """One measurement's pairs, in the order of their seals. `broken` holds those that left it.
+
+    `distinct` is what a cutoff's bound counts: each document once, and a broken seal with its label
+    as first sealed, since people correct labels where the model disagreed.
+    """
 
     question: Question
     model: str
@@ -27,6 +37,7 @@ class Measured:
     lost_share: float
     pairs: list[Pair] = field(default_factory=list)
     broken: list[Pair] = field(default_factory=list)
+    distinct: list[Pair] = field(default_factory=list)
 
     @property
     def key(self) -> Row:
@@ -36,12 +47,19 @@ class Measured:
     def judged(self) -> Judged:
         return judge_pairs(self.question, self.pairs)
 
+    @cached_property
+    def bounded(self) -> Judged:
+        same = len(self.distinct) == len(self.pairs) and not self.broken
+        return self.judged if same else judge_pairs(self.question, self.distinct)
+
     def wrong(self) -> list[str]:
         return [s.case for s, answer in self.pairs if self.question.top(answer.p)[0] != s.label]
 
 
 def judge_pairs(question: Question, pairs: Sequence[Pair]) -> Judged:
-    return judge(question, [answer for _, answer in pairs], [seal.label for seal, _ in pairs])
+    judged = judge(question, [answer for _, answer in pairs], [seal.label for seal, _ in pairs])
+    copies = Counter(seal.content for seal, _ in pairs)
+    return replace(judged, independent=independent_share(np.array(list(copies.values()))))
 
 
 def judge(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Judged:
@@ -77,6 +95,10 @@ def measurements(round_: OpenRound) -> list[Measured]:
                 (measured.broken if state.cases[pair[0].case].broken else measured.pairs).append(
                     pair
                 )
+            first: dict[str, Pair] = {}
+            for pair in own:
+                first.setdefault(pair[0].content, pair)
+            measured.distinct = list(first.values())
             found.append(measured)
         if not pairs and state.failures[model]:
             found.append(Measured(question, model, None, lost, share))

@@ -12,7 +12,14 @@ def monitor(study: Study, settings: MonitorSettings, name: str) -> tuple[Watch, 
     """What was found, the same in words, and its chart as PNG."""
     from nullband.report import charts, images
 
-    found = watch(Policy.load(study.path(settings.policy)), study.path(settings.file))
+    found = watch(
+        Policy.load(study.path(settings.policy)),
+        study.path(settings.file),
+        probability=settings.probability,
+        outcome=settings.outcome,
+        percent=settings.percent,
+        skip_invalid=settings.skip_invalid,
+    )
     chart = images.png(images.svg(charts.monitor, found.path, found.alarm_at))
     write_file(study.warehouse / "monitors" / f"{name}.png", chart)
     return found, " ".join(watch_sentences(vars(found))), chart

@@ -3,21 +3,30 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from nullband.core.errors import CONDITION_FAILED, NullbandError, nearest, require, some
+from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
 from nullband.core.rows import Row
 from nullband.core.study import Study
-from nullband.corpus import reserved_columns
 from nullband.ledger import Ledger
-from nullband.policy.certificate import Origin, certificate, confirmation, cut_on, save_policy
+from nullband.policy.certificate import (
+    Origin,
+    certificate,
+    confirmation,
+    cut_on,
+    require_unbarred,
+    save_policy,
+)
 from nullband.policy.policy import Policy
 from nullband.stats.cells import Cells
-from nullband.stats.cutoffs import look_level
 from nullband.stats.isotonic import Curve, fit_isotonic
-from nullband.stats.verdict import too_many_lost
+from nullband.stats.levels import look_level
+from nullband.stats.measurement import read_whole
+from nullband.stats.verdict import barred_by
 from nullband.steps.frozen import OpenRound, plain
 from nullband.steps.measured import Measured, is_biased, judge_pairs, measurements
-from nullband.steps.progress import cutoff_level, one_look
+from nullband.steps.progress import one_look
+from nullband.steps.projections import document_of
+from nullband.steps.tries import tries_of, variant_try
 
 
 def write_policy(
@@ -29,27 +38,34 @@ def write_policy(
     recalibrate_on: str | None = None,
     audit_share: float,
 ) -> Row:
-    """Trying a recalibration is one more variant on the same labels."""
+    """Trying a recalibration is one more try on the same labels."""
     measured = _certifiable(round_, model, served_model)
     curve = _curve(round_, measured, round_.other(recalibrate_on)) if recalibrate_on else None
     training = round_.state.training.get(measured.model)
     saved = path.with_suffix(".skops") if training else None
-    corpus = round_.study.settings.corpus
-    table = not round_.study.path(corpus.path).is_dir()
+    columns = _frozen_columns(round_)
     origin = Origin(
         round=round_.name,
         model=measured.model,
         served_model=measured.served,
         ledger_head=round_.ledger.head,
         **_depends_on(round_),
-        text_columns=list(corpus.text_columns) if table else [],
-        hidden_columns=[corpus.id, *reserved_columns(round_.study)] if table else [],
+        sources=round_.state.frozen.get("sources", {}),
+        text_columns=columns["text"],
+        hidden_columns=columns["hidden"],
         local_model=saved.name if saved else None,
     )
-    analysis, level = round_.settings.analysis, cutoff_level(round_, more_variants=bool(curve))
-    content = certificate(
-        measured.judged, analysis, level, origin, curve=curve, audit_share=audit_share
+    key = measured.model, measured.served or ""
+    own = (
+        variant_try(round_, *key, f"recalibrated on {recalibrate_on}")
+        if curve
+        else tries_of(round_)[key]
     )
+    analysis, level = round_.settings.analysis, look_level(own.level, one_look=one_look(round_))
+    content = certificate(
+        measured.bounded, analysis, level, origin, curve=curve, audit_share=audit_share
+    )
+    content["earlier_tries"] = [row["round"] for row in own.earlier]
     content["confirmation"] = _earlier_confirmation(round_.study, content)
     if training and saved:
         from nullband.steps.training import load_model
@@ -71,11 +87,15 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
     for key, value in _depends_on(round_).items():
         same = content["round"] is None or digest(content[key]) == digest(value)
         require(same, f'"{round_.name}" differs from the policy in its {key}.')
+    if (sources := round_.state.frozen.get("sources")) and content["sources"]:
+        require(
+            sources == content["sources"], f'"{round_.name}" differs from the policy in its code.'
+        )
     measured = _certifiable(round_, model or content["model"], policy.served_model)
     earlier = Ledger.of(round_.study, content["round"]).read().cases if content["round"] else {}
     used = {case.text for case in earlier.values() if case.answered}
     cases = round_.state.cases
-    fresh = [pair for pair in measured.pairs if cases[pair[0].case].text not in used]
+    fresh = [pair for pair in measured.distinct if cases[pair[0].case].text not in used]
     require(fresh, f'Every case of "{round_.name}" was also in the round that made the policy.')
     with round_.ledger.writing() as entry:
         require(
@@ -118,17 +138,30 @@ def _depends_on(round_: OpenRound) -> Row:
 def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Measured:
     name = round_.name
     require(
-        round_.settings.purpose == "measure", f'"{name}" is a triage round: it certifies nothing.'
+        round_.settings.purpose != "triage", f'"{name}" is a triage round: it certifies nothing.'
     )
     require(not is_biased(round_), f'"{name}" is drawn from disagreements: it certifies nothing.')
     measured = _measurement(round_, model, served)
-    if too_many_lost(measured.lost_share):
-        raise NullbandError(
-            f"{measured.lost:,} cases ({measured.lost_share:.1%}) are lost, and with more than 5% "
-            f"lost no cutoff is certified. See what is missing: nullband status",
-            CONDITION_FAILED,
-        )
+    reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
+    barred = barred_by(reading, measured.lost_share, pilot=round_.settings.purpose == "pilot")
+    require_unbarred(barred, measured.lost, measured.lost_share)
     return measured
+
+
+def _frozen_columns(round_: OpenRound) -> dict[str, list[str]]:
+    """Format 1 did not freeze them, so its corpus must still give the texts that were sent."""
+    if frozen := round_.state.frozen.get("columns"):
+        return dict(frozen)
+    columns = round_.columns()
+    if columns["text"] and round_.study.path(round_.study.settings.corpus.path).exists():
+        documents = round_.corpus.documents
+        sent = [c for c in round_.state.cases.values() if c.answered and c.id in documents]
+        require(
+            2 * sum(document_of(round_, case) is not None for case in sent) >= len(sent),
+            f'[corpus] text no longer gives the texts that "{round_.name}" was measured on, so a '
+            "policy would send others. Put that setting back.",
+        )
+    return columns
 
 
 def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Measured:

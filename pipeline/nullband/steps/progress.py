@@ -7,9 +7,9 @@ import numpy as np
 from nullband.core.models import HttpModel, LocalModel
 from nullband.core.rows import Row
 from nullband.ledger import Case
-from nullband.stats.cutoffs import look_level
-from nullband.steps.frozen import OpenRound, variants
+from nullband.steps.frozen import OpenRound
 from nullband.steps.measured import is_biased
+from nullband.steps.tries import tries_of
 from nullband.vendors.findings import is_pinned
 
 
@@ -71,11 +71,6 @@ def one_look(round_: OpenRound) -> bool:
     return done and not (source and round_.other(source).state.enlarged)
 
 
-def cutoff_level(round_: OpenRound, more_variants: int = 0) -> float:
-    tried = max(1, variants(round_.state)) + more_variants
-    return look_level(one_look=one_look(round_), variants=tried)
-
-
 def round_facts(round_: OpenRound) -> Row:
     state, settings = round_.state, round_.settings
     cases = state.cases.values()
@@ -102,10 +97,18 @@ def round_facts(round_: OpenRound) -> Row:
         "rule_made": bool(settings.label_rule),
         "fields": ", ".join(settings.projection.fields)
         or f"the fields of {settings.projection.build}",
-        "variants": variants(state),
+        "variants": _variants(round_),
         "one_look": one_look(round_),
         "ledger_head": round_.ledger.head or None,
     }
+
+
+def _variants(round_: OpenRound) -> int:
+    """How many tries these labels have had, here and in earlier rounds."""
+    own = tries_of(round_).values()
+    earlier = (row for found in own for row in found.earlier if row["same_labels"])
+    names = [*earlier, *(found.name for found in own)]
+    return len({(row["round"], row["model"], row["served"], row["variant"]) for row in names})
 
 
 def model_facts(round_: OpenRound) -> list[Row]:

@@ -9,6 +9,7 @@ from nullband.steps.freshness import is_fresh
 from nullband.steps.frozen import OpenRound
 from nullband.steps.measured import is_biased, measurements
 from nullband.steps.progress import model_facts, round_facts
+from nullband.steps.tries import next_tries
 
 _COUNTS = ("drawn", "gated", "sealed", "skipped", "to_label", "broken", "exposed")
 
@@ -24,6 +25,8 @@ def status(study: Study, name: str) -> Row:
     row["failed"] = sum(model["failed"] for model in models)
     row["missing"] = max((reading.cases_missing for reading in readings), default=None)
     waiting = [model["model"] for model in models if model["waiting"]]
+    planned = min(next_tries(round_), key=lambda own: own.level, default=None)
+    row["next_try"], row["next_try_level"] = planned and planned.number, planned and planned.level
     return row | {"next": _next_step(round_, row, waiting)}
 
 

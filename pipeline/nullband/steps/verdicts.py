@@ -7,6 +7,7 @@ import numpy as np
 from nullband.core.errors import NullbandError
 from nullband.core.rows import Row, Tables
 from nullband.core.study import Study
+from nullband.stats.levels import look_level
 from nullband.stats.measurement import measure, read_whole
 from nullband.stats.tables import history_rows, result_tables, surest_mistakes
 from nullband.steps import comparisons
@@ -14,15 +15,16 @@ from nullband.steps.cleanup import cleanup_rows, failing_share
 from nullband.steps.frozen import OpenRound
 from nullband.steps.measured import Measured, is_biased, judge_pairs, measurements
 from nullband.steps.probing import probe_rows
-from nullband.steps.progress import cutoff_level, model_facts, round_facts
+from nullband.steps.progress import model_facts, one_look, round_facts
 from nullband.steps.summary import Summary
+from nullband.steps.tries import Try, tries_of
 from nullband.store.parquet import write_table
 
 RESULT_TABLES = (
     *("verdicts", "rounds", "models", "bins", "baselines", "risk_coverage", "thresholds"),
     *("inversions", "buckets", "cutoffs", "difficulty", "subgroups", "confusion", "history"),
     *("mistakes", "comparisons", "label_agreement", "label_changes", "verdict_changes"),
-    *("cleanup", "learning_curve", "teacher_agreement", "probes"),
+    *("cleanup", "learning_curve", "teacher_agreement", "probes", "tries"),
 )
 
 
@@ -71,10 +73,17 @@ def _results(round_: OpenRound, measured: Measured) -> Tables:
     }
     found = measure(judged, analysis, groups=groups, lost_share=measured.lost_share)
     marks = np.array([seal.ambiguous for seal, _ in measured.pairs])
+    own = tries_of(round_)[measured.model, measured.served or ""]
     tables = result_tables(
-        found, level=cutoff_level(round_), labels=question.labels, ambiguous=marks
+        found,
+        level=look_level(own.level, one_look=one_look(round_)),
+        bounded=measured.bounded,
+        pilot=round_.settings.purpose == "pilot",
+        labels=question.labels,
+        ambiguous=marks,
     )
-    tables["verdicts"][0] |= lost
+    tables["verdicts"][0] |= lost | {"try_number": None if own.free else own.number}
+    tables["tries"] = _earlier_tries(own)
     tables["history"] = history_rows(found)
     tables["mistakes"] = []
     for seal, answer in (measured.pairs[i] for i in surest_mistakes(judged)):
@@ -83,6 +92,14 @@ def _results(round_: OpenRound, measured: Measured) -> Tables:
             {"case_id": seal.case, "probability": p, "answer": top, "label": seal.label}
         )
     return tables
+
+
+def _earlier_tries(own: Try) -> list[Row]:
+    return [
+        {f"earlier_{key}": row[key] or None for key in ("round", "model", "variant", "level")}
+        | {key: row[key] for key in ("same_model", "same_labels")}
+        for row in own.earlier
+    ]
 
 
 def _as_first_sealed(round_: OpenRound, measured: Measured) -> Row:

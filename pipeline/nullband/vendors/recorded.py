@@ -10,7 +10,7 @@ from nullband.core.tables import read_table
 from nullband.core.tables.probabilities import read_probabilities
 from nullband.core.tables.table import quoted
 from nullband.ledger import Answer, Failure
-from nullband.vendors.model import Keep, Request, Result, batches
+from nullband.vendors.model import Keep, Request, batches
 
 
 class Recorded:
@@ -56,18 +56,23 @@ class Recorded:
             row in self._invalid or any(values[row] is not None for values in self._values)
         )
 
+    def differs(self, case: str, answer: Answer) -> bool:
+        """Whether the file now gives this case another answer than the one that was taken."""
+        now = self._outcome(case, answer.payload) if self.has(case) else answer
+        return not isinstance(now, Answer) or now != answer
+
     def answer(self, requests: Iterator[Request], keep: Keep) -> None:
         for batch in batches(requests):
-            keep([self._result(request) for request in batch])
+            keep([(r, self._outcome(r.case, r.payload.hash)) for r in batch])
 
-    def _result(self, request: Request) -> Result:
-        row = self._rows[request.case]
+    def _outcome(self, case: str, payload: str) -> Answer | Failure:
+        row = self._rows[case]
         values = [column[row] for column in self._values]
         stated = dict(zip(self._question.labels, values, strict=True)) if values[1:] else values[0]
         try:
             p = self._question.probabilities(stated)
         except InvalidAnswer as error:
-            return request, Failure(str(error), retry=False)
+            return Failure(str(error), retry=False)
         served = (self._served[row].strip() if self._served else "") or self._entry.model
         confidence = self._confidence[row] if self._confidence else None
-        return request, Answer(served, p, request.payload.hash, confidence)
+        return Answer(served, p, payload, confidence)

@@ -25,6 +25,7 @@ def _panel(body: bytes, query: Mapping[str, str]) -> Row:
     options: dict[str, Any] = {
         k: _share(k, given[k]) for k in ("tolerance", "target") if k in given
     }
+    options["still_labelling"] = "still-labelling" in given
     if example := given.get("example"):
         require(example in TITLES, "There is no such example.")
         return {"panel": assess_example(example, **options).to_html()}
@@ -37,10 +38,10 @@ def _panel(body: bytes, query: Mapping[str, str]) -> Row:
         groups=[given["group"]] if "group" in given else [],
         percent="percent" in given,
         skip_invalid="skip-invalid" in given,
+        sampled_at_random="sampled-at-random" in given,
     )
-    return {
-        "panel": assess_pairs(pairs, name, kind=given.get("kind", "truth"), **options).to_html()
-    }
+    options["kind"] = given.get("kind", "truth")
+    return {"panel": assess_pairs(pairs, name, **options).to_html()}
 
 
 def _share(name: str, typed: str) -> float:

@@ -16,18 +16,33 @@ _OUTCOME_NAMES = (
     "y outcome outcomes label labels truth true actual observed result correct right target "
     "resultado uitkomst goed waar"
 )
+_FLAG_NAMES = (
+    "audit",
+    "audited",
+    "to audit",
+    "is audit",
+    "ambiguous",
+    "exposed",
+    "gated",
+    "sampled",
+)
+"""Columns of true and false that say something about a row, and are never its outcome."""
 _ID_NAMES = ("id", "index", "row", "nr", "no", "#", "number", "unnamed: 0")
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """`outcomes` has None for a row that is not labelled yet."""
+    """`outcomes` has None for a row that is not labelled yet.
+
+    `lost` counts the rows that were left out before the last labelled one.
+    """
 
     probabilities: list[float]
     outcomes: list[bool | None]
     rows: list[int]
     groups: dict[str, list[str]]
     notes: list[str]
+    lost: int = 0
 
 
 def read_pairs(
@@ -39,6 +54,7 @@ def read_pairs(
     percent: bool = False,
     skip_invalid: bool = False,
     keep_unlabelled: bool = False,
+    sampled_at_random: bool = False,
 ) -> Pairs:
     require(table.rows, f"{table.name} has no rows to measure.")
     group_columns = [table.need(name, "--group") for name in groups]
@@ -76,7 +92,14 @@ def read_pairs(
         notes.append(f'The probability is column "{p_name}" and the outcome "{y_name}".')
     if column.read_as_percent:
         notes.append("The probabilities were read as percentages.")
-    if unlabelled := len(outcomes) - len(kept) - len(invalid):
+    reached = max([*kept, *invalid]) + 1
+    lost = 0 if sampled_at_random or keep_unlabelled else reached - len(kept)
+    if gaps := max(0, lost - len(invalid)):
+        notes.append(
+            f"Lost: {count(gaps, 'row')} with no outcome, among rows that have one. If the "
+            "labelled rows were picked at random, add --sampled-at-random."
+        )
+    if unlabelled := len(outcomes) - len(kept) - len(invalid) - gaps:
         notes.append(f"Left out: {count(unlabelled, 'row')} not labelled yet.")
     if invalid:
         notes.append(f"Left out: {count(len(invalid), 'invalid row')}.")
@@ -86,6 +109,7 @@ def read_pairs(
         [table.rows[i] for i in kept],
         {name: [table.columns[name][i].strip() for i in kept] for name in group_columns},
         notes,
+        lost,
     )
 
 
@@ -97,6 +121,7 @@ def _columns(
     y = table.need(outcome, "--outcome") if outcome else None
     require(p is None or p != y, "--probability and --outcome name the same column.")
     free = [name for name in table.columns if name not in (p, y, *taken)]
+    free = [name for name in free if fold(name) not in _FLAG_NAMES]
     free = [name for name in free if not _counts_rows(name, table.columns[name])] or free
     outcomes = [y] if y else _fitting(table, free, _OUTCOME_NAMES, _is_outcome)
     numbers = [p] if p else _fitting(table, free, _PROBABILITY_NAMES, _is_probability)

@@ -1,0 +1,96 @@
+"""Trying until one passes must not beat the promise."""
+
+import pytest
+from pytest import approx
+
+from nullband import Policy
+from nullband.core.rows import where
+from tests.support.studies import RECORDED, generated
+
+LABELLED = {"labels": "cases.csv"}
+
+
+def rounds(names, **more):
+    return {name: LABELLED | {"sample": 300} | more for name in names}
+
+
+def levels(project, names):
+    for name in names:
+        project.run(name)
+    return [project.verdict(name)["level"] for name in names]
+
+
+def test_each_fresh_round_is_stricter_lists_the_earlier_ones_and_withdraws_nothing(
+    project, nullband
+):
+    project.fill(900, rounds=rounds("abc"))
+    assert levels(project, "ab") == approx([0.05, 0.0025])
+    assert "try 3 of its model, at level 0.0013" in nullband("status", "c", study=project).out
+    assert levels(project, "cba") == approx([0.00125, 0.0025, 0.05])
+    assert [row["earlier_round"] for row in project.table("tries", "c")] == ["a", "b"]
+    assert "try 3 of this model, after a · m, b · m" in nullband("run", "c", study=project).out
+
+
+def test_sibling_rounds_count_every_try_on_their_labels(project):
+    siblings = {name: {"labels_from": "a"} for name in "bcd"}
+    project.fill(300, rounds=rounds("a") | siblings)
+    assert levels(project, "abcd") == approx([0.05, 0.0025, 0.00125, 0.000625])
+    assert project.table("rounds", "d")[0]["variants"] == 4
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [{"models": {"renamed": RECORDED}}, {"question": {"text": "Is it really so?"}}],
+    ids=["another name", "another wording"],
+)
+def test_a_disguise_is_no_fresh_start(project, disguise):
+    project.fill(600, rounds=rounds("a") | rounds("b", **disguise))
+    assert levels(project, "ab") == approx([0.05, 0.0025])
+
+
+def test_a_round_taken_out_of_the_study_still_counts(project):
+    project.fill(600, rounds=rounds("a")).run("a")
+    assert levels(project.set(rounds=rounds("b")), "b") == approx([0.0025])
+
+
+def test_a_pilot_is_free_and_certifies_nothing(project, nullband):
+    project.fill(1200, rounds=rounds("p", purpose="pilot", sample=900) | rounds("a"))
+    assert levels(project, "pa")[1] == 0.05
+    tested = project.table("cutoffs", "p")
+    assert where(tested, chosen=True) and not where(tested, certified=True)
+    told = nullband("policy", "p", "--out", project.root, study=project, status=1)
+    assert "A pilot certifies nothing" in told.err
+
+
+def test_the_best_of_several_pilots_cannot_be_reused_for_free(project):
+    project.fill(900, rounds=rounds("pqr", purpose="pilot") | {"best": {"labels_from": "q"}})
+    assert levels(project, [*"pqr", "best"])[-1] == approx(0.000625)
+
+
+def test_a_round_too_small_to_certify_is_free_until_it_is_enlarged(project):
+    project.fill(900, rounds=rounds("ab", sample=20) | rounds("c"))
+    assert levels(project, "abc")[-1] == 0.05
+    assert project.verdict("a")["try_number"] is None
+    project.set(rounds=rounds("a") | rounds("b", sample=20) | rounds("c")).run("a")
+    assert project.verdict("a")["try_number"] == 3
+
+
+def test_models_tried_together_share_the_level_and_a_later_one_pays_for_itself(project, nullband):
+    rows = [
+        row | {"two": row["probability"], "three": row["probability"]} for row in generated(300)
+    ]
+    models = {"m": RECORDED, "n": RECORDED | {"probability": "two"}}
+    project.fill(rows, models=models).run()
+    project.set(models=models | {"o": RECORDED | {"probability": "three"}})
+    told = " ".join(nullband("run", study=project).out.split())
+    assert [v["level"] for v in project.table("verdicts")] == approx([0.025, 0.025, 0.05 / 3])
+    assert "tried before with first · m, first · n" in told and "at most 6.7%" in told
+
+
+def test_a_recalibration_is_a_try_and_writing_it_again_is_not(project, nullband):
+    project.fill(3000, rounds=rounds(["fit"], purpose="pilot") | rounds(["first"], sample=2700))
+    levels(project, ["fit", "first"])
+    for _ in range(2):
+        nullband("policy", "first", "--recalibrate", "fit", "--out", project.root, study=project)
+        side = Policy.load(project.root / "policy.json").content["accept"]
+        assert side["level"] == approx(0.0025 / 6)

@@ -90,6 +90,19 @@ def some_try_misses(method: CutoffMethod, same_labels: bool, rng: Generator) -> 
     return False
 
 
+def some_look_misses(method: CutoffMethod, rng: Generator) -> bool:
+    """Three tries on the accept side, each looked at 20 times, up to the first good news."""
+    analysis = replace(QUICK, sides="accept")
+    for level in (look_level(try_level(earlier), one_look=False) for earlier in range(3)):
+        p, y = rng.beta(0.5, 0.5, LOOKS[-1]), rng.random(LOOKS[-1]) < 0.8999
+        trials = (
+            t for n in LOOKS for t in certify(from_truth(p[:n], y[:n]), analysis, method, level)
+        )
+        if any(trial.chosen for trial in trials):
+            return True
+    return False
+
+
 def interval_misses(figure: str, rng: Generator) -> bool:
     """For honest p ~ Beta(2, 2), bias is 0 and AUC is P(Beta(3, 2) > Beta(2, 3)) = 53/70."""
     cells = Cells.of(*sample(stating(2, 2), 400, rng))
@@ -148,6 +161,13 @@ PROMISES: dict[tuple[str, str], tuple[Study, float]] = {
             0.05,
         )
         for name in ("sibling", "fresh")
+        for method in ("candidates", "sequence")
+    },
+    **{
+        ("Certified cutoff misses, three rounds of 20 looks", method): (
+            partial(some_look_misses, method),
+            0.05,
+        )
         for method in ("candidates", "sequence")
     },
     ("Interval misses the truth", "AUC, 400 cases"): (partial(interval_misses, "auc"), 0.05),

@@ -127,9 +127,10 @@ def test_recalibration_is_fitted_on_another_round_and_confirmation_gets_one_try(
     project.fill(
         rows, rounds={name: LABELLED | {"sample": 1500} for name in ("fit", "first", "later")}
     )
-    project.run("fit")
-    project.run("later")
+    project.settings["rounds"]["fit"]["purpose"] = "pilot"
+    project.set().run("fit")
     policy = certified("--recalibrate", "fit")
+    project.run("later")
     assert policy.decide(0.74) == "accept" and policy.recalibrated(0.74) > 0.9
     nullband("policy", "first", "--out", project.root / "plain.json", study=project, status=1)
     confirm = ("policy", "later", "--confirm", project.root / "policy.json")

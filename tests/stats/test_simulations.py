@@ -17,7 +17,10 @@ def holds(name):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(n, marks=[pytest.mark.slow] * n[0].startswith("False")) for n in PROMISES],
+    [
+        pytest.param(n, marks=[pytest.mark.slow] * (n[0].startswith("False") or "three" in n[0]))
+        for n in PROMISES
+    ],
     ids=", ".join,
 )
 def test_each_promise_holds(name):

@@ -94,3 +94,23 @@ def test_a_recalibration_is_a_try_and_writing_it_again_is_not(project, nullband)
         nullband("policy", "first", "--recalibrate", "fit", "--out", project.root, study=project)
         side = Policy.load(project.root / "policy.json").content["accept"]
         assert side["level"] == approx(0.0025 / 6)
+
+
+@pytest.mark.parametrize(("early", "level"), [(20, 0.05), (150, 0.006)])
+def test_a_finished_round_pays_for_an_earlier_look_that_could_have_certified(project, early, level):
+    project.fill(300, rounds={"first": {"labels": "labels.csv"}})
+    project.save("labels.csv", [{"id": "c0", "label": ""}])
+    project.seal()
+    labels = {row["id"]: row for row in project.rows}
+    for size in (early, 300):
+        project.save("labels.csv", map(labels.get, project.ids()[:size]))
+        project.run()
+    assert project.verdict()["level"] == approx(level)
+
+
+def test_losing_a_ledger_is_no_way_to_a_fresh_try_or_to_mend_labels(project, nullband):
+    project.fill(600, rounds=rounds("ab")).run("a")
+    project.study.ledger_path("a").unlink()
+    nullband("verify", "a", "--accept-loss", "--yes", study=project)
+    assert levels(project, "ab") == approx([0.0025, 0.000625 * 2])
+    assert project.verdict("a")["barred_by"] == "lost_cases"

@@ -98,6 +98,7 @@ class State:
         self.labellers: set[str] = set()
         self.seals = 0
         self.enlarged = False
+        self.looked_at = 0  # How many answers a model had when the latest case got its first seal.
         self.touched: list[
             str
         ] = []  # The case of each draw, seal and skip, for the page to follow.
@@ -143,6 +144,7 @@ class State:
 
     def _on_loss(self, record: Record) -> None:
         self.losses.append(record)
+
     def _on_try(self, record: Record) -> None:
         self.tries.append(record)
 
@@ -184,6 +186,8 @@ class State:
         self.touched.append(case.id)
         if not seal.source.startswith(FROM_ROUND):
             self.labellers.add(seal.labeller)
+        if not case.seal and not case.gate:
+            self.looked_at = max(map(len, self.answers.values()), default=0)
         case.earlier += (case.seal,) if case.seal else ()
         case.seal, case.skipped = seal, None
         case.broken |= case.asked is not None and case.asked.label != seal.label

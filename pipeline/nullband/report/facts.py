@@ -143,4 +143,7 @@ def limits(tables: Tables) -> Iterator[str]:
             tried = f"{facts['variants']} models or wordings were tried on these labels"
             yield f"{tried}, and the cutoffs' bounds are corrected for that."
         if tables["verdicts"] and not facts["one_look"]:
-            yield "The round is unfinished or was enlarged, so its bounds pay for 20 looks."
+            yield (
+                "The round is unfinished, was run before it was finished, or was enlarged, so its "
+                "bounds pay for 20 looks."
+            )

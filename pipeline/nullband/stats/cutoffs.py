@@ -47,6 +47,15 @@ def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: flo
     return trials
 
 
+def fewest_cases(target: float, level: float) -> int:
+    """The fewest cases that can certify a target: all of them right, and target^n ≤ level.
+
+    >>> fewest_cases(0.9, 0.05)
+    29
+    """
+    return math.ceil(math.log(level) / math.log(target))
+
+
 def could_certify(judged: Judged, analysis: Analysis, level: float, *, unseen: int = 0) -> bool:
     """Whether these scores could certify, if they and `unseen` more cases were all right."""
     cut = sides(judged, analysis.signal)

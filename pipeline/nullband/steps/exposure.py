@@ -65,6 +65,8 @@ class Exposure:
         seen = [other for other in self._rounds.values() if other is not own and other.holds(case)]
         name = fold(blind_labeller)
         is_new = name and name not in self._known
+        if not is_new and any(loss.get("models") for loss in own.state.losses):
+            return True  # Its answers may have been seen before this round's ledger was lost.
         return any(other.state.triage or not is_new for other in seen)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from nullband.core.models import HttpModel, LocalModel
 from nullband.core.rows import Row
 from nullband.ledger import Case
+from nullband.stats.cutoffs import fewest_cases
+from nullband.stats.levels import PEEKING_LEVEL
 from nullband.steps.frozen import OpenRound
 from nullband.steps.measured import is_biased
 from nullband.steps.tries import tries_of
@@ -63,11 +65,13 @@ def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) 
 
 
 def one_look(round_: OpenRound) -> bool:
-    """Whether the round was labelled to the end of its first draw."""
+    """Whether the round was labelled to the end of its first draw, with no earlier chance to
+    pass."""
     state = round_.state
     last = next((case for case in reversed(state.cases.values()) if not case.gate), None)
     source = round_.settings.labels_from
     done = last is not None and bool(last.seal or last.skipped) and not state.enlarged
+    done = done and state.looked_at < fewest_cases(round_.settings.analysis.target, PEEKING_LEVEL)
     return done and not (source and round_.other(source).state.enlarged)
 
 

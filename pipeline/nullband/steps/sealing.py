@@ -189,8 +189,9 @@ def seal_import(round_: OpenRound, plan: Import) -> list[Seal]:
 def seal_from_round(round_: OpenRound) -> int:
     """Take an earlier round's seals, as they are or through the user's rule.
 
-    A seal keeps its standing: one that was exposed or broken there is exposed here. A rule may have
-    been written with the answers in view, so its labels are exposed as a file's are.
+    A seal keeps its standing. One that was broken there comes with its first label, and is exposed
+    here, as an exposed one is. A rule may have been written with the answers in view, so its labels
+    are exposed as a file's are.
     """
     settings, source = round_.settings, round_.other(round_.settings.labels_from or "")
     earlier, rule, origin = source.state.cases, settings.label_rule, f"{FROM_ROUND}{source.name}"
@@ -204,7 +205,8 @@ def seal_from_round(round_: OpenRound) -> int:
     fresh = [
         (case, seal, twin.broken, label)
         for case in round_.state.cases.values()
-        if (twin := earlier.get(case.id)) and (seal := twin.sealed) and twin.text == case.text
+        if (twin := earlier.get(case.id)) and twin.sealed and twin.text == case.text
+        if (seal := twin.asked if twin.broken else twin.sealed)
         if taken.get(case.id) != seal.hash[:16]
         and not (case.columns == twin.columns and case.content != twin.content)
         if (label := _by_rule(round_, source, case, seal) if rule else seal.label)

@@ -44,7 +44,8 @@ class Try:
         return any(other.name.items() <= row.items() for row in self.earlier)
 
     def same_model(self, other: "Try") -> bool:
-        return not set(self.keys).isdisjoint(other.keys)
+        by_name = not (self.keys and other.keys)  # All that a lost ledger leaves.
+        return self.model == other.model if by_name else not set(self.keys).isdisjoint(other.keys)
 
 
 def tries_of(round_: OpenRound) -> dict[tuple[str, str], Try]:
@@ -181,8 +182,8 @@ def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[
 def _lost(name: str, state: State) -> list[Try]:
     """A ledger that was lost took its tries with it, and they still count."""
     return [
-        Try(name, model, "", [f"name:{model}"], variant=f"lost ledger {number}")
-        for number, loss in enumerate(getattr(state, "losses", ()), 1)
+        Try(name, model, "", [], variant=f"lost ledger {number}")
+        for number, loss in enumerate(state.losses, 1)
         for model in loss.get("models", ())
     ]
 

@@ -90,6 +90,8 @@ def read_pairs(
     notes = []
     if len(table.columns) > 2 and y_name and not (probability and outcome):
         notes.append(f'The probability is column "{p_name}" and the outcome "{y_name}".')
+    if table.skipped:
+        notes.append(f"Left out: {count(len(table.skipped), 'line')} above the table.")
     if column.read_as_percent:
         notes.append("The probabilities were read as percentages.")
     reached = max([*kept, *invalid]) + 1

@@ -47,6 +47,20 @@ def test_each_half_of_a_round_fails_on_a_changed_setting(measured, job):
     assert "is frozen" in failures(launch(measured, job=job))
 
 
+def test_repeating_only_the_failed_step_does_not_turn_a_refusal_green(measured):
+    (measured.root / "labels.csv").unlink()
+    names = {"folder": str(measured.root), "job": "whole_round"}
+    job = dg.build_reconstructable_job(
+        "nullband_assets.pipeline", "job_for_workers", reconstructable_kwargs=names
+    )
+    with open_instance(measured.study) as instance:
+        tags = {"dagster/partition": "first"}
+        first = dg.execute_job(job, instance, tags=tags)
+        options = dg.ReexecutionOptions(first.run_id, ["warehouse"])
+        again = dg.execute_job(job, instance, tags=tags, reexecution_options=options)
+        assert "labels.csv" in failures(again)
+
+
 def test_every_failed_check_says_what_to_do(project, vendor):
     project.fill(5, models={"m": vendor.entry(retries=0)}).run()
     project.fill(6).seal()
@@ -61,8 +75,12 @@ def test_every_failed_check_says_what_to_do(project, vendor):
     assert "Run again" in failures(result)
 
 
-def test_a_damaged_ledger_fails_its_check_and_the_sensors_tick(measured):
-    measured.write("ledger/first.jsonl", "damaged\n")
+@pytest.mark.parametrize("lines", [0, 3], ids=["removed", "cut short"])
+def test_a_lost_ledger_fails_its_check_and_the_sensors_tick(measured, lines):
+    path = measured.root / "ledger/first.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:lines]))
+    if not lines:
+        path.unlink()
     [check] = launch(measured, job="seal").get_asset_check_evaluations()
     assert (check.check_name, check.passed) == ("ledger_intact", False)
     with pytest.raises(dg.Failure) as failed:

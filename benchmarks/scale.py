@@ -9,8 +9,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.measuring import NULLBAND, run, table
-from nullband.labelling.desk import Desk, Move
-from nullband.labelling.shown import open_for_labelling
+from nullband.web.labelling.session import Move, Session
+from nullband.web.labelling.shown import open_for_labelling
 from tests.support.studies import Project, generated, write_csv
 
 
@@ -29,11 +29,11 @@ def one_label(project: Project, n: int) -> str:
         {"id": f"x{i}", "text": f"Extra {i}", "label": "", "probability": ""} for i in range(99)
     )
     write_csv(project.root / "cases.csv", [*generated(n), *extra])
-    desk, took = Desk(open_for_labelling(project.study, "first")), []
-    case = desk.show(Move())["case"]
+    session, took = Session(open_for_labelling(project.study, "first")), []
+    case = session.show(Move())["case"]
     while case:
         started = time.perf_counter()
-        case = desk.label(Move(handle=case["handle"], label="yes"))["case"]
+        case = session.label(Move(handle=case["handle"], label="yes"))["case"]
         took.append(time.perf_counter() - started)
     return f"{1000 * statistics.median(took):.1f} ms"
 

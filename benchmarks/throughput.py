@@ -13,7 +13,7 @@ from aiohttp import web
 
 from benchmarks.measuring import best_of, table
 from nullband import Policy
-from nullband.steps.answers import answers
+from nullband.stages.answers import answers
 from tests.support.studies import Project
 from tests.support.vendor import truth_reply
 

@@ -11,7 +11,8 @@ from typing import get_args
 
 import pytest
 
-from nullband.core import analysis, models, question, settings
+from nullband.core import analysis, question
+from nullband.study import models, settings
 from nullband_cli.main import app
 
 ROOT = Path(__file__).parents[1]

@@ -7,13 +7,14 @@ import dagster as dg
 
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger
-from nullband.steps import answers as asking
-from nullband.steps import cases as drawing
-from nullband.steps import judgements as judging
-from nullband.steps import labels as sealing
-from nullband.steps import projections as projecting
-from nullband.steps import reports
-from nullband.steps import verdicts as measuring
+from nullband.stages import answers as asking
+from nullband.stages import cases as drawing
+from nullband.stages import corpus as reading
+from nullband.stages import judgements as judging
+from nullband.stages import labels as sealing
+from nullband.stages import projections as projecting
+from nullband.stages import reports
+from nullband.stages import verdicts as measuring
 from nullband.store.schema import schemas
 from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder, rounds
@@ -49,7 +50,7 @@ def _checked(context: dg.AssetExecutionContext, told: Metadata, count: str) -> C
 @step
 def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The documents that every round draws from."""
-    yield dg.MaterializeResult(metadata=as_metadata(context, drawing.corpus(study.load())))
+    yield dg.MaterializeResult(metadata=as_metadata(context, reading.corpus(study.load())))
 
 
 @dg.asset(
@@ -140,9 +141,9 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[
     """The result tables are always written together, so that they never disagree."""
     told = run_step(context, study, measuring.verdicts)
     rows = {table: {"rows": told.pop(table)} for table in measuring.RESULT_TABLES}
-    reading, diagrams = reports.headline(study.load(), context.partition_key)
+    said, diagrams = reports.headline(study.load(), context.partition_key)
     shown = {name: image(png) for name, png in diagrams.items()}
-    rows["verdicts"] = {"verdict": dg.MetadataValue.text(reading)} | shown | told | rows["verdicts"]
+    rows["verdicts"] = {"verdict": dg.MetadataValue.text(said)} | shown | told | rows["verdicts"]
     for table, metadata in rows.items():
         if dg.AssetKey(table) in context.selected_asset_keys:
             yield dg.MaterializeResult(asset_key=table, metadata=metadata)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from nullband.core import interrupts
 from nullband.core.discretion import places, storable
 from nullband.core.errors import NullbandError
-from nullband.steps.summary import Summary
+from nullband.core.summary import Summary
 from nullband_assets.results import MEASURED, NO_HISTORY, read_events
 
 P = ParamSpec("P")

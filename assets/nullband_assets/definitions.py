@@ -3,7 +3,7 @@
 import dagster as dg
 
 from nullband.core.errors import NullbandError
-from nullband.core.study import Study
+from nullband.study.study import Study
 from nullband_assets.monitors import monitor_definitions
 from nullband_assets.pipeline import pipeline
 

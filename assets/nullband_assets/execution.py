@@ -9,8 +9,8 @@ import dagster as dg
 
 from nullband.core import interrupts
 from nullband.core.errors import require
-from nullband.core.study import Study
-from nullband.steps.summary import Summary
+from nullband.core.summary import Summary
+from nullband.study.study import Study
 from nullband_assets.jobs import QUIET
 from nullband_assets.pipeline import job_for_workers, pipeline
 from nullband_assets.results import read_events

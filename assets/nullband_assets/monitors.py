@@ -3,8 +3,8 @@
 import dagster as dg
 
 from nullband.core.errors import NullbandError
-from nullband.core.settings import MonitorSettings
-from nullband.steps.monitors import monitor
+from nullband.production.scheduled import monitor
+from nullband.study.settings import MonitorSettings
 from nullband_assets.assets import Checked
 from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from nullband.core.study import Study
+from nullband.study.study import Study
 from nullband_assets.assets import ASSETS
 from nullband_assets.jobs import JOBS
 from nullband_assets.resources import StudyFolder

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from nullband.core.study import Study
+from nullband.study.study import Study
 
 ROUNDS = "rounds"
 rounds = dg.DynamicPartitionsDefinition(name=ROUNDS)

@@ -7,8 +7,8 @@ from typing import Any
 import dagster as dg
 
 from nullband.core.errors import BAD_INPUT, NullbandError
-from nullband.core.study import Study
-from nullband.steps.summary import Summary
+from nullband.core.summary import Summary
+from nullband.study.study import Study
 from nullband_assets.resources import StudyFolder
 
 Metadata = dict[str, Any]

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from sqlalchemy.exc import SQLAlchemyError
 
 from nullband.core.errors import NullbandError
-from nullband.core.study import Study
-from nullband.steps.freshness import inputs, is_fresh, mark_fresh
-from nullband.steps.frozen import OpenRound
-from nullband.steps.measured import is_biased
-from nullband.steps.summary import Summary
+from nullband.core.summary import Summary
+from nullband.facts.freshness import inputs, is_fresh, mark_fresh
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.measured import is_biased
+from nullband.study.study import Study
 from nullband_assets import jobs
 from nullband_assets.execution import Execution
-from nullband_assets.home import open_instance
+from nullband_assets.instance import open_instance
 
 
 def run_rounds(

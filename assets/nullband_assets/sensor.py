@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from nullband.core.hashing import digest
-from nullband.core.study import Study
+from nullband.facts.freshness import inputs, is_fresh
 from nullband.ledger import Ledger
-from nullband.steps.freshness import inputs, is_fresh
+from nullband.study.study import Study
 from nullband_assets.boundary import guarded
 from nullband_assets.jobs import seal, whole_round
 from nullband_assets.resources import ROUNDS, StudyFolder, rounds

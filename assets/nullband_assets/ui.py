@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from nullband.core.errors import NullbandError
-from nullband.core.study import Study
-from nullband_assets.home import open_instance
+from nullband.study.study import Study
+from nullband_assets.instance import open_instance
 from nullband_assets.monitors import monitor_definitions
 
 _GRACE_SECONDS = 20

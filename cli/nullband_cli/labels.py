@@ -20,7 +20,7 @@ from nullband_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from nullband.steps.frozen import OpenRound
+    from nullband.protocol.frozen import OpenRound
 
 sheets = typer.Typer(no_args_is_help=True, help="Label through a spreadsheet: export, import.")
 
@@ -32,9 +32,9 @@ def _open(
     study: Path | None, name: str, *, seal: bool, yes: bool = False
 ) -> "tuple[OpenRound, set[str]]":
     """The round, and the ids that got another document after the user agreed to that."""
-    from nullband.core.study import Study
-    from nullband.labelling.shown import open_for_labelling
-    from nullband.steps.draw import IdsShifted
+    from nullband.protocol.draw import IdsShifted
+    from nullband.study.study import Study
+    from nullband.web.labelling.shown import open_for_labelling
 
     loaded = Study.load(study)
     try:
@@ -55,7 +55,7 @@ def label(
     study: StudyOption = None,
 ) -> None:
     """Label a round blind, on a page on loopback."""
-    from nullband.labelling.page import serve_labelling
+    from nullband.web.labelling.page import serve_labelling
 
     round_, _ = _open(study, name, seal=True)
     who, ready = labeller or round_.settings.labeller, announcing("The page", open_browser)
@@ -77,9 +77,9 @@ def export_labels(
     study: StudyOption = None,
 ) -> None:
     """Write the cases to label as a blind .csv or .xlsx."""
-    from nullband.core.study import Study
-    from nullband.labelling.sheets import export_sheet
-    from nullband.labelling.shown import open_for_labelling
+    from nullband.study.study import Study
+    from nullband.web.labelling.sheets import export_sheet
+    from nullband.web.labelling.shown import open_for_labelling
 
     require(
         force or not file.exists(),
@@ -110,8 +110,8 @@ def import_labels(
     study: StudyOption = None,
 ) -> None:
     """Seal the labels in a table, all or none. It asks first if a seal or a label would be lost."""
-    from nullband.labelling.sheets import plan_sheet
-    from nullband.steps.sealing import seal_import
+    from nullband.protocol.sealing import seal_import
+    from nullband.web.labelling.sheets import plan_sheet
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
     round_, moved = _open(study, name, seal=False, yes=yes)

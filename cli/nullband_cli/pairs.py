@@ -81,8 +81,8 @@ def check(
     """Give the verdict on ready (probability, outcome) pairs."""
     from nullband.assessment import assess_example, assess_pairs, policy_of
     from nullband.core.files import write_file
-    from nullband.core.tables import read_table
-    from nullband.core.tables.pairs import read_pairs
+    from nullband.tables import read_table
+    from nullband.tables.pairs import read_pairs
 
     options: dict[str, Any] = {"tolerance": tolerance, "target": target, "bins": bins}
     options |= {"binning": binning, "cutoff_method": cutoff_method, "sides": sides, "kind": kind}
@@ -122,7 +122,7 @@ def check(
         write_file(html, result.to_html())
         warn(f"Wrote the panel to {shown(html)}.")
     if policy:
-        from nullband.policy.certificate import save_policy
+        from nullband.production.certificate import save_policy
 
         save_policy(policy_of(result), policy)
         warn(f"Wrote the policy to {shown(policy)}.")
@@ -155,7 +155,7 @@ def plan(
 
 def workbench(port: PortOption = 0, open_browser: OpenOption = True, study: NoStudy = None) -> None:
     """Paste pairs on a page on loopback, and get the panel."""
-    from nullband.workbench import serve_workbench
+    from nullband.web.workbench import serve_workbench
 
     with suppress(KeyboardInterrupt):
         serve_workbench(port=port, ready=announcing("The workbench", open_browser))

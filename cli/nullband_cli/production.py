@@ -49,12 +49,12 @@ def policy(
     study: StudyOption = None,
 ) -> None:
     """Write a round's certified cutoffs as a policy, if it has any."""
-    from nullband.core.study import Study
-    from nullband.policy.policy import Policy
+    from nullband.production.policy import Policy
+    from nullband.protocol.certifying import confirm_policy, write_policy
+    from nullband.protocol.frozen import OpenRound
     from nullband.report.numbers import percent
     from nullband.report.production import policy_sides
-    from nullband.steps.frozen import OpenRound
-    from nullband.steps.policies import confirm_policy, write_policy
+    from nullband.study.study import Study
 
     round_ = OpenRound.of(Study.load(study), name)
     if confirm:
@@ -106,8 +106,8 @@ def monitor(
 ) -> None:
     """Check live decisions against a policy. Exits 1 on an alarm."""
     from nullband.core.files import write_file
-    from nullband.policy.monitor import watch
-    from nullband.policy.policy import Policy
+    from nullband.production.monitor import watch
+    from nullband.production.policy import Policy
     from nullband.report.production import watch_sentences
     from nullband.report.text import WIDTH
 

@@ -40,9 +40,9 @@ def report(
 ) -> None:
     """Open a round's panel, or write one that is fit to publish."""
     from nullband.core.files import write_file
-    from nullband.core.study import Study
-    from nullband.steps.freshness import panel_warning
-    from nullband.steps.reports import anonymised, panel_path
+    from nullband.facts.freshness import panel_warning
+    from nullband.stages.reports import anonymised, panel_path
+    from nullband.study.study import Study
 
     loaded = Study.load(study)
     if warning := panel_warning(loaded, loaded.round(name).name):
@@ -75,10 +75,10 @@ def sql(
 ) -> None:
     """Query the warehouse, read-only. Try: "show tables"."""
     from nullband.core.files import decode
-    from nullband.core.study import Study
     from nullband.report.sheets import guarded
     from nullband.report.text import columns
     from nullband.store import warehouse
+    from nullband.study.study import Study
 
     require(not (as_json and as_csv), "Choose --json or --csv.")
     if query == "-":

@@ -20,8 +20,8 @@ from nullband_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from nullband.core.study import Study
-    from nullband.steps.summary import Summary
+    from nullband.core.summary import Summary
+    from nullband.study.study import Study
 
 _STATUS_COLUMNS = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
 
@@ -44,8 +44,8 @@ def run(
     study: StudyOption = None,
 ) -> None:
     """Seal labels, ask the models and print the verdicts."""
-    from nullband.core.study import Study
-    from nullband.steps.freshness import is_fresh
+    from nullband.facts.freshness import is_fresh
+    from nullband.study.study import Study
 
     loaded = Study.load(study)
     names, found = _rounds(loaded, name), {}
@@ -64,7 +64,7 @@ def run(
 def _print_verdicts(study: "Study", names: list[str], as_json: bool) -> None:
     from nullband.report.facts import cautions
     from nullband.report.text import round_summary
-    from nullband.steps.reports import PANEL, round_tables
+    from nullband.stages.reports import PANEL, round_tables
 
     verdicts = []
     for name in names:
@@ -93,10 +93,10 @@ def _finish(summaries: "list[Summary]") -> None:
 
 def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOption = None) -> None:
     """Show where each round stands, and its next step."""
-    from nullband.core.study import Study
+    from nullband.facts.status import status as status_of
     from nullband.report.numbers import whole
     from nullband.report.text import columns
-    from nullband.steps.status import status as status_of
+    from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []
     for own in _rounds(loaded, name):
@@ -123,7 +123,7 @@ def ui(
     study: StudyOption = None,
 ) -> None:
     """Open the study in the Dagster UI, on loopback."""
-    from nullband.core.study import Study
+    from nullband.study.study import Study
     from nullband_assets.ui import serve_ui
 
     def ready(address: str) -> None:
@@ -135,8 +135,8 @@ def ui(
 
 def worker(study: StudyOption = None) -> None:
     """Work for a study that has executor = "celery"."""
-    from nullband.core.study import Study
-    from nullband_assets.home import open_instance
+    from nullband.study.study import Study
+    from nullband_assets.instance import open_instance
     from nullband_assets.workers import work
 
     loaded = Study.load(study)

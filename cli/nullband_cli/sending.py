@@ -23,8 +23,8 @@ from nullband_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from nullband.core.study import Study
-    from nullband.steps.approval import Preview
+    from nullband.protocol.approval import Preview
+    from nullband.study.study import Study
 
 _ON_A_SCREEN = 5
 
@@ -41,10 +41,10 @@ def preview(
     study: StudyOption = None,
 ) -> None:
     """Show exactly what would leave the machine, and its cost. Sends nothing."""
-    from nullband.core.study import Study
-    from nullband.steps import approval
-    from nullband.steps.draw import update_draw
-    from nullband.steps.frozen import OpenRound
+    from nullband.protocol import approval
+    from nullband.protocol.draw import update_draw
+    from nullband.protocol.frozen import OpenRound
+    from nullband.study.study import Study
 
     round_ = OpenRound.of(Study.load(study), name)
     with redirect_stdout(sys.stderr):  # The user's own functions may print.
@@ -66,9 +66,9 @@ def preview(
 
 def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
     """Before a run asks a model for the first time. A fault here is met again by the run."""
-    from nullband.steps import approval
-    from nullband.steps.frozen import OpenRound
-    from nullband.steps.progress import waiting_cases
+    from nullband.protocol import approval
+    from nullband.protocol.frozen import OpenRound
+    from nullband.protocol.progress import waiting_cases
 
     with suppress(NullbandError):
         round_ = OpenRound.of(study, name)
@@ -130,10 +130,10 @@ def probe(
     study: StudyOption = None,
 ) -> None:
     """Test a model's running API against its documentation."""
-    from nullband.core.models import needs_approval
-    from nullband.core.study import Study
+    from nullband.protocol.probing import plan_probe
     from nullband.report.numbers import money
-    from nullband.steps.probing import plan_probe
+    from nullband.study.models import needs_approval
+    from nullband.study.study import Study
 
     plan = plan_probe(Study.load(study), model, round_name=round_name, cases=cases, repeats=repeats)
     cost = "an unknown cost" if plan.cost_usd is None else f"about {money(plan.cost_usd)}"

@@ -28,8 +28,8 @@ def demo(folder: Folder = None, study: NoStudy = None) -> None:
 
 def init(folder: Folder = None, study: NoStudy = None) -> None:
     """Write a commented study.toml."""
-    from nullband.core.study import STUDY_VARIABLE
     from nullband.demo.writing import write_template
+    from nullband.study.study import STUDY_VARIABLE
 
     root = folder or study or Path(os.environ.get(STUDY_VARIABLE) or ".")
     say(f"Wrote {shown(write_template(root.expanduser()))}.")

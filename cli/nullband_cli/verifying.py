@@ -9,8 +9,8 @@ from nullband.core.errors import CONDITION_FAILED, NullbandError, count, require
 from nullband_cli.terminal import AnyRound, StudyOption, YesOption, agrees, say, shown, warn
 
 if TYPE_CHECKING:
-    from nullband.core.study import Study
     from nullband.ledger import Ledger
+    from nullband.study.study import Study
 
 
 def verify(
@@ -28,8 +28,8 @@ def verify(
     study: StudyOption = None,
 ) -> None:
     """Check that the ledgers are whole and unedited."""
-    from nullband.core.study import Study
     from nullband.ledger import Ledger
+    from nullband.study.study import Study
 
     loaded = Study.load(study)
     head = head and head.strip().lower()

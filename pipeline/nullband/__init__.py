@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from nullband.assessment import Assessment, assess
     from nullband.core.errors import NullbandError
-    from nullband.policy.policy import Policy
     from nullband.privacy import Projection
+    from nullband.production.policy import Policy
 
 __all__ = ["Assessment", "NullbandError", "Policy", "Projection", "assess"]
 
 _HOMES = {
     "Assessment": "assessment",
     "NullbandError": "core.errors",
-    "Policy": "policy.policy",
+    "Policy": "production.policy",
     "Projection": "privacy",
     "assess": "assessment",
 }

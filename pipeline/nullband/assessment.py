@@ -11,7 +11,6 @@ import numpy as np
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.rows import Row, Tables
-from nullband.core.tables.pairs import Pairs
 from nullband.core.values import parse_outcome
 from nullband.report import text
 from nullband.stats import examples
@@ -20,6 +19,7 @@ from nullband.stats.cells import Bools, Floats
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import Measurement, measure
 from nullband.stats.tables import history_rows, result_tables, surest_mistakes
+from nullband.tables.pairs import Pairs
 
 PairKind = Literal["truth", "confidence"]
 UNSEALED = "These labels were not sealed: nothing shows that they were given blind to the model."
@@ -194,7 +194,7 @@ def assess_example(name: str, **options: Any) -> Assessment:
 
 def policy_of(result: Assessment) -> Row:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
-    from nullband.policy.certificate import Origin, certificate, require_unbarred
+    from nullband.production.certificate import Origin, certificate, require_unbarred
 
     found, verdict = result._measurement, result.to_dict()
     require_unbarred(verdict["barred_by"], result.lost, found.lost_share)

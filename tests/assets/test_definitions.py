@@ -6,8 +6,8 @@ from urllib.request import urlopen
 import dagster as dg
 import pytest
 
-from nullband.core.settings import MonitorSettings
-from nullband_assets.home import open_instance
+from nullband.study.settings import MonitorSettings
+from nullband_assets.instance import open_instance
 from nullband_assets.monitors import monitor_definitions
 from nullband_assets.pipeline import pipeline
 from nullband_assets.resources import StudyFolder

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 import yaml
 
-from nullband_assets.home import open_instance
+from nullband_assets.instance import open_instance
 from tests.support.runs import failures, launch, tick
 
 LABELLED = {"first": {"labels": "labels.csv"}}

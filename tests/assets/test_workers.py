@@ -15,7 +15,7 @@ import pytest
 
 from nullband.core.errors import NullbandError, require
 from nullband_assets.execution import _side_by_side
-from nullband_assets.home import open_instance
+from nullband_assets.instance import open_instance
 from tests.support.commands import free_port
 from tests.support.studies import Project
 from tests.support.vendor import hinted, truth_reply

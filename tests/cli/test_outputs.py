@@ -5,7 +5,7 @@ import os
 import pytest
 
 from nullband import Policy
-from nullband.steps import reports
+from nullband.stages import reports
 
 CHECK = ("check", "--example", "calibrated")
 WRITERS = [

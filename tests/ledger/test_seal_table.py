@@ -10,8 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from nullband.ledger import Answer, Ledger
 from nullband.ledger.state import FROM_PAGE, FROM_STUDY
-from nullband.steps.label_files import LabelRow
-from nullband.steps.sealing import Import, plan_import, seal_import
+from nullband.protocol.label_files import LabelRow
+from nullband.protocol.sealing import Import, plan_import, seal_import
 from tests.support.studies import Project
 
 cases, labels = st.sampled_from(["c0", "c1", "c2"]), st.sampled_from(["true", "false"])

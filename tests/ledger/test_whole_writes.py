@@ -11,8 +11,8 @@ from nullband.ledger import Ledger
 # It seals every case in one write, and waits before it would finish.
 STALLING = """
 import sys
-from nullband.core.study import Study
-from nullband.steps.frozen import OpenRound
+from nullband.study.study import Study
+from nullband.protocol.frozen import OpenRound
 
 round_ = OpenRound.of(Study.load(sys.argv[1]), "first")
 with round_.ledger.writing() as entry:

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from nullband.core.document import Document
-from nullband.core.settings import ProjectionSettings
 from nullband.privacy import Projector
 from nullband.privacy.redaction import redact
+from nullband.study.settings import ProjectionSettings
 
 TAIL = "q7Zk2LmP9xRt4VbN8cWd3FhJ6sYa1GuE5oKi"
 BODY = f"{TAIL}+/{TAIL}\n{TAIL}=="

@@ -2,8 +2,8 @@ import pytest
 
 from nullband import NullbandError
 from nullband.core.document import Document
-from nullband.core.settings import ProjectionSettings
 from nullband.privacy import Projector, Redacted
+from nullband.study.settings import ProjectionSettings
 
 
 def payload(tmp_path, text, fields, returns=None, **more):

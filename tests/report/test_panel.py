@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from nullband import assess
-from nullband.steps import reports
+from nullband.stages import reports
 from tests.support import plain
 from tests.support.studies import generated
 from tests.support.vendor import hinted, truth_reply

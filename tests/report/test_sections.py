@@ -2,10 +2,10 @@
 
 import pytest
 
+from nullband.protocol.probing import plan_probe
 from nullband.report.panel import panel
 from nullband.report.text import round_summary
-from nullband.steps import reports
-from nullband.steps.probing import plan_probe
+from nullband.stages import reports
 from tests.support.studies import Project, generated
 from tests.support.vendor import Vendor, hinted, truth_reply
 

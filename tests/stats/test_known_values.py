@@ -9,8 +9,9 @@ from nullband.core.analysis import Analysis
 from nullband.core.question import Question
 from nullband.core.rows import where
 from nullband.stats.answers import confidence, from_options, from_truth, with_vendor_confidence
-from nullband.stats.cutoffs import certify, look_level
+from nullband.stats.cutoffs import certify
 from nullband.stats.intervals import lower_bound
+from nullband.stats.levels import look_level, try_level
 from nullband.stats.measurement import measure, read_whole
 from tests.support import plain
 
@@ -113,7 +114,7 @@ def test_the_lowest_certified_candidate_wins_at_the_corrected_level():
     trials = certify(judged, Analysis(), "candidates", 0.05)
     assert [(t.side, t.cutoff) for t in trials if t.chosen] == [("accept", 0.9)]
     assert {t.level for t in trials} == {0.05 / 2 / 3}
-    assert look_level(one_look=False, variants=2) == 0.003
+    assert look_level(try_level(0, 2), one_look=False) == 0.003
 
 
 def test_the_fixed_sequence_stops_at_its_first_failure():

@@ -5,9 +5,9 @@ from pytest import approx
 
 from nullband import assess
 from nullband.core.rows import where
-from nullband.core.tables import read_table
-from nullband.core.tables.pairs import read_pairs
 from nullband.stats.scaling import HeldOut
+from nullband.tables import read_table
+from nullband.tables.pairs import read_pairs
 
 CLINC = ("clinc_scope/cases.csv", "probability", "label")
 

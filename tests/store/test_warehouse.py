@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from nullband.steps import reports
+from nullband.stages import reports
 from nullband.store.schema import as_markdown, schemas
 
 WAREHOUSE = Path(__file__).parents[2] / "warehouse"

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from nullband_assets.home import open_instance
+from nullband_assets.instance import open_instance
 from nullband_assets.pipeline import pipeline
 from nullband_assets.resources import StudyFolder
 from nullband_assets.sensor import study_changes

@@ -6,13 +6,13 @@ from itertools import product
 from random import Random
 from string import ascii_lowercase
 
-from nullband.core.study import Study
-from nullband.labelling.sheets import plan_sheet
-from nullband.steps import answers, cases, judgements, labels, projections, verdicts
-from nullband.steps.frozen import OpenRound
-from nullband.steps.sealing import seal_import
-from nullband.steps.summary import Summary
+from nullband.core.summary import Summary
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.sealing import seal_import
+from nullband.stages import answers, cases, judgements, labels, projections, verdicts
 from nullband.store.parquet import read_tables
+from nullband.study.study import Study
+from nullband.web.labelling.sheets import plan_sheet
 
 SEALING = (cases.cases, projections.projections, labels.labels)
 MEASURING = (answers.answers, judgements.judgements, judgements.null_band, verdicts.verdicts)

@@ -1,1 +1,1 @@
-"""Shared types, study settings, errors and the table reader."""
+"""The few types, errors and file helpers that everything shares."""

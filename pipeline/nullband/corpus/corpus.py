@@ -1,16 +1,20 @@
 """A study's corpus, from a folder or from a table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
+
+import polars as pl
 
 from nullband.core.document import Document
 from nullband.core.errors import nearest, require
 from nullband.core.files import signature
 from nullband.core.hashing import digest
-from nullband.core.models import RecordedModel
-from nullband.core.study import STUDY_FILE, Study
 from nullband.corpus.folder import list_files, read_folder
 from nullband.corpus.table import read_rows
+from nullband.study.models import RecordedModel
+from nullband.study.study import STUDY_FILE, Study
 
 _GENERATED = (STUDY_FILE, "ledger", "warehouse", "models", "probes")
 _loaded: dict[str, "Corpus"] = {}
@@ -21,6 +25,26 @@ class Corpus:
     documents: dict[str, Document]
     unreadable: dict[str, str]
     is_table: bool
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        """Every readable document's id."""
+        return pl.Series("case_id", list(self.documents), pl.String)
+
+    def load(self, ids: pl.Series) -> Iterator[tuple[str, Document]]:
+        """The documents of those ids that the corpus has, in the order asked."""
+        return ((case, self.documents[case]) for case in ids if case in self.documents)
+
+    def text_hashes(self, ids: pl.Series) -> pl.Series:
+        """`Document.content()` for each id, or null where the corpus has no such document."""
+        found = {case: document.content() for case, document in self.load(ids)}
+        return pl.Series("text", map(found.get, ids), pl.String)
+
+    def groups(self, ids: pl.Series, name: str) -> pl.Series:
+        """Each id's value of a column, a front-matter key or "folder"; null if it has no
+        document."""
+        values = [self.group(case, name) if case in self.documents else None for case in ids]
+        return pl.Series(name, values, pl.String)
 
     def group(self, case: str, name: str) -> str:
         document = self.documents[case]

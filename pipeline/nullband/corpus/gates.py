@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from nullband.core import usercode
 from nullband.core.dates import has_date
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
-from nullband.core.settings import Gate
+from nullband.study import usercode
+from nullband.study.settings import Gate
 
 
 class Gatekeeper:

@@ -7,11 +7,11 @@ import orjson
 
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
-from nullband.core.settings import CorpusSettings
-from nullband.core.tables import Nested, read_table
-from nullband.core.tables.reader import as_cell
-from nullband.core.tables.table import quoted
 from nullband.core.values import fold
+from nullband.study.settings import CorpusSettings
+from nullband.tables import Nested, read_table
+from nullband.tables.reader import as_cell
+from nullband.tables.table import quoted
 
 
 def read_rows(

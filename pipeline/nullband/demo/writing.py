@@ -6,14 +6,14 @@ from pathlib import Path
 from nullband.core.document import Document
 from nullband.core.errors import require
 from nullband.core.files import write_file
-from nullband.core.study import STUDY_FILE, Study
 from nullband.demo.model import claim_and_source
 from nullband.demo.notes import generate_note
 from nullband.privacy.redaction import redact
+from nullband.protocol.draw import update_draw
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.progress import labelling_order
 from nullband.report.sheets import csv_sheet
-from nullband.steps.draw import update_draw
-from nullband.steps.frozen import OpenRound
-from nullband.steps.progress import labelling_order
+from nullband.study.study import STUDY_FILE, Study
 
 NOTES, TRAINING_NOTES = 1600, 600
 

@@ -10,7 +10,6 @@ from nullband.core import limits
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import locked, signature, sync_path
 from nullband.core.hashing import digest
-from nullband.core.study import Study
 from nullband.ledger.chain import Chain, Record
 from nullband.ledger.merge import Merged, merge_file
 from nullband.ledger.state import Answer, Case, Failure, Seal, State
@@ -22,6 +21,7 @@ from nullband.ledger.witness import (
     leave_witness,
     witnessed_rounds,
 )
+from nullband.study.study import Study
 
 _open: dict[Path, "Ledger"] = {}
 

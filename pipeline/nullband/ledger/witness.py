@@ -13,7 +13,7 @@ from zlib import crc32
 
 import orjson
 
-from nullband.core.study import Study
+from nullband.study.study import Study
 
 # A `loss` or `merge` record lists the heads that it stands in for by this many characters.
 SHORT_HEAD = 16

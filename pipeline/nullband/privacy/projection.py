@@ -11,15 +11,16 @@ from typing import Any, final
 
 import orjson
 
-from nullband.core import limits, usercode
+from nullband.core import limits
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
-from nullband.core.settings import ProjectionSettings
 from nullband.privacy.credentials import CREDENTIALS, names_a_credential
 from nullband.privacy.fields import BUILT_IN, FEATURES
 from nullband.privacy.redaction import redact
+from nullband.study import usercode
+from nullband.study.settings import ProjectionSettings
 
 _ONLY_HERE = object()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from nullband.core.errors import require
 from nullband.core.rows import Row
-from nullband.core.spreadsheets import FORMULA_STARTS
+from nullband.tables.spreadsheets import FORMULA_STARTS
 
 CELL_CHARACTERS = 32_767
 _SHEET_ROWS = 1_048_575

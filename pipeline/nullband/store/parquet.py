@@ -1,38 +1,40 @@
 """One Parquet file per table and round, each replaced whole."""
 
 from collections.abc import Iterable
-from io import BytesIO
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from nullband.core.errors import NullbandError
-from nullband.core.files import write_file
+from nullband.core.files import replacing
 from nullband.core.rows import Row, Tables
-from nullband.core.study import Study
 from nullband.store.schema import schemas
+from nullband.study.study import Study
 
 _TYPES = {"text": pl.String, "int": pl.Int64, "real": pl.Float64, "bool": pl.Boolean}
-_BATCH = 50_000
 
 
 def table_path(study: Study, table: str, round_name: str) -> Path:
     return study.warehouse / table / f"{round_name}.parquet"
 
 
-def write_table(study: Study, table: str, round_name: str, rows: Iterable[Row]) -> int:
-    """Write the rows under the declared schema, and count them. A missing key is null."""
+def write_table(
+    study: Study, table: str, round_name: str, rows: Iterable[Row] | pl.DataFrame
+) -> int:
+    """Write the rows under the declared schema, and count them. A missing column is null."""
     types = {column.name: _TYPES[column.type] for column in schemas()[table].columns[1:]}
-    frames, remaining = [pl.DataFrame(schema=types)], iter(rows)
-    while batch := list(islice(remaining, _BATCH)):
-        if unknown := batch[0].keys() - types.keys():
-            raise KeyError(f"{table} declares no column {sorted(unknown)}")
-        frames.append(pl.DataFrame({k: [row.get(k) for row in batch] for k in types}, types))
-    frame, buffer = pl.concat(frames), BytesIO()
-    frame.insert_column(0, pl.repeat(round_name, frame.height, eager=True).alias("round"))
-    frame.write_parquet(buffer)
-    write_file(table_path(study, table, round_name), buffer.getvalue())
+    if isinstance(rows, pl.DataFrame):
+        frame, given = rows, set(rows.columns)
+    else:
+        listed = list(rows)
+        given = set(listed[0]) if listed else set()
+        frame = pl.DataFrame({k: [row.get(k) for row in listed] for k in types}, types)
+    if unknown := given - types.keys():
+        raise KeyError(f"{table} declares no column {sorted(unknown)}")
+    absent = (pl.lit(None).alias(name) for name in types if name not in frame.columns)
+    whole = frame.with_columns(*absent, round=pl.lit(round_name)).cast(pl.Schema(types))
+    with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
+        whole.select("round", *types).head(frame.height).write_parquet(file)
     return frame.height
 
 

@@ -18,9 +18,9 @@ import duckdb
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import locked
-from nullband.core.study import Study
 from nullband.store.parquet import table_path
 from nullband.store.schema import Schema, schemas
+from nullband.study.study import Study
 
 _TYPES = {"text": "VARCHAR", "int": "BIGINT", "real": "DOUBLE", "bool": "BOOLEAN"}
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}

@@ -1,0 +1,1 @@
+"""What there is to say about a round beside its statistics, and where it stands."""

@@ -1,0 +1,78 @@
+"""Knowing, without reading anything large, that a round's outputs are up to date."""
+
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from nullband.core.files import signature, write_file
+from nullband.core.hashing import digest, file_digest
+from nullband.corpus import corpus_signature
+from nullband.ledger import Ledger
+from nullband.store.parquet import read_tables
+from nullband.store.schema import schemas
+from nullband.study import usercode
+from nullband.study.models import PythonModel, RecordedModel
+from nullband.study.study import STUDY_FILE, Study
+
+
+def inputs(study: Study, name: str) -> str:
+    """Everything that a round's outputs depend on, other than its own ledger."""
+    settings = study.round(name)
+    functions = [*settings.functions, *filter(None, [settings.label_rule])]
+    files = sorted((study.root / "probes").glob("*.json"))
+    for entry in settings.models.values():
+        if isinstance(entry, RecordedModel):
+            files.append(study.path(entry.file))
+        elif isinstance(entry, PythonModel):
+            functions.append(entry.function)
+    files += [study.path(settings.labels)] if settings.labels else []
+    files += map(study.ledger_path, settings.reads)
+    files += [file for function in functions for file in usercode.files(study.root, function)]
+    own = (version("nullband"), file_digest(study.root / STUDY_FILE), corpus_signature(study))
+    return digest(own, [signature(path) for path in files])
+
+
+def is_fresh(study: Study, name: str) -> bool:
+    with suppress(OSError):
+        return _stamp_path(study, name).read_text() == _stamp(study, name)
+    return False
+
+
+def panel_warning(study: Study, name: str) -> str | None:
+    """A warning if the ledger is no longer the one that the round's panel was drawn from."""
+    [facts] = read_tables(study, name, ["rounds"])["rounds"]
+    if is_fresh(study, name):
+        return None
+    ledger = Ledger.of(study, name)
+    if ledger.lost():
+        return (
+            f"ledger/{ledger.path.name} was removed, cut short or replaced since this panel was "
+            f"drawn. To see what to do: nullband verify {name}"
+        )
+    if (ledger.head or None) == facts["ledger_head"]:
+        return None
+    return f"The ledger has grown since this panel was drawn. To catch up: nullband run {name}"
+
+
+def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -> None:
+    """Only if nothing is waiting, and nothing changed while the run was under way."""
+    stamp, ledger = _stamp(study, name), Ledger.of(study, name)
+    tables = read_tables(study, name, ("rounds", "models"))
+    if (
+        inputs(study, name) == inputs_before
+        and ledger.read().seals == seals_listed
+        and ledger.head == tables["rounds"][0]["ledger_head"]
+        and not any(model["waiting"] for model in tables["models"])
+    ):
+        write_file(_stamp_path(study, name), stamp)
+
+
+def _stamp(study: Study, name: str) -> str:
+    outputs = [study.warehouse / table / f"{name}.parquet" for table in schemas()]
+    outputs += [study.ledger_path(name), *sorted(study.reports(name).glob("*"))]
+    shared = [study.warehouse / "nullband.duckdb", study.warehouse / "reports" / "index.html"]
+    return digest(inputs(study, name), list(map(signature, outputs)), [p.exists() for p in shared])
+
+
+def _stamp_path(study: Study, name: str) -> Path:
+    return study.scratch(f"fresh/{name}")

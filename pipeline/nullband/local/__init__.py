@@ -1,1 +1,0 @@
-"""A small model of the user's own, trained on payloads."""

@@ -1,0 +1,91 @@
+"""What the adapters share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from nullband.core.question import InvalidAnswer, Probabilities, Question, probability
+from nullband.privacy import Redacted
+from nullband.study.models import HttpModel
+
+Json = dict[str, Any]
+
+QUESTION_ID = "q"
+REFUSED = "the model refused this input"
+NO_ANSWER = "the reply has no answer to the question"
+_ROUNDING = 0.0201
+
+
+@dataclass(frozen=True)
+class Parsed:
+    p: Probabilities
+    confidence: float | None = None
+    mass: float | None = None
+    bounded: bool = False
+
+
+class Adapter(ABC):
+    takes: ClassVar[dict[str, int]]
+    """The question types that it takes, each with the most answers that one may have."""
+    envelope: ClassVar[str] = "answers"
+    """The key without which a body is not a reply at all."""
+
+    def __init__(self, entry: HttpModel, question: Question) -> None:
+        self.entry, self.question = entry, question
+        self.wording = entry.wording or question.text
+
+    def request(self, payload: Redacted) -> Json:
+        body = {"model": self.entry.model} | self._body(payload) | self.entry.body
+        return {key: value for key, value in body.items() if key not in self.entry.omit}
+
+    def parse(self, reply: Json) -> Parsed:
+        """Raises InvalidAnswer for anything that cannot be scored."""
+        try:
+            return self._read(reply)
+        except InvalidAnswer:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+            raise InvalidAnswer("the reply does not have the documented shape") from None
+
+    def answer_in(self, reply: Json) -> Json:
+        """The part of a reply that is about the question."""
+        return reply
+
+    @property
+    def documented(self) -> tuple[str, ...]:
+        """The fields that `answer_in` should hold."""
+        return ()
+
+    @abstractmethod
+    def _body(self, payload: Redacted) -> Json: ...
+
+    @abstractmethod
+    def _read(self, reply: Json) -> Parsed: ...
+
+    def _with_criteria(self) -> str:
+        """For APIs that have no field for what yes and no mean."""
+        said = self.question.descriptions
+        sides = (("Yes", said.get("true")), ("No", said.get("false")))
+        return "\n".join([self.wording, *(f"{word}: {text}" for word, text in sides if text)])
+
+    def _described(self, label: str) -> str:
+        text = self.question.descriptions.get(label)
+        return f"{label}: {text}" if text else label
+
+    def _distribution(self, answer: Json, stated: Mapping[Any, Any]) -> Parsed:
+        """A score's levels come by position; every other answer comes by name."""
+        question = self.question
+        if question.type == "score":
+            if {str(key) for key in stated} != {str(k) for k in range(len(question.labels))}:
+                raise InvalidAnswer("the answer's levels are not numbered from 0")
+            stated = {question.labels[int(key)]: value for key, value in stated.items()}
+        p = question.probabilities(stated)
+        if isinstance(p, list) and question.type != "score" and question.type in answer:
+            chosen = question.label(answer[question.type])
+            if chosen is None or p[question.labels.index(chosen)] < max(p) - _ROUNDING:
+                raise InvalidAnswer("the stated answer is not the likeliest one")
+        try:
+            return Parsed(p, probability(answer.get("confidence")))
+        except InvalidAnswer:
+            return Parsed(p)

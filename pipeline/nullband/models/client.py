@@ -1,0 +1,173 @@
+"""The one HTTP path to a model, with its one retry policy."""
+
+import json
+import os
+import random
+import re
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Self
+
+import aiohttp
+import orjson
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+
+from nullband.core import limits
+from nullband.core.errors import UNANSWERED, NullbandError, require
+from nullband.core.hashing import digest
+from nullband.models.adapters import Adapter
+from nullband.models.adapters.adapter import Json
+from nullband.models.rate_limits import Budget, Pace
+from nullband.models.statuses import Declined, Transient, meaning
+from nullband.privacy import Redacted
+from nullband.study.models import HttpModel
+
+LONGEST_WAIT_SECONDS = 120
+_FIRST_WAIT, _WAIT_CAP = 0.25, 8.0
+_VERSION = re.compile(r"[\w.:/@+=-]{1,160}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: Json
+    served: str
+    latency_ms: float
+    cost: float | None
+    content_type: str
+
+
+def read_key(entry: HttpModel) -> str | None:
+    if (variable := entry.key_variable) is None:
+        return None
+    key = os.environ.get(variable, "").strip()
+    require(key, f"the environment variable {variable} is not set. Put the API key in it.")
+    require(key.isascii() and key.isprintable(), f"{variable} holds characters that no key has.")
+    return key
+
+
+class Client:
+    """Use it with `async with`. `spent` is what counts against the cap so far."""
+
+    def __init__(self, entry: HttpModel, spent: float = 0) -> None:
+        self.entry, self.budget = entry, Budget(entry, spent)
+        self._key, self._pace = read_key(entry), Pace(entry.requests_per_second)
+        self._reached = False
+        self._stop: NullbandError | None = None
+
+    async def __aenter__(self) -> Self:
+        entry = self.entry
+        direct = entry.loopback or urllib.request.proxy_bypass(entry.host)
+        self._session = aiohttp.ClientSession(
+            headers={"User-Agent": "nullband"},
+            timeout=aiohttp.ClientTimeout(total=entry.timeout),
+            connector=aiohttp.TCPConnector(limit=entry.concurrency),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=None if direct else urllib.request.getproxies().get(entry.endpoint.split(":")[0]),
+        )
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        await self._session.close()
+
+    def stop(self, error: NullbandError) -> None:
+        """Nothing more is sent, and requests in flight still finish."""
+        self._stop = self._stop or error
+
+    async def send(self, adapter: Adapter, payload: Redacted) -> Reply:
+        """Raises Transient once the retries are used up, Declined, or a NullbandError."""
+        data = orjson.dumps(adapter.request(payload))
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=stop_after_attempt(self.entry.retries + 1),
+            wait=self._wait,
+            reraise=True,
+        )
+        try:
+            reply: Reply = await retrying(self._attempt, adapter, data)
+        except NullbandError as error:
+            self.stop(error)
+            raise
+        return reply
+
+    def _wait(self, attempt: RetryCallState) -> float:
+        error = attempt.outcome.exception() if attempt.outcome else None
+        wait = min(_FIRST_WAIT * 2 ** (attempt.attempt_number - 1), _WAIT_CAP)
+        wait *= random.uniform(0.75, 1)
+        if isinstance(error, Transient):
+            wait = wait if error.wait is None else error.wait
+            self._pace.pause(wait if error.crowded else 0)
+        return float(wait)
+
+    async def _attempt(self, adapter: Adapter, data: bytes) -> Reply:
+        async with self.budget.holding(len(data)):
+            await self._pace.turn()
+            if self._stop:
+                raise self._stop
+            started = time.perf_counter()
+            try:
+                status, headers, body = await self._post(data)
+            except Transient:  # The server may have done the work, and billed it.
+                self.budget.charge(None, len(data))
+                raise
+            latency = round(1000 * (time.perf_counter() - started), 2)
+            if isinstance(body.get("result"), dict) and body.get("success") is not False:
+                body = body["result"]  # Cloudflare's wrapper.
+            if status == 200 and adapter.envelope in body:
+                cost = self.budget.charge(body.get("usage"), len(data))
+                served, kind = self._served(body.get("model")), headers.get("Content-Type", "")
+                return Reply(body, served, latency, cost, kind)
+        error = meaning(status, body, headers, self.entry)
+        if isinstance(error, Transient) and (error.wait or 0) > LONGEST_WAIT_SECONDS:
+            wait = f"{self.entry.host} asks for a wait of {error.wait:,.0f} seconds"
+            raise NullbandError(f"{wait}. Run again after that.", UNANSWERED)
+        raise error
+
+    async def _post(self, data: bytes) -> tuple[int, Mapping[str, str], Json]:
+        entry, received = self.entry, bytearray()
+        # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
+        headers = {"Content-Type": "application/json"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        try:
+            async with self._session.post(
+                entry.endpoint, data=data, headers=headers, allow_redirects=False
+            ) as reply:
+                self._reached = True
+                async for chunk in reply.content.iter_any():
+                    received += chunk
+                    if len(received) > limits.REPLY_BYTES:
+                        raise Declined(f"the reply is over {limits.REPLY_BYTES // limits.MB} MB")
+        except aiohttp.ClientConnectorError as error:
+            why = "its certificate was refused" if isinstance(error, aiohttp.ClientSSLError) else ""
+            if self._reached and not why:
+                raise Transient("no connection") from None
+            problem = f"{entry.host} cannot be reached: {why or 'no connection could be made'}"
+            raise NullbandError(f"{problem}. Check base_url and run again.", UNANSWERED) from None
+        except TimeoutError:
+            raise Transient(f"no reply within {entry.timeout:g} s") from None
+        except (aiohttp.ClientError, OSError):
+            raise Transient("the connection was cut") from None
+        return reply.status, reply.headers, _json(received)
+
+    def _served(self, name: object) -> str:
+        """The version as named, unless that could be an echo of a key or of a document."""
+        if not isinstance(name, str) or not name or name == self.entry.model:
+            return self.entry.model
+        plain = _VERSION.fullmatch(name) and not (
+            self._key and len(self._key) > 7 and self._key in name
+        )
+        return name if plain else f"unnamed-{digest(ascii(name))[:8]}"
+
+
+def _json(data: bytearray) -> Json:
+    """NaN is let in, so that it fails as an invalid probability and is not paid for again."""
+    try:
+        body = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return body if isinstance(body, dict) else {}

@@ -1,0 +1,105 @@
+"""What an HTTP error means for the case and for the run.
+
+A server's own words are matched here and never passed on: they can echo a key or a document.
+"""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from nullband.core.errors import UNANSWERED, NullbandError
+from nullband.models.adapters.adapter import REFUSED, Json
+from nullband.study.models import HttpModel
+
+_TOO_LONG = {"max_tokens_exceeded", "context_length_exceeded", "exceed_context_size_error"}
+_REFUSALS = {"refusal_error", "content_filter", "content_policy_violation", "invalid_prompt"}
+_SPENT = {"billing_error", "key_spend_cap_reached", "insufficient_quota", "3036"}
+_PARAMETERS = {"logprobs", "top_logprobs", "max_tokens", "max_completion_tokens", "temperature"}
+_UNKNOWN_MODEL = re.compile(
+    r"(unknown|invalid|no such|not a valid) model|model.{0,80}not (found|exist)"
+)
+
+
+class Transient(Exception):
+    """Worth asking again. `crowded` slows the whole run, for `wait` seconds if the server says."""
+
+    def __init__(self, reason: str, *, crowded: bool = False, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.crowded, self.wait = crowded, wait
+
+
+class Declined(Exception):
+    """This case fails. Unless `specific`, the fault may lie with the settings instead."""
+
+    def __init__(self, reason: str, *, specific: bool = True) -> None:
+        super().__init__(reason)
+        self.specific = specific
+
+
+def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpModel) -> Exception:
+    """Transient, Declined, or a NullbandError that stops the run."""
+    codes, words = _details(body)
+    if codes & _TOO_LONG or status == 413:
+        return Declined("the input is too long for the model")
+    if codes & _REFUSALS:
+        return Declined(REFUSED)
+    if codes & _SPENT or status == 402:
+        problem = "the account has no credit or allowance left"
+        return NullbandError(f"{problem} (HTTP {status}). Mend that and run again.", UNANSWERED)
+    if status in (429, 529, 503):
+        return Transient(f"HTTP {status}: overloaded", crowded=True, wait=retry_after(headers))
+    if status in (408, 409) or status >= 500 or status < 300:
+        reason = f"HTTP {status}" if status >= 300 else "the reply is not the API's JSON"
+        return Transient(reason, wait=retry_after(headers))
+    if status < 400:
+        return NullbandError(
+            f"{entry.host} redirects (HTTP {status}), and redirects are not followed. Set "
+            "base_url to the final address."
+        )
+    if status in (401, 403):
+        key = entry.key_variable
+        remedy = f"Check the key in {key}." if key else "Name the key's variable with key_env."
+        return NullbandError(f"{entry.host} refused the key (HTTP {status}). {remedy}")
+    if named := codes & _PARAMETERS:
+        return NullbandError(
+            f'{entry.host} refused the setting "{min(named)}" (HTTP {status}). Change it with '
+            "body, or leave it out with omit."
+        )
+    about_model = codes & {"api_usage_error", "model_not_found", "model"}
+    if status in (404, 405) or about_model or _UNKNOWN_MODEL.search(words):
+        return NullbandError(
+            f'{entry.host} does not know the model "{entry.model}", or this form of request '
+            f"(HTTP {status}). Check the entry's model, kind and base_url."
+        )
+    return Declined(f"HTTP {status}: the request was refused", specific=False)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from retry-after-ms or from Retry-After as a number or a date."""
+    for name, scale in (("retry-after-ms", 1000), ("Retry-After", 1)):
+        try:
+            if math.isfinite(seconds := float(headers.get(name, "")) / scale):
+                return max(0.0, seconds)
+        except ValueError:
+            continue
+    try:
+        return max(
+            0.0, parsedate_to_datetime(headers.get("Retry-After", "")).timestamp() - time.time()
+        )
+    except (ValueError, OverflowError):
+        return None
+
+
+def _details(body: Json) -> tuple[set[str], str]:
+    """The error's codes and its message, wherever this API puts them."""
+    codes, words = set(), ""
+    for found in (body.get("detail"), body.get("error"), body.get("errors")):
+        for item in found if isinstance(found, list) else [found]:
+            if isinstance(item, dict):
+                codes |= {str(item.get(key)) for key in ("error_type", "type", "code", "param")}
+                words += str(item.get("message", ""))[:500]
+            elif isinstance(item, str):
+                words += item[:500]
+    return codes, words.lower()

@@ -1,0 +1,165 @@
+"""From measured answers to the content of a policy file, or to the reason why there is none."""
+
+import json
+import math
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from nullband.core.analysis import CUTOFF_SLACK, Analysis
+from nullband.core.errors import CONDITION_FAILED, NullbandError, require
+from nullband.core.files import write_file
+from nullband.core.rows import Row
+from nullband.production.policy import FORMAT, Policy
+from nullband.stats.answers import Judged, Signal, from_truth
+from nullband.stats.cells import Bools, Floats
+from nullband.stats.cutoffs import Trial, blanket_bound, certify, size_that_certifies, trial
+from nullband.stats.isotonic import Curve
+from nullband.stats.operating import passing, sides
+
+AUDIT_SHARE = 0.05
+_KEPT = ("cutoff", "n", "n_right", "share", "accuracy", "lower_bound", "level")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a policy depends on. One made from bare pairs knows none of it."""
+
+    round: str | None = None
+    model: str | None = None
+    served_model: str | None = None
+    ledger_head: str | None = None
+    question: Row | None = None
+    gates: list[Row] = field(default_factory=list)
+    projection: Row | None = None
+    code: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)
+    text_columns: list[str] = field(default_factory=list)
+    hidden_columns: list[str] = field(default_factory=list)
+    local_model: str | None = None
+
+
+def require_unbarred(barred_by: str | None, lost: int, lost_share: float) -> None:
+    reasons = {
+        "lost_cases": f"{lost:,} cases ({lost_share:.1%}) are lost, and with more than 5% lost no "
+        "cutoff is certified. Label the cases that were passed over.",
+        "does_not_discriminate": "The model does not discriminate, so it gets no policy: treating "
+        "every case alike, such as accepting everything, would do as well.",
+        "pilot": 'A pilot certifies nothing. Add a round without purpose = "pilot".',
+    }
+    if barred_by:
+        raise NullbandError(reasons[barred_by], CONDITION_FAILED)
+
+
+def cut_on(judged: Judged, analysis: Analysis) -> tuple[Floats, Bools]:
+    """The values that the cutoffs apply to, and the outcome that they are meant to predict."""
+    if judged.kind == "truth":
+        return judged.p, judged.y
+    signal = judged.signals.get(judged.signal_name(analysis.signal))
+    if signal is None:
+        raise NullbandError('signal = "vendor" needs a confidence field in every answer.')
+    return signal.values, signal.right
+
+
+def certificate(
+    judged: Judged,
+    analysis: Analysis,
+    level: float,
+    origin: Origin,
+    *,
+    curve: Curve | None = None,
+    audit_share: float = AUDIT_SHARE,
+) -> Row:
+    """With a `curve`, cutoffs are tested on its output and then stated on the model's own scale."""
+    require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
+    values, outcomes = cut_on(judged, analysis)
+    name = "probability" if judged.kind == "truth" else judged.signal_name(analysis.signal)
+    mapped, tested = curve(values) if curve else values, judged
+    if curve and judged.kind == "truth":
+        tested = from_truth(mapped, outcomes)
+    elif curve:
+        tested = replace(judged, signals=judged.signals | {name: Signal(mapped, outcomes)})
+    trials = certify(tested, analysis, analysis.cutoff_method, level)
+    chosen = {found.side: found for found in trials if found.chosen}
+    if not chosen:
+        raise NullbandError(_refusal(tested, analysis, level, trials), CONDITION_FAILED)
+    if curve:
+        chosen = {side: _unmapped(found, values, mapped) for side, found in chosen.items()}
+    return {
+        "format": FORMAT.current,
+        "created": datetime.now(UTC).date().isoformat(),
+        "kind": judged.kind,
+        "signal": name,
+        "target": analysis.target,
+        "method": analysis.cutoff_method,
+        "n": len(values),
+        **{side: _side(chosen[side]) if side in chosen else None for side in ("accept", "reject")},
+        "audit_share": audit_share,
+        "blanket": [
+            found.side
+            for found in trials
+            if found.chosen and (blanket_bound(tested, analysis, found) or 0) >= analysis.target
+        ],
+        "earlier_tries": [],
+        "recalibration": curve and {"x": curve.x.tolist(), "y": curve.y.tolist()},
+        **vars(origin),
+        "confirmation": None,
+    }
+
+
+def confirmation(policy: Policy, judged: Judged, level: float) -> Row:
+    """The policy's own cutoffs tested on fresh cases, with nothing left to choose."""
+    content = policy.content
+    cut = {side: cells for side, cells in sides(judged, content["signal"]).items() if content[side]}
+    require(cut, "These answers lack the signal that the policy cuts on.")
+    result: Row = {"confirmed": True}
+    for side, cells in cut.items():
+        sureness = content[side]["cutoff"] if side == "accept" else 1 - content[side]["cutoff"]
+        [counts] = passing(cells, np.array([sureness]))
+        found = trial(
+            side, "candidates", sureness, counts, cells.n, policy.target, level / len(cut)
+        )
+        result[side] = _side(found)
+        result["confirmed"] &= found.reaches_target
+    return result
+
+
+def save_policy(content: Row, path: Path) -> None:
+    write_file(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def _side(found: Trial) -> Row:
+    return {name: getattr(found, name) for name in _KEPT}
+
+
+def _unmapped(found: Trial, values: Floats, mapped: Floats) -> Trial:
+    """The cutoff on the model's own scale that passes exactly the same cases."""
+    if found.side == "accept":
+        return replace(found, cutoff=float(values[mapped >= found.cutoff - CUTOFF_SLACK].min()))
+    return replace(found, cutoff=float(values[mapped <= found.cutoff + CUTOFF_SLACK].max()))
+
+
+def _refusal(judged: Judged, analysis: Analysis, level: float, trials: list[Trial]) -> str:
+    message = f"No cutoff is certified at the target of {100 * analysis.target:.4g}%."
+    for percent in range(math.ceil(100 * analysis.target) - 1, 49, -1):
+        lower = replace(analysis, target=percent / 100)
+        if any(found.chosen for found in certify(judged, lower, analysis.cutoff_method, level)):
+            message += f" These cases would have certified {percent}%."
+            break
+    else:
+        message += " These cases would not have certified even 50%."
+    totals = [
+        math.ceil(size / found.share)
+        for found in trials or certify(judged, analysis, "candidates", level)
+        if (size := size_that_certifies(found.n, found.n_right, analysis.target, found.level))
+    ]
+    if totals:
+        total = int(float(f"{max(min(totals), 1.5 * len(judged.p)):.2g}"))
+        return f"{message} More cases could help: a fresh round of about {total:,} would be needed."
+    if not any(found.n for found in trials):
+        return f"{message} Too few cases pass any cutoff to say whether more would help."
+    return (
+        f"{message} More cases are unlikely to help: the accuracy seen is itself below the target."
+    )

@@ -1,0 +1,169 @@
+"""A certified policy in the user's own service. Deciding uses no NumPy and no network."""
+
+import json
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
+
+from nullband.core.analysis import CUTOFF_SLACK
+from nullband.core.errors import NullbandError, require
+from nullband.core.formats import Format, Stored
+from nullband.core.hashing import fraction
+from nullband.core.question import InvalidAnswer, Question, plain_numbers, probability
+
+if TYPE_CHECKING:
+    from nullband.production.preparing import Preparer
+
+
+def _from_format_1(content: Stored) -> Stored:
+    """Format 1 hashed each function within its own file only, and counted no tries."""
+    return {"sources": {}, "blanket": [], "earlier_tries": []} | content
+
+
+FORMAT = Format(migrations=(_from_format_1,))
+Decision = Literal["accept", "review", "reject"]
+Answer = float | Mapping[Any, float]
+
+
+class Policy:
+    """Cutoffs that a round certified, and what they depend on. Get one with `Policy.load`."""
+
+    def __init__(self, content: Mapping[str, Any], folder: Path) -> None:
+        self.content, self._folder = content, folder
+        self.target = probability(content["target"])
+        self.served_model: str | None = content["served_model"]
+        self._truth, self._signal = content["kind"] == "truth", str(content["signal"])
+        self._audit_share = probability(content["audit_share"])
+        self._question = None
+        if asked := content["question"]:
+            lists = {key: tuple(asked[key]) for key in ("options", "levels")}
+            self._question = Question(**asked | lists)
+        accept, reject = content["accept"], content["reject"]
+        self._accept = probability(accept["cutoff"]) - CUTOFF_SLACK if accept else 2.0
+        self._reject = probability(reject["cutoff"]) + CUTOFF_SLACK if reject else -1.0
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The user's functions and a local model, if it names any, are looked for beside it."""
+        path = Path(path)
+        require(path.is_file(), f"The policy {path} does not exist.")
+        try:
+            content = json.loads(path.read_bytes())
+            version = FORMAT.known(content["format"], path.name)
+            return cls(FORMAT.upgrade(content, version), path.resolve().parent)
+        except (KeyError, TypeError, ValueError, RecursionError):
+            raise NullbandError(f"{path.name} is damaged, or is not a nullband policy.") from None
+
+    @overload
+    def decide(
+        self, answer: Answer, *, served_model: str | None = None, confidence: float | None = None
+    ) -> Decision: ...
+
+    @overload
+    def decide(
+        self,
+        answer: Iterable[Answer],
+        *,
+        served_model: str | None = None,
+        confidence: Iterable[float] | None = None,
+    ) -> list[Decision]: ...
+
+    def decide(
+        self, answer: Any, *, served_model: str | None = None, confidence: Any = None
+    ) -> Decision | list[Decision]:
+        """One of "accept", "review" and, for a truth question, "reject"; a list for an array.
+
+        `answer` is a probability, or a mapping of option to probability. `confidence` is the
+        vendor's own field, for a policy that cuts on it. An invalid answer, or another served
+        version than the certified one, gives "review".
+        """
+        void = served_model is not None and self.served_model not in (None, served_model)
+        if type(answer) is not float:
+            answer = plain_numbers(answer)
+        if isinstance(answer, float | Mapping | str | bytes) or not isinstance(answer, Iterable):
+            return "review" if void else self._decide(answer, confidence)
+        answers = list(answer)
+        stated = [None] * len(answers) if confidence is None else plain_numbers(confidence)
+        stated = list(stated) if isinstance(stated, Iterable) else []
+        require(len(stated) == len(answers), "confidence needs one value for each answer.")
+        pairs = zip(answers, stated, strict=True)
+        return ["review" if void else self._decide(*pair) for pair in pairs]
+
+    def decide_at(self, value: float) -> Decision:
+        """The decision for a valid value of the signal that the policy cuts on."""
+        if value >= self._accept:
+            return "accept"
+        return "reject" if value <= self._reject else "review"
+
+    def audits(self, case_id: object) -> bool:
+        """Whether a person should label this automatic decision too. Fixed for each id."""
+        return fraction("audit", str(case_id)) < self._audit_share
+
+    def recalibrated(self, value: float) -> float:
+        """The probability (or signal) through the policy's recalibration map, if it has one."""
+        if not (curve := self.content["recalibration"]):
+            return value
+        x, y = curve["x"], curve["y"]
+        if not 0 < (i := bisect_right(x, value)) < len(x):
+            return float(y[-1 if i else 0])
+        return float(y[i - 1] + (y[i] - y[i - 1]) * (value - x[i - 1]) / (x[i] - x[i - 1]))
+
+    def sql(self, column: str | None = None) -> str:
+        """The cutoffs as a SQL CASE over the column that holds the probability, or the signal."""
+        name = (column or ("probability" if self._truth else self._signal)).replace('"', '""')
+        ranges = {"accept": (max(self._accept, 0), 1), "reject": (0, self._reject)}
+        whens = [
+            f"""WHEN "{name}" BETWEEN {low:.10g} AND {high:.10g} THEN '{side}'"""
+            for side, (low, high) in ranges.items()
+            if self.content[side]
+        ]
+        return f"CASE {' '.join(whens)} ELSE 'review' END"
+
+    def prepare(self, document: Any) -> dict[str, Any] | bool | int | str:
+        """The redacted payload as a dict, or the answer of the gate that decides the document.
+
+        `document` is a text, a row as a mapping, a Path, or anything with `.text` and `.meta`.
+        """
+        return self._preparer.prepare(document)
+
+    def answer(self, payload: Mapping[str, Any]) -> Answer:
+        """The certified local model's answer to a prepared payload."""
+        return self._preparer.answer(payload)
+
+    @cached_property
+    def _preparer(self) -> "Preparer":
+        from nullband.production.preparing import Preparer
+
+        if self._question is None:
+            raise NullbandError(
+                "This policy was made from pairs, so it has no gates or projection."
+            )
+        return Preparer(self.content, self._question, self._folder)
+
+    def _decide(self, answer: object, confidence: object) -> Decision:
+        try:
+            p = self._question.probabilities(answer) if self._question else probability(answer)
+            if isinstance(p, list):
+                p = probability(confidence) if self._signal == "vendor" else self._sureness(p)
+        except InvalidAnswer:
+            return "review"
+        return self.decide_at(p)
+
+    def _sureness(self, p: list[float]) -> float:
+        """The signals of stats/answers.py, for one answer and without NumPy."""
+        highest, count = max(p), len(p)
+        top = p.index(highest)
+        match self._signal, self.content["kind"]:
+            case "confidence", "choice":
+                return (count * highest - 1) / (count - 1)
+            case "confidence", "score":
+                spread = sum(share * abs(i - top) for i, share in enumerate(p))
+                return max(0.0, 1 - spread / (count**2 // 4 / count))
+            case "margin", _:
+                return highest - sorted(p)[-2]
+            case "within_one", _:
+                return sum(p[max(0, top - 1) : top + 2])
+        return highest

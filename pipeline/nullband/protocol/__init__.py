@@ -1,0 +1,1 @@
+"""The rules: the draw, the seal, what freezes, exposure, approval and tries."""

@@ -1,0 +1,158 @@
+"""A round as its ledger has frozen it, whatever the study says now."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+from nullband.core.analysis import Analysis
+from nullband.core.errors import require
+from nullband.core.question import Question
+from nullband.core.values import fold
+from nullband.corpus import Corpus, load_corpus, reserved_columns
+from nullband.ledger import Entry, Ledger, State
+from nullband.study import usercode
+from nullband.study.file import build
+from nullband.study.fingerprints import Fingerprint
+from nullband.study.settings import CleanupSettings, Gate, ProjectionSettings, Round
+from nullband.study.study import Study
+
+_SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
+_AT_FIRST_SEAL = ("question", "ruler", "purpose")
+_AT_FIRST_REQUEST = ("gates", "projection", "analysis")
+
+
+@dataclass(frozen=True)
+class OpenRound:
+    """`written` is the round in the study file, and `settings` the one in force."""
+
+    study: Study
+    written: Round
+    ledger: Ledger
+
+    @classmethod
+    def of(cls, study: Study, name: str) -> Self:
+        return cls(study, study.round(name), Ledger.of(study, name))
+
+    @classmethod
+    def of_ledger(cls, study: Study, name: str) -> Self | None:
+        """Also a round that the study no longer names, if a model was ever asked in it."""
+        if name in study.rounds:
+            return cls.of(study, name)
+        ledger = Ledger.of(study, name)
+        frozen = _thaw(ledger.read())
+        return cls(study, Round(name, **frozen), ledger) if "projection" in frozen else None
+
+    @property
+    def name(self) -> str:
+        return self.written.name
+
+    @property
+    def state(self) -> State:
+        return self.ledger.read()
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return load_corpus(self.study)
+
+    @cached_property
+    def settings(self) -> Round:
+        frozen = _thaw(self.state)
+        if frozen.get("question", self.written.question) != self.written.question:
+            # These are spelt in the labels of the other question.
+            frozen = {"gates": (), "analysis": Analysis()} | frozen
+            frozen |= {"label_map": {}, "cleanup": CleanupSettings()}
+        return replace(self.written, **frozen)
+
+    def other(self, name: str) -> "OpenRound":
+        return OpenRound.of(self.study, name)
+
+    def require_unchanged(self) -> None:
+        """A round whose study differs from what it froze takes no new labels or answers."""
+        changed = [
+            _difference(key, value, getattr(self.written, key))
+            for key, value in _thaw(self.state).items()
+            if value != getattr(self.written, key)
+        ]
+        frozen, text = self.state.frozen, self.columns()["text"]
+        if frozen.get("label_rule", self.written.label_rule) != self.written.label_rule:
+            changed.append(f"its label_rule (frozen as {frozen['label_rule']!r})")
+        if list(map(fold, (held := frozen.get("columns", {}).get("text", text)))) != list(
+            map(fold, text)
+        ):
+            changed.append(f"[corpus] text (frozen as {held or 'a folder of documents'})")
+        sources = frozen.get("sources", {}) | frozen.get("rule_sources", {})
+        changed = changed or usercode.edits(self.study.root, frozen.get("code", {}), sources)
+        require(
+            not changed,
+            f'The round "{self.name}" is frozen, and the study now differs in '
+            f"{'; '.join(changed)}. It is still measured from its ledger, but takes no new labels "
+            "or answers. Put the setting back (in this round's own section if need be), and make "
+            f'the change in a new round: same_cases_as = "{self.name}" for another question or '
+            f'ruler, labels_from = "{self.name}" for other gates, projection or analysis.',
+        )
+
+    def freeze_question(self, entry: Entry) -> None:
+        rule, more = self.written.label_rule, dict[str, object]()
+        if rule and "question" not in entry.state.frozen:
+            more = {
+                "label_rule": rule,
+                "rule_sources": usercode.fingerprints(self.study.root, [rule]),
+            }
+        self._freeze(entry, _AT_FIRST_SEAL, **more)
+
+    def freeze_request(self, entry: Entry) -> None:
+        self.freeze_question(entry)
+        if "projection" not in entry.state.frozen:
+            more = {"code": self.code(), "sources": self.sources(), "columns": self.columns()}
+            self._freeze(entry, _AT_FIRST_REQUEST, **more)
+
+    def code(self) -> dict[str, str]:
+        return {name: usercode.code_hash(self.study.root, name) for name in self.settings.functions}
+
+    def sources(self) -> dict[str, Fingerprint]:
+        return usercode.fingerprints(self.study.root, self.settings.functions)
+
+    def columns(self) -> dict[str, list[str]]:
+        """As the study has it now: which columns make a table's text, and which are never read."""
+        corpus = self.study.settings.corpus
+        path = self.study.path(corpus.path)
+        if path.is_dir() or (not path.exists() and not path.suffix):
+            return {"text": [], "hidden": []}
+        return {
+            "text": list(corpus.text_columns),
+            "hidden": [corpus.id, *reserved_columns(self.study)],
+        }
+
+    def _freeze(self, entry: Entry, keys: tuple[str, ...], **more: object) -> None:
+        if keys[0] in entry.state.frozen:  # Perhaps by another process, since this one looked.
+            self.require_unchanged()
+        else:
+            entry.record(
+                "freeze", settings={k: plain(getattr(self.written, k)) for k in keys} | more
+            )
+
+
+def plain(value: Any) -> Any:
+    """A setting as JSON values."""
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    return value if isinstance(value, str) else asdict(value)
+
+
+def _thaw(state: State) -> dict[str, Any]:
+    frozen = {k: v for k, v in state.frozen.items() if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST)}
+    for key in frozen.keys() & _SECTIONS.keys():
+        frozen[key] = build(_SECTIONS[key], frozen[key], key)
+    if "gates" in frozen:
+        frozen["gates"] = tuple(build(Gate, gate, "gates") for gate in frozen["gates"])
+    return frozen
+
+
+def _difference(key: str, frozen: Any, written: Any) -> str:
+    if key not in _SECTIONS:
+        return f"its {key}" if key == "gates" else f"its {key} (frozen as {frozen!r})"
+    name = next(
+        f.name for f in fields(frozen) if getattr(frozen, f.name) != getattr(written, f.name)
+    )
+    value = getattr(frozen, name)
+    return f"its {key}'s {name} (frozen as {list(value) if isinstance(value, tuple) else value!r})"

@@ -1,0 +1,194 @@
+"""Tries: each test for a certificate spends part of the study's 5%, and the ledger records it.
+
+A try's level is fixed when its model first answers, so no later try withdraws a certificate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from nullband.core.files import locked
+from nullband.core.rows import Row
+from nullband.ledger import Ledger, State
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.measured import is_biased, measurements, reached_cases
+from nullband.stats.cutoffs import could_certify
+from nullband.stats.levels import PROMISE, try_level
+from nullband.study.models import identity
+from nullband.study.study import Study
+
+
+@dataclass(frozen=True)
+class Try:
+    """One model's test in one round.
+
+    Two tries are of the same model if they share one of their `keys`. A `free` one could not have
+    certified anything. `earlier` lists the tries that this one paid for.
+    """
+
+    round: str
+    model: str
+    served: str
+    keys: Sequence[str]
+    variant: str = ""
+    free: bool = False
+    level: float = PROMISE
+    number: int = 1
+    models: int = 1
+    earlier: Sequence[Row] = ()
+
+    @property
+    def name(self) -> Row:
+        return {key: getattr(self, key) for key in ("round", "model", "served", "variant")}
+
+    def follows(self, other: "Try") -> bool:
+        return any(other.name.items() <= row.items() for row in self.earlier)
+
+    def same_model(self, other: "Try") -> bool:
+        by_name = not (self.keys and other.keys)  # All that a lost ledger leaves.
+        return self.model == other.model if by_name else not set(self.keys).isdisjoint(other.keys)
+
+
+def tries_of(round_: OpenRound) -> dict[tuple[str, str], Try]:
+    """Each measurement's try. One that its ledger does not record is worked out from the others."""
+    found = [*_recorded(round_.state), *_priced(round_, _unrecorded(round_), newest=False)]
+    return {(own.model, own.served): own for own in found if not own.variant}
+
+
+def record_tries(round_: OpenRound, *, newest: bool) -> None:
+    """Fix the level of each measurement that has none. `newest` says that it was just answered."""
+    if fresh := _unrecorded(round_):
+        _record(round_, fresh, newest)
+
+
+def variant_try(round_: OpenRound, model: str, served: str, variant: str) -> Try:
+    """One more test on the same answers, such as a recalibration. Repeating it costs nothing."""
+    record_tries(round_, newest=False)
+    wanted = replace(tries_of(round_)[model, served], variant=variant, free=False)
+    if not any(own.name == wanted.name for own in _recorded(round_.state)):
+        _record(round_, [wanted], newest=True)
+    return next(own for own in _recorded(round_.state) if own.name == wanted.name)
+
+
+def next_tries(round_: OpenRound) -> list[Try]:
+    """What the round's models that have not answered yet would be tested at."""
+    settings, state = round_.settings, round_.state
+    if settings.purpose != "measure" or is_biased(round_):
+        return []
+    planned = [
+        Try(round_.name, name, served, _keys(name, identity(entry), served))
+        for name, entry in settings.models.items()
+        if not state.answers[name]
+        for served in [str(identity(entry).get("model", ""))]
+    ]
+    return _priced(round_, planned, newest=True)
+
+
+def _record(round_: OpenRound, fresh: list[Try], newest: bool) -> None:
+    with locked(round_.study.scratch("locks/tries")), round_.ledger.writing() as entry:
+        held = [(own.name, own.free) for own in _recorded(entry.state)]
+        for own in _priced(round_, [t for t in fresh if (t.name, t.free) not in held], newest):
+            entry.record("try", **asdict(own))
+
+
+def _recorded(state: State) -> list[Try]:
+    return [
+        Try(**{key: value for key, value in record.items() if key in Try.__dataclass_fields__})
+        for record in state.tries
+    ]
+
+
+def _unrecorded(round_: OpenRound) -> list[Try]:
+    """The measurements with no record, and the free ones that have grown enough to certify."""
+    state, settings = round_.state, round_.settings
+    held = {(own.model, own.served): own for own in _recorded(state) if not own.variant}
+    unreached = sum(not case.gate for case in state.cases.values()) - len(reached_cases(state))
+    found = []
+    for measured in [] if is_biased(round_) else measurements(round_):
+        own = held.get((measured.model, measured.served or ""))
+        if measured.served is None or (own and not own.free):
+            continue
+        free = settings.purpose == "pilot" or not could_certify(
+            measured.bounded, settings.analysis, PROMISE, unseen=unreached + measured.lost
+        )
+        if not (own and free):
+            keys = _keys(measured.model, state.models[measured.model]["identity"], measured.served)
+            found.append(Try(round_.name, measured.model, measured.served, keys, free=free))
+    return found
+
+
+def _keys(name: str, identity: Row, served: str) -> list[str]:
+    """What a model is known by, so that another name, wording or projection is no fresh start."""
+    match identity["kind"]:
+        case "python":
+            return [f"name:{name}", f"function:{identity['function']}"]
+        case "local":
+            return [f"name:{name}", f"local:{identity.get('train_on')}:{identity.get('teacher')}"]
+        case "recorded" if served == "recorded":
+            return [f"name:{name}", f"file:{identity['file']}:{identity.get('probability')}"]
+    return [f"version:{served}"]
+
+
+def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
+    """The tries with their levels, given the study's other tries on the same question."""
+    if not together:
+        return []
+    others, on_these_cases = _others(round_, together, newest)
+    # Whoever reuses the cases of a free round could have picked it from among all the free ones.
+    picked = any(other.free and other.round in on_these_cases for other in others)
+    others = [other for other in others if picked or not other.free]
+    others = [o for o in others if not any(o.name == own.name for own in together)]
+    rivals: list[Try] = []
+    for other in others:
+        if other.round in on_these_cases and not any(map(other.same_model, [*together, *rivals])):
+            rivals.append(other)
+    priced = []
+    for own in together:
+        same = [other for other in others if own.same_model(other)]
+        before = len({(other.round, other.variant, other.number) for other in same})
+        listed = [o for o in others if o in same or o.round in on_these_cases]
+        earlier = [
+            other.name
+            | {"same_model": other in same, "same_labels": other.round in on_these_cases}
+            | {"level": None if other.free else other.level}
+            for other in listed
+        ]
+        models = len(together) + len(rivals)
+        level = try_level(before, models)
+        priced.append(replace(own, level=level, number=before + 1, models=models, earlier=earlier))
+    return priced
+
+
+def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[Try], set[str]]:
+    """The tries that came before these, and the rounds that were asked about the same cases."""
+    study, state, labels = round_.study, round_.state, round_.settings.question.labels
+    others, overlapping = [], set()
+    for name in Ledger.rounds(study):
+        theirs = Ledger.of(study, name).read()
+        found = _lost(name, theirs)
+        if theirs.frozen and (other := OpenRound.of_ledger(study, name)):
+            if other.settings.question.labels != labels:
+                continue
+            found += _recorded(theirs)
+            if name != round_.name and (newest or _age(study, theirs) < _age(study, state)):
+                fresh = _unrecorded(other)
+                found += [replace(own, level=try_level(0, len(fresh))) for own in fresh]
+        if any(case.answered and case.id in state.cases for case in theirs.cases.values()):
+            overlapping.add(name)
+        latest = {tuple(own.name.values()): own for own in found}
+        others += [own for own in latest.values() if not any(map(own.follows, together))]
+    return others, overlapping | {round_.name}
+
+
+def _lost(name: str, state: State) -> list[Try]:
+    """A ledger that was lost took its tries with it, and they still count."""
+    return [
+        Try(name, model, "", [], variant=f"lost ledger {number}")
+        for number, loss in enumerate(state.losses, 1)
+        for model in loss.get("models", ())
+    ]
+
+
+def _age(study: Study, state: State) -> tuple[str, int]:
+    """Format 1 records no tries. They are taken in the order of their rounds' first seals."""
+    first = min((case.seal.time for case in state.cases.values() if case.seal), default="")
+    return first, [*study.rounds, state.round].index(state.round)

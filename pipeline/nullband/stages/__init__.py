@@ -1,0 +1,1 @@
+"""One file per asset, each with one function: (study, round) -> summary."""

@@ -1,0 +1,85 @@
+"""The stages `charts` and `warehouse`, which only draw and gather computed tables."""
+
+from pathlib import Path
+
+from nullband.core.files import locked, write_file
+from nullband.core.rows import Tables, of_measurement
+from nullband.core.summary import Summary
+from nullband.report.text import measurement_name, round_summary
+from nullband.stages.verdicts import RESULT_TABLES
+from nullband.store.parquet import read_tables, table_path
+from nullband.study.models import HttpModel
+from nullband.study.study import Study
+
+_DRAWN = (*RESULT_TABLES, "null_band", "broken_seals", "gate_audit", "gate_errors")
+PANEL = "panel.html"
+
+
+def round_tables(study: Study, name: str) -> Tables:
+    return read_tables(study, study.round(name).name, _DRAWN)
+
+
+def charts(study: Study, name: str) -> Summary:
+    """The panel, each chart as PNG and SVG, and the cleanup list as a spreadsheet."""
+    from nullband.report.images import chart_files
+    from nullband.report.panel import panel
+    from nullband.report.sheets import cleanup_sheet
+
+    folder = study.reports(name)
+    with locked(study.scratch(f"locks/{name}.reports")):
+        tables = round_tables(study, name)
+        files = chart_files(tables) | {PANEL: panel(name, tables).encode()}
+        if tables["cleanup"]:
+            files["cleanup.xlsx"] = cleanup_sheet(tables["cleanup"])
+        for file, content in files.items():
+            write_file(folder / file, content)
+        for path in folder.iterdir():
+            if path.suffix in (".png", ".svg", ".xlsx", ".tmp") and path.name not in files:
+                path.unlink()
+    return Summary({"files": len(files)})
+
+
+def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
+    """The round's verdicts in words, and each one's reliability diagram as PNG."""
+    from nullband.report import charts, images
+
+    tables = round_tables(study, name)
+    diagrams = {
+        f"reliability of {measurement_name(v, tables)}": images.png(
+            images.svg(charts.reliability, v, of_measurement(tables, v))
+        )
+        for v in tables["verdicts"]
+        if v["n"]
+    }
+    return round_summary(tables), diagrams
+
+
+def panel_path(study: Study, name: str) -> Path:
+    path = study.reports(name) / PANEL
+    if not path.exists():
+        charts(study, name)
+    return path
+
+
+def anonymised(study: Study, name: str) -> tuple[str, str]:
+    """The panel and a Markdown summary, with nothing that names a vendor, a model or a case."""
+    from nullband.report.anonymise import TITLE, anonymise, markdown_summary
+    from nullband.report.panel import panel
+
+    tables, models = round_tables(study, name), study.settings.models | study.round(name).models
+    names = [*models, *(entry.host for entry in models.values() if isinstance(entry, HttpModel))]
+    names += [row[key] or "" for row in tables["models"] for key in ("model", "requested_model")]
+    clean = anonymise(tables, names)
+    return panel(TITLE, clean), markdown_summary(clean)
+
+
+def warehouse(study: Study, name: str | None = None) -> Summary:
+    """The DuckDB file and the index page, over every round of the study."""
+    from nullband.report.panel import index_page
+    from nullband.store.warehouse import build_database
+
+    build_database(study)
+    done = [name for name in study.rounds if table_path(study, "rounds", name).exists()]
+    rounds = {name: read_tables(study, name, ("rounds", "verdicts")) for name in done}
+    write_file(study.warehouse / "reports" / "index.html", index_page(rounds))
+    return Summary({"rounds": len(done)})

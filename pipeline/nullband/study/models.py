@@ -1,0 +1,189 @@
+"""The `[models]` entries of a study."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from nullband.core.errors import NullbandError, require
+from nullband.study.keys import without_keys
+
+HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str
+    path: str
+    key_env: str
+    price_per_million: float | None = None
+
+
+PROVIDERS: dict[str, Provider] = {
+    "systemone": Provider("https://api.typesafe.ai", "/v1/systemone", "TYPESAFE_API_KEY", 0.042),
+    "decisionnode": Provider("https://api.decisionnode.com", "/v1/decide", "DECISIONNODE_API_KEY"),
+    "openai_decisions": Provider("https://api.openai.com", "/v1/decisions", "OPENAI_API_KEY", 0.1),
+    "chat_logprobs": Provider("https://api.openai.com", "/v1/chat/completions", "OPENAI_API_KEY"),
+    "chat_stated": Provider("https://api.openai.com", "/v1/chat/completions", "OPENAI_API_KEY"),
+}
+
+
+@dataclass(frozen=True)
+class HttpModel:
+    kind: HttpKind
+    model: str
+    base_url: str | None = None
+    url: str | None = None
+    key_env: str | None = None
+    wording: str | None = None
+    approval: bool | None = None
+    concurrency: int = 16
+    requests_per_second: float | None = None
+    timeout: float = 30
+    retries: int = 4
+    price_per_million: float | None = None
+    output_price_per_million: float = 0
+    max_cost: float | None = None
+    body: dict[str, Any] = field(default_factory=dict)
+    omit: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.model.strip(), "model is empty.")
+        require(not (self.url and self.base_url), "give base_url or url, not both.")
+        try:
+            parts = urlsplit(self.endpoint)
+            fits = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            raise NullbandError("the address is not a valid URL.") from None
+        require(fits, "the address must start with http:// or https:// and name a host.")
+        require("@" not in parts.netloc, "the address holds credentials. Use key_env for the key.")
+        require(
+            self.key_env is None or (self.key_env.isidentifier() and len(self.key_env) < 64),
+            "key_env is the name of an environment variable, never the key itself.",
+        )
+        stored = {name: getattr(self, name) for name in ("body", "model", "wording", "key_env")}
+        stored["the address"] = [unquote(self.endpoint), parse_qs(parts.query)]
+        harmless = without_keys(stored, self.key_variable)
+        holder = next((name for name in stored if harmless.get(name) != stored[name]), None)
+        require(
+            not holder,
+            f"{holder} holds a key, or a field named like one, and settings are stored and shown. "
+            "Take it out, put the key in an environment variable, and name that with key_env.",
+        )
+        require(
+            parts.scheme == "https" or self.loopback or not self.key_variable,
+            "a key goes over plain HTTP only to loopback. Use https://.",
+        )
+        require(1 <= self.concurrency <= 512, "concurrency must be from 1 to 512.")
+        require(0 <= self.retries <= 20, "retries must be from 0 to 20.")
+        for name in ("timeout", "requests_per_second", "max_cost"):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"{name} must be above 0.")
+        prices = (self.price_per_million or 0, self.output_price_per_million)
+        require(all(price >= 0 for price in prices), "a price cannot be negative.")
+        require(
+            self.max_cost is None or self.price is not None,
+            "max_cost needs price_per_million, to know a request's cost before it is sent.",
+        )
+        reserved = {"model", "state", "questions", "input", "messages"} & {*self.body, *self.omit}
+        require(not reserved, f"body and omit cannot change {', '.join(sorted(reserved))}.")
+
+    @property
+    def endpoint(self) -> str:
+        provider = PROVIDERS[self.kind]
+        base = (self.base_url or provider.base_url).rstrip("/").removesuffix("/v1")
+        return self.url or base + provider.path
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.endpoint).netloc
+
+    @property
+    def loopback(self) -> bool:
+        name = urlsplit(self.endpoint).hostname or ""
+        try:
+            return ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return name == "localhost"
+
+    @property
+    def _provider(self) -> Provider | None:
+        """A provider's usual key and list price apply only at that provider's own address."""
+        provider = PROVIDERS[self.kind]
+        return provider if self.endpoint == provider.base_url + provider.path else None
+
+    @property
+    def key_variable(self) -> str | None:
+        return self.key_env or (self._provider.key_env if self._provider else None)
+
+    @property
+    def price(self) -> float | None:
+        """US dollars for a million input tokens, if known."""
+        listed = self._provider.price_per_million if self._provider else None
+        return listed if self.price_per_million is None else self.price_per_million
+
+
+@dataclass(frozen=True)
+class RecordedModel:
+    kind: Literal["recorded"]
+    file: str
+    id: str = "id"
+    probability: str | None = None
+    confidence: str | None = None
+    served_model: str | None = None
+    model: str = "recorded"
+    percent: bool = False
+    skip_invalid: bool = False
+
+    def columns(self, labels: tuple[str, ...]) -> list[str]:
+        """The column of P(true), or one column for each of the question's options."""
+        truth = labels == ("false", "true")
+        name = self.probability or ("probability" if truth else "p_{option}")
+        return (
+            [name.replace("{option}", label) for label in labels] if "{option}" in name else [name]
+        )
+
+
+@dataclass(frozen=True)
+class PythonModel:
+    kind: Literal["python"]
+    function: str
+    model: str | None = None
+    approval: bool = False
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    kind: Literal["local"]
+    train_on: str | None = None
+    holdout: float = 0.5
+    teacher: str | None = None
+    terms_allow_training: bool = False
+
+    def __post_init__(self) -> None:
+        require(0 < self.holdout < 1, "holdout must be between 0 and 1.")
+        require(
+            self.terms_allow_training or not self.teacher,
+            "some vendors' terms forbid training a model on their answers. Read yours, and if "
+            "they allow it, set terms_allow_training = true.",
+        )
+
+
+ModelEntry = HttpModel | RecordedModel | PythonModel | LocalModel
+
+
+def identity(entry: ModelEntry) -> dict[str, Any]:
+    """What makes an entry the same model: its answers are filed under the hash of this."""
+    keys = {
+        HttpModel: ("model", "wording", "body", "omit"),
+        RecordedModel: ("model", "file", "probability"),
+        PythonModel: ("model", "function"),
+        LocalModel: ("train_on", "holdout", "teacher"),
+    }[type(entry)]
+    return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}
+
+
+def needs_approval(entry: ModelEntry) -> bool:
+    if isinstance(entry, HttpModel):
+        return not entry.loopback if entry.approval is None else entry.approval
+    return isinstance(entry, PythonModel) and entry.approval

@@ -1,0 +1,175 @@
+"""The sections of study.toml, other than the question, the analysis and the models."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nullband.core.analysis import Analysis
+from nullband.core.errors import NullbandError, require
+from nullband.core.question import Question
+from nullband.study.models import LocalModel, ModelEntry
+
+Value = bool | int | str
+
+
+def _check_pattern(pattern: str) -> None:
+    try:
+        matches_nothing = re.compile(pattern).fullmatch("")
+    except re.error as error:
+        raise NullbandError(f'"{pattern}" is not a regular expression: {error}.') from None
+    require(not matches_nothing, f'the pattern "{pattern}" matches the empty text.')
+
+
+@dataclass(frozen=True)
+class CorpusSettings:
+    path: str
+    id: str = "id"
+    text: str | tuple[str, ...] = "text"
+    groups: tuple[str, ...] = ()
+    unique: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.text, "text names no column.")
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (self.text,) if isinstance(self.text, str) else self.text
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A document that meets the gate's condition goes on; any other is decided as `otherwise`."""
+
+    kind: Literal["date_presence", "pattern", "python"]
+    otherwise: Value = False
+    audit: int = 30
+    name: str | None = None
+    pattern: str | None = None
+    absent: bool = False
+    function: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.audit >= 0, "audit cannot be negative.")
+        for kind, key in (("pattern", "pattern"), ("python", "function")):
+            fits = bool(getattr(self, key)) == (self.kind == kind)
+            require(fits, f'kind = "{kind}" and "{key}" go together.')
+        if self.pattern:
+            _check_pattern(self.pattern)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.kind
+
+
+@dataclass(frozen=True)
+class ProjectionSettings:
+    fields: tuple[str, ...] = ()
+    build: str | None = None
+    excerpt_characters: int = 600
+    redact: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.fields or self.build, "declare the fields that may leave the machine.")
+        require(self.excerpt_characters > 0, "excerpt_characters must be above 0.")
+        for pattern in self.redact:
+            _check_pattern(pattern)
+
+
+@dataclass(frozen=True)
+class CleanupSettings:
+    """Which labels fail the question, and which documents assert more than their text supports."""
+
+    failing: tuple[Value, ...] = ()
+    column: str | None = None
+    above: float | None = None
+    equals: Value | None = None
+
+    def __post_init__(self) -> None:
+        tests = (self.above is not None) + (self.equals is not None)
+        require(tests == bool(self.column), 'give "column" with one of "above" and "equals".')
+
+
+@dataclass(frozen=True)
+class MonitorSettings:
+    policy: str
+    file: str
+    schedule: str = "0 6 * * *"
+    probability: str | None = None
+    outcome: str | None = None
+    percent: bool = False
+    skip_invalid: bool = False
+
+
+@dataclass(frozen=True)
+class Round:
+    """A round, with the study's sections filled in where it does not override them."""
+
+    name: str
+    question: Question
+    projection: ProjectionSettings
+    gates: tuple[Gate, ...] = ()
+    analysis: Analysis = field(default_factory=Analysis)
+    cleanup: CleanupSettings = field(default_factory=CleanupSettings)
+    models: dict[str, ModelEntry] = field(default_factory=dict)
+    ruler: str = ""
+    purpose: Literal["measure", "pilot", "triage"] = "measure"
+    order: Literal["problems", "unsure"] = "problems"
+    sample: int | None = None
+    seed: int = 0
+    unique: bool = False
+    cases: Literal["random", "labelled", "disagreed"] = "random"
+    labels: str | None = None
+    label_id: str = "id"
+    label_column: str = "label"
+    label_map: dict[str, Value] = field(default_factory=dict)
+    labeller: str = ""
+    skip_invalid: bool = False
+    same_cases_as: str | None = None
+    labels_from: str | None = None
+    label_rule: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.sample is None or self.sample > 0, "sample must be above 0.")
+        require(self.labels or self.cases != "labelled", 'cases = "labelled" needs labels.')
+        require(
+            self.same_cases_as or self.cases != "disagreed",
+            'cases = "disagreed" needs same_cases_as.',
+        )
+        require(self.labels_from or not self.label_rule, "label_rule needs labels_from.")
+        require(
+            not (self.labels_from and (self.labels or self.same_cases_as)),
+            "labels_from gives the cases and their labels: leave out labels and same_cases_as.",
+        )
+        titles = [gate.title for gate in self.gates]
+        require(len(set(titles)) == len(titles), "two gates of one kind each need a name.")
+        values = [gate.otherwise for gate in self.gates]
+        for value in (*values, *self.label_map.values(), *self.cleanup.failing):
+            require(
+                self.question.label(value) is not None,
+                f'"{value}" (in gates, label_map or cleanup) is not an answer to the question. '
+                f"Use {self.question.hint}.",
+            )
+        signal, kind = self.analysis.signal, self.question.type
+        require(signal != "within_one" or kind == "number", "within_one is for number questions.")
+
+    @property
+    def source(self) -> str | None:
+        """The round whose cases this one takes, if it does not draw from the corpus."""
+        return self.same_cases_as or self.labels_from
+
+    @property
+    def reads(self) -> list[str]:
+        """The other rounds that it takes cases, labels or training rows from."""
+        trainers = (m.train_on for m in self.models.values() if isinstance(m, LocalModel))
+        return [name for name in (self.source, *trainers) if name and name != self.name]
+
+    @property
+    def functions(self) -> list[str]:
+        """The user's functions that decide what is sent."""
+        return list(filter(None, [*(gate.function for gate in self.gates), self.projection.build]))
+
+    @property
+    def failing(self) -> set[str | None]:
+        """The labels that count as a problem."""
+        default = ("false",) if self.question.type == "truth" else ()
+        return {self.question.label(value) for value in self.cleanup.failing or default}

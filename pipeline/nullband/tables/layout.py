@@ -1,0 +1,145 @@
+"""Finding the table in a grid of cells: past any title, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from nullband.core.errors import NullbandError
+from nullband.core.values import fold, is_missing, parse_number, parse_outcome
+from nullband.tables.table import Table
+
+Row = tuple[int, list[str]]
+SAMPLE_ROWS = 60
+_DATE_OR_TIME = re.compile(r"\d\d:\d\d|(?<![\d.,])(?:19|20)\d\d\b")
+
+
+def find_named_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
+    """The first row that holds every wanted column name."""
+    names = {fold(name) for name in wanted if not name.isdecimal()}
+    for index, (_, cells) in enumerate(rows[:SAMPLE_ROWS] if names else ()):
+        if names <= {fold(cell) for cell in cells if len(cell) < 200}:
+            return index
+    return None
+
+
+def to_table(rows: list[Row], name: str, wanted: Sequence[str]) -> Table:
+    rows = [row for row in rows if len(row[1]) > 1 or not row[1][0].startswith("```")]  # A paste.
+    if not rows:
+        raise NullbandError(f"{name} is empty.")
+    start = find_named_header(rows, wanted)
+    has_header = start is not None
+    if start is None:
+        start, has_header = _with_invalid_rows(rows, *_find_start(rows[:SAMPLE_ROWS]))
+    early = [row for row in rows[:start] if _looks_like_data(row[1])]
+    skipped = [row[0] for row in rows[:start] if row not in early]
+    first, body = rows[start][1], early + rows[start + has_header :]
+    if has_header:  # Files that were joined repeat their header.
+        body = [row for row in body if row[1] != first]
+    width = len(first) if has_header else Counter(len(c) for _, c in body).most_common(1)[0][0]
+    for number, cells in body:
+        if len(cells) < width:
+            cells.extend([""] * (width - len(cells)))
+        elif len(cells) > width and any(map(str.strip, cells[width:])):
+            raise NullbandError(
+                f"{name}, row {number}: it has {len(cells)} cells where the table has {width} "
+                "columns. Either a cell that holds the separator is not in quotation marks, or "
+                "the comma is both separator and decimal mark."
+            )
+    columns: dict[str, Sequence[str]] = {}
+    for index in range(width):
+        title = first[index].strip() if has_header else ""
+        values = [cells[index] for _, cells in body]
+        if title or any(map(str.strip, values)):
+            title = title or str(len(columns) + 1)
+            if title in columns and columns[title] != values:
+                raise NullbandError(f'{name}: two columns are named "{title}". Rename one.')
+            columns[title] = values
+    return Table(name, columns, [number for number, _ in body], has_header, skipped)
+
+
+def are_values(cells: Sequence[str]) -> bool:
+    """Whether these are a probability and an outcome or the like, with at most some names beside.
+
+    >>> are_values(["0,8", "ja"]), are_values(["a7", "0.8", "1"]), are_values(["Run", "3"])
+    (True, True, False)
+    """
+    numbers = [number[0] for number in map(parse_number, cells) if number]
+    outcomes = sum(not parse_number(cell) and parse_outcome(cell) is not None for cell in cells)
+    values = sum(number <= 100 for number in numbers) + outcomes
+    return bool(numbers) and values >= max(2, len(cells) / 2)
+
+
+def _looks_like_data(cells: Sequence[str]) -> bool:
+    """A line above the table that is no title, however it is separated."""
+    pieces = re.findall(r"[^\s,;|:]+", " ".join(cells)[:200])
+    fraction = bool(pieces) and len(pieces) <= 3 and re.fullmatch(r"0?\.\d+|\d+%", pieces[0])
+    return bool(fraction) or (are_values(pieces) and not _DATE_OR_TIME.search(" ".join(cells)))
+
+
+def _with_invalid_rows(rows: Sequence[Row], start: int, has_header: bool) -> tuple[int, bool]:
+    """A header is one of a kind. One that is like its neighbours is a row of invalid values."""
+    top = end = start
+    while top > 0 and _alike(rows[top - 1][1], rows[top][1]):
+        top -= 1
+    while end < min(start + 2, len(rows) - 1) and _alike(rows[end][1], rows[end + 1][1]):
+        end += 1
+    if not has_header or end - top < 2 or (top == start and _is_data(rows[end][1], [])):
+        return start, has_header
+    named = top > 0 and _filled(rows[top - 1][1]) >= max(2, _filled(rows[top][1]))
+    return top - named, named
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two rows have a column where they differ by digits at most, or lack a value."""
+    return len(one) == len(other) and any(
+        (is_missing(a) and is_missing(b)) or re.sub(r"\d+", "0", a) == re.sub(r"\d+", "0", b)
+        for a, b in zip(one, other, strict=True)
+        if a.strip() and b.strip()
+    )
+
+
+def _find_start(rows: Sequence[Row]) -> tuple[int, bool]:
+    """Where the table starts, and whether that row is a header."""
+    filled = [[cell.strip() for cell in cells if cell.strip()] for _, cells in rows]
+    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    for index, cells in enumerate(filled):
+        is_title = len(cells) < 2 and not parse_number(cells[0])
+        below = filled[index + 1] if index + 1 < len(filled) else []
+        if is_title or not _is_data(cells, below):
+            continue
+        if len(rows[index][1]) > width and index < len(rows) / 2 and not _is_data(below, []):
+            continue  # A title with a number in it, such as "Results 2026", split into words.
+        above = index - 1
+        while above >= 0 and _is_partial(filled[above], cells):
+            index, above = above, above - 1
+        header = above >= 0 and len(filled[above]) > 1 and len(rows[above][1]) <= width + 1
+        return (above, True) if header else (index, False)
+    return next((index for index, cells in enumerate(filled) if len(cells) > 1), 0), True
+
+
+def _is_partial(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """A row that has only its id, only its outcome or no value, and so looks like a title."""
+    return all(map(is_missing, cells)) or (len(cells) == 1 and _is_data(cells, below))
+
+
+def _same_kind_of_id(one: str, other: str) -> bool:
+    shape = re.sub(r"\d+", "0", one)
+    return "0" in shape and len(one) < 80 and shape == re.sub(r"\d+", "0", other)
+
+
+def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """A header has no numbers, unless they are years or the like above other numbers."""
+    numbers = [parse_number(cell) for cell in cells]
+    if any(number and (number[0] < 1000 or not number[0].is_integer()) for number in numbers):
+        return True
+    if below and _same_kind_of_id(cells[0], below[0]):
+        return True
+    words = (fold(cell) for cell in cells if 1 < len(cell) < 12)
+    return any(parse_outcome(w) is not None and w not in _OUTCOME_HEADERS for w in words)
+
+
+_OUTCOME_HEADERS = frozenset(["correct", "right", "goed", "waar", "juist", "certo", "no"])

@@ -1,0 +1,77 @@
+"""A table as text cells, which remembers the row that each came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nullband.core.errors import NullbandError, nearest, some
+from nullband.core.values import fold
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Nested(str):
+    """A cell that held a list or a mapping, as JSON."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Without a header, the columns are named "1", "2" and so on.
+
+    `skipped` has the numbers of the rows above the table that were taken for titles.
+    """
+
+    name: str
+    columns: dict[str, Sequence[str]]
+    rows: Sequence[int]
+    has_header: bool = True
+    skipped: Sequence[int] = ()
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, whatever its letter case, or of that number."""
+        if name in self.columns:
+            return name
+        matches = [column for column in self.columns if fold(column) == fold(name)]
+        if len(matches) > 1:
+            raise NullbandError(f'{self.name}: several columns are named "{name}". Rename one.')
+        if not matches and name.isdecimal() and 0 < int(name) <= len(self.columns):
+            return list(self.columns)[int(name) - 1]
+        return matches[0] if matches else None
+
+    def need(self, name: str, setting: str, *, position: int | None = None) -> str:
+        """As `find`, but absence is an error. `position` serves two columns without a header."""
+        if found := self.find(name):
+            return found
+        if self.has_header:
+            hint = f"{nearest(name, self.columns)} It is set by {setting}."
+            raise NullbandError(f'{self.name} has no column "{name}". {hint}')
+        if position and len(self.columns) == 2:
+            return str(position)
+        raise NullbandError(
+            f'{self.name} has no header row, so no column is named "{name}". Add a header, or '
+            f"set {setting} to the column's number."
+        )
+
+    def ids(self, name: str, setting: str) -> list[str]:
+        return [cell.strip() for cell in self.columns[self.need(name, setting, position=1)]]
+
+    def series(self, name: str) -> "pl.Series":
+        """The cells of a column that `find` or `need` has named."""
+        import polars as pl
+
+        return pl.Series(name, self.columns[name], pl.String)
+
+    def where(self, indices: Sequence[int]) -> str:
+        """
+        >>> Table("a.csv", {}, [2, 3, 5]).where([0, 2])
+        'a.csv, rows 2, 5'
+        """
+        word = "row" if len(indices) == 1 else "rows"
+        return f"{self.name}, {word} {some([self.rows[i] for i in indices])}"
+
+
+def quoted(cell: str) -> str:
+    """A cell for a message: on one line, and cut short."""
+    text = " ".join(cell.split())
+    return f'"{text[:30]}…"' if len(text) > 30 else f'"{text}"'

@@ -1,0 +1,1 @@
+"""The pages that are served on loopback: labelling, and the workbench."""

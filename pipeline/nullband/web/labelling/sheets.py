@@ -1,0 +1,75 @@
+"""Labels through a spreadsheet."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from nullband.core.errors import count, require
+from nullband.core.files import write_file
+from nullband.core.summary import Summary
+from nullband.ledger.state import FROM_FILE, FROM_STUDY
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.label_files import read_labels
+from nullband.protocol.progress import labelling_order
+from nullband.protocol.sealing import Import, plan_import
+from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey
+from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
+from nullband.web.labelling.shown import answer_names, shown_columns, shown_text
+
+_WIDTHS = {"id": 14, "text": 100, "label": 14, "ambiguous": 11, "note": 30, KEY_COLUMN: 15}
+
+
+def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
+    """The cases to label, in order, with no model's answer and no mark on a gate's audit."""
+    kind = path.suffix.lower()
+    require(kind in (".csv", ".xlsx"), f"{path.name}: name the file .csv or .xlsx.")
+    names, columns, rows = answer_names(round_), shown_columns(round_), []
+    for case in labelling_order(round_):
+        seal, text = case.sealed, shown_text(round_, case, columns)
+        if text is not None and (sealed_too or not seal):
+            given = (names[seal.label], "yes" * seal.ambiguous, seal.note) if seal else ("", "", "")
+            shown = (seal.label, seal.ambiguous) if seal else ("", False)
+            rows.append((case.id, text, *given, str(SheetKey.of(round_.name, case, *shown))))
+    require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
+    summary = Summary({"cases": len(rows)})
+    if kind == ".csv":
+        write_file(path, csv_sheet(list(_WIDTHS), rows))
+        return summary
+    question, ruler = round_.settings.question, round_.settings.ruler
+    meanings = [f"{names[label]}: {text}" for label, text in question.descriptions.items()]
+    about = [question.text, *filter(None, [ruler]), *meanings, "Label from the top, without gaps."]
+    choices = {"label": list(names.values()), "ambiguous": ["yes", "no"]}
+    write_file(path, xlsx_sheet(_WIDTHS, rows, choices=choices, about=about))
+    if cut := sum(len(row[1]) > CELL_CHARACTERS for row in rows):
+        summary.notes.append(
+            f"A cell holds {CELL_CHARACTERS:,} characters, which cuts {count(cut, 'document')} "
+            f"short. The page shows them whole: nullband label {round_.name}"
+        )
+    return summary
+
+
+def plan_sheet(
+    round_: OpenRound,
+    path: Path,
+    *,
+    labeller: str,
+    id_column: str | None,
+    column: str | None,
+    skip_invalid: bool,
+    again: Collection[str],
+) -> Import:
+    """What importing this file would do. Nothing is sealed yet."""
+    settings = round_.settings
+    own = (
+        bool(settings.labels)
+        and round_.study.path(settings.labels or "").resolve() == path.resolve()
+    )
+    settings = replace(
+        settings,
+        label_id=id_column or settings.label_id,
+        label_column=column or settings.label_column,
+        skip_invalid=skip_invalid or settings.skip_invalid,
+    )
+    source = FROM_STUDY if own else f"{FROM_FILE}{path.name}"
+    plan = Import(path.name, source, labeller or settings.labeller)
+    return plan_import(round_, read_labels(round_, path, settings), plan, again=again)

@@ -1,40 +1,43 @@
 """One Parquet file per table and round, each replaced whole."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from nullband.core.errors import NullbandError
 from nullband.core.files import replacing
-from nullband.core.rows import Row, Tables
-from nullband.store.schema import schemas
+from nullband.core.rows import Tables
+from nullband.store.schema import frame_schema
 from nullband.study.study import Study
 
-_TYPES = {"text": pl.String, "int": pl.Int64, "real": pl.Float64, "bool": pl.Boolean}
+Rows = Iterable[Mapping[str, object]] | pl.DataFrame
 
 
 def table_path(study: Study, table: str, round_name: str) -> Path:
     return study.warehouse / table / f"{round_name}.parquet"
 
 
-def write_table(
-    study: Study, table: str, round_name: str, rows: Iterable[Row] | pl.DataFrame
-) -> int:
-    """Write the rows under the declared schema, and count them. A missing column is null."""
-    types = {column.name: _TYPES[column.type] for column in schemas()[table].columns[1:]}
+def as_frame(table: str, rows: Rows) -> pl.DataFrame:
+    """The rows under the table's declared schema, without `round`. A missing column is null."""
+    types = frame_schema(table)
     if isinstance(rows, pl.DataFrame):
         frame, given = rows, set(rows.columns)
     else:
         listed = list(rows)
-        given = set(listed[0]) if listed else set()
+        given = set().union(*listed)
         frame = pl.DataFrame({k: [row.get(k) for row in listed] for k in types}, types)
     if unknown := given - types.keys():
         raise KeyError(f"{table} declares no column {sorted(unknown)}")
     absent = (pl.lit(None).alias(name) for name in types if name not in frame.columns)
-    whole = frame.with_columns(*absent, round=pl.lit(round_name)).cast(pl.Schema(types))
+    return frame.with_columns(*absent).select(*types).cast(types).head(frame.height)
+
+
+def write_table(study: Study, table: str, round_name: str, rows: Rows) -> int:
+    """Write the rows under the declared schema, and count them."""
+    frame = as_frame(table, rows)
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
-        whole.select("round", *types).head(frame.height).write_parquet(file)
+        frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(file)
     return frame.height
 
 

@@ -1,21 +1,37 @@
-"""The declared tables."""
+"""The row types of `nullband.schemas`, read as the columns of a frame, a file or a SQL table."""
 
-import tomllib
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from types import NoneType, UnionType
+from typing import Annotated, NotRequired, Required, Union, get_args, get_origin, get_type_hints
+
+import polars as pl
+
+from nullband.schemas import Tables
+
+# A Python type's name in the reference, in polars and in SQL.
+_TYPES: dict[object, tuple[str, pl.DataType, str]] = {
+    str: ("text", pl.String(), "VARCHAR"),
+    int: ("int", pl.Int64(), "BIGINT"),
+    float: ("real", pl.Float64(), "DOUBLE"),
+    bool: ("bool", pl.Boolean(), "BOOLEAN"),
+    list[float]: ("list of reals", pl.List(pl.Float64), "DOUBLE[]"),
+}
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     type: str
+    dtype: pl.DataType
+    sql_type: str
+    nullable: bool
     comment: str
 
 
 @dataclass(frozen=True)
 class Schema:
-    """`row` finishes the phrase "one row per"."""
+    """`row` finishes the phrase "one row per". The first column is always `round`."""
 
     row: str
     columns: tuple[Column, ...]
@@ -23,18 +39,38 @@ class Schema:
 
 @cache
 def schemas() -> dict[str, Schema]:
-    declared = tomllib.loads(files(__package__).joinpath("tables.toml").read_text("utf-8"))
-    shared = declared.pop("shared")
-    return {
-        name: Schema(
-            table["row"],
-            tuple(
-                Column(column, *(text or shared[column]).split(": ", 1))
-                for column, text in ({"round": ""} | table["columns"]).items()
-            ),
+    found = {}
+    for table, annotation in get_type_hints(Tables, include_extras=True).items():
+        rows, phrase = get_args(annotation)
+        [row] = get_args(rows)
+        hints = get_type_hints(row, include_extras=True)
+        columns = (
+            _column(name, hint, name in row.__optional_keys__) for name, hint in hints.items()
         )
-        for name, table in declared.items()
-    }
+        found[table] = Schema(phrase, tuple(columns))
+    return found
+
+
+def frame_schema(table: str) -> pl.Schema:
+    """The table's columns as a stage makes them, which is without `round`.
+
+    >>> frame_schema("unreadable")
+    Schema([('case_id', String), ('reason', String)])
+    """
+    return pl.Schema({column.name: column.dtype for column in schemas()[table].columns[1:]})
+
+
+def _column(name: str, hint: object, nullable: bool) -> Column:
+    """Unwraps an annotation down to its plain type. The wrappers may come in any order."""
+    comment = ""
+    while (wrapper := get_origin(hint)) in (Annotated, Required, NotRequired, Union, UnionType):
+        hint, *rest = get_args(hint)
+        nullable |= NoneType in rest
+        if wrapper is Annotated:
+            comment = comment or rest[-1]
+    if hint not in _TYPES or not comment:
+        raise TypeError(f"The column {name} needs a meaning, and a type that can be stored.")
+    return Column(name, *_TYPES[hint], nullable, comment)
 
 
 def as_markdown() -> str:

@@ -1,0 +1,145 @@
+"""Every table of the warehouse, declared once, as the type of its rows.
+
+A column is one line of a row type: `name: Annotated[type, "Its meaning."]`. The type is str, int,
+float, bool or list[float], with `| None` if the column can be null. A column that is not required
+may be left out of a row, and is then stored as null. A new table also needs a line in `Tables`.
+
+mypy checks code against these types. They also drive the Parquet writer, the DuckDB file with its
+comments, and warehouse/README.md (`make tables`).
+"""
+
+from typing import Annotated, TypedDict
+
+from nullband.schemas.cases import (
+    AnswerRow,
+    BrokenSealRow,
+    CaseRow,
+    CleanupRow,
+    GateErrorRow,
+    JudgementRow,
+    LabelChangeRow,
+    LabelRow,
+    ProjectionRow,
+    UnreadableRow,
+)
+from nullband.schemas.cutoffs import (
+    BucketRow,
+    CutoffRow,
+    InversionRow,
+    RiskCoverageRow,
+    ThresholdRow,
+    TryRow,
+)
+from nullband.schemas.rounds import (
+    GateAuditRow,
+    LabelAgreementRow,
+    LearningCurveRow,
+    ModelRow,
+    ProbeRow,
+    RoundRow,
+    TeacherAgreementRow,
+    VerdictChangeRow,
+)
+from nullband.schemas.verdicts import (
+    BaselineRow,
+    BinRow,
+    ComparisonRow,
+    ConfusionRow,
+    DifficultyRow,
+    HistoryRow,
+    MistakeRow,
+    NullBandRow,
+    SubgroupRow,
+    VerdictRow,
+)
+
+__all__ = [
+    "AnswerRow",
+    "BaselineRow",
+    "BinRow",
+    "BrokenSealRow",
+    "BucketRow",
+    "CaseRow",
+    "CleanupRow",
+    "ComparisonRow",
+    "ConfusionRow",
+    "CutoffRow",
+    "DifficultyRow",
+    "GateAuditRow",
+    "GateErrorRow",
+    "HistoryRow",
+    "InversionRow",
+    "JudgementRow",
+    "LabelAgreementRow",
+    "LabelChangeRow",
+    "LabelRow",
+    "LearningCurveRow",
+    "MistakeRow",
+    "ModelRow",
+    "NullBandRow",
+    "ProbeRow",
+    "ProjectionRow",
+    "RiskCoverageRow",
+    "RoundRow",
+    "SubgroupRow",
+    "Tables",
+    "TeacherAgreementRow",
+    "ThresholdRow",
+    "TryRow",
+    "UnreadableRow",
+    "VerdictChangeRow",
+    "VerdictRow",
+]
+
+
+class Tables(TypedDict, total=False):
+    """Some of a round's tables, by name. Each text finishes the phrase "one row per"."""
+
+    cases: Annotated[list[CaseRow], "drawn case"]
+    unreadable: Annotated[list[UnreadableRow], "file of the corpus that could not be read"]
+    projections: Annotated[list[ProjectionRow], "payload"]
+    labels: Annotated[list[LabelRow], "sealed label in force"]
+    broken_seals: Annotated[list[BrokenSealRow], "broken seal"]
+    gate_audit: Annotated[list[GateAuditRow], "gate"]
+    gate_errors: Annotated[
+        list[GateErrorRow], "gated case whose label differs from the gate's answer"
+    ]
+    answers: Annotated[list[AnswerRow], "answer or failure"]
+    judgements: Annotated[list[JudgementRow], "measured pair"]
+    rounds: Annotated[list[RoundRow], "round"]
+    models: Annotated[list[ModelRow], "model of a round"]
+    verdicts: Annotated[list[VerdictRow], "measurement"]
+    null_band: Annotated[list[NullBandRow], "bar of the histogram of chance errors"]
+    bins: Annotated[list[BinRow], "bin that holds cases"]
+    baselines: Annotated[list[BaselineRow], "predictor beside a measurement"]
+    risk_coverage: Annotated[list[RiskCoverageRow], "signal and share sent to review"]
+    thresholds: Annotated[list[ThresholdRow], "signal, side and threshold in steps of 0.01"]
+    inversions: Annotated[list[InversionRow], "signal and threshold in use"]
+    buckets: Annotated[list[BucketRow], "bucket at the threshold in use"]
+    cutoffs: Annotated[list[CutoffRow], "cutoff under test"]
+    tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
+    difficulty: Annotated[list[DifficultyRow], "labeller's mark"]
+    subgroups: Annotated[
+        list[SubgroupRow], "subgroup, option or tail sum, corrected for their number"
+    ]
+    confusion: Annotated[list[ConfusionRow], "pair of label and likeliest answer"]
+    history: Annotated[list[HistoryRow], "size that the round passed through"]
+    mistakes: Annotated[list[MistakeRow], "one of the 25 surest wrong answers"]
+    comparisons: Annotated[
+        list[ComparisonRow], "pair of measurements and figure, on the cases that both answered"
+    ]
+    label_agreement: Annotated[
+        list[LabelAgreementRow], "round that judges an earlier round's cases again"
+    ]
+    label_changes: Annotated[
+        list[LabelChangeRow], "case whose label differs from the earlier round's"
+    ]
+    verdict_changes: Annotated[
+        list[VerdictChangeRow], "measurement of the earlier round, read under both sets of labels"
+    ]
+    cleanup: Annotated[list[CleanupRow], "document that fails the question"]
+    learning_curve: Annotated[list[LearningCurveRow], "local model and number of training rows"]
+    teacher_agreement: Annotated[
+        list[TeacherAgreementRow], "local model trained on another model's decisions"
+    ]
+    probes: Annotated[list[ProbeRow], "check of a model's running API, from its latest probe"]

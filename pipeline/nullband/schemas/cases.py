@@ -1,0 +1,115 @@
+"""The tables with a row per case: the draw, its labels, its answers and their judgements."""
+
+from typing import Annotated
+
+from nullband.schemas import shared
+from nullband.schemas.shared import OfRound
+
+
+class CaseRow(OfRound):
+    case_id: shared.CaseId
+    position: Annotated[int, "Place in the draw, from 0. Every prefix is a random sample."]
+    gated: Annotated[bool, "Whether a gate decided the case."]
+    gate: shared.GateName | None
+    decision: shared.Decision | None
+    audit: Annotated[bool, "Whether this gated case is to be labelled, to check its gate."]
+    content: Annotated[str | None, "Hash of what a labeller is shown."]
+    groups: Annotated[str, "The case's group values, as a JSON object."]
+
+
+class UnreadableRow(OfRound):
+    case_id: shared.CaseId
+    reason: Annotated[str, "Why it could not be read."]
+
+
+class ProjectionRow(OfRound):
+    case_id: shared.CaseId
+    payload: Annotated[
+        str | None, "What leaves the machine, as JSON; null if what was sent cannot be reproduced."
+    ]
+
+
+class LabelRow(OfRound):
+    case_id: shared.CaseId
+    label: shared.Label
+    seal: Annotated[
+        str, "SHA-256 over the round, case, content, question, label, labeller, mark and time."
+    ]
+    labeller: Annotated[str, "Who gave the label; rule:FUNCTION if a rule made it."]
+    ambiguous: Annotated[bool, "Whether the labeller marked the case as ambiguous."]
+    note: Annotated[str | None, "The labeller's note."]
+    sealed_at: Annotated[str, "When it was sealed, in UTC."]
+    exposed: Annotated[
+        bool, "Whether a model had answered this content in another round before the seal."
+    ]
+    broken: Annotated[bool, "Whether the label changed after a model was asked."]
+
+
+class BrokenSealRow(OfRound):
+    case_id: shared.CaseId
+    first_label: Annotated[str, "The label as sealed when a model was asked."]
+    label: Annotated[str | None, "The label now."]
+    changed_at: Annotated[str, "When the label last changed, in UTC."]
+
+
+class GateErrorRow(OfRound):
+    case_id: shared.CaseId
+    gate: shared.GateName
+    decision: shared.Decision
+    label: shared.Label
+
+
+class AnswerRow(OfRound):
+    case_id: shared.CaseId
+    model: shared.ModelName
+    served_model: shared.ServedModel | None
+    probability: shared.Probability | None
+    answer: shared.Answer | None
+    probabilities: Annotated[
+        str | None, "Each option's probability, as a JSON object; null for a truth question."
+    ]
+    confidence: Annotated[float | None, "The vendor's own confidence field, if it sent one."]
+    mass: Annotated[
+        float | None,
+        "Log-probability models: the share of the first token that was a valid answer.",
+    ]
+    bounded: Annotated[
+        bool | None, "Log-probability models: an answer was not listed, so its share is a bound."
+    ]
+    error: Annotated[str | None, "Why the case failed; null for an answer."]
+    retry: Annotated[bool | None, "Whether the next run asks this failed case again."]
+    latency_ms: Annotated[float | None, "Time of the last attempt, in milliseconds."]
+    cost_usd: Annotated[float | None, "Cost, as reported or from usage and price."]
+
+
+class JudgementRow(OfRound):
+    case_id: shared.CaseId
+    model: shared.ModelName
+    served_model: shared.ServedModel | None
+    probability: shared.Probability
+    outcome: Annotated[
+        int, "1 if the label is true (truth) or is the likeliest answer (other types), else 0."
+    ]
+    label: shared.Label
+    answer: shared.Answer
+    ambiguous: Annotated[bool, "Whether the labeller marked the case as ambiguous."]
+    exposed: Annotated[
+        bool, "Whether a model had answered this content in another round before the seal."
+    ]
+
+
+class LabelChangeRow(OfRound):
+    case_id: shared.CaseId
+    earlier_label: Annotated[str, "The label in the earlier round."]
+    label: Annotated[str, "The label in this round."]
+
+
+class CleanupRow(OfRound):
+    case_id: shared.CaseId
+    reason: Annotated[str, "label, or gate: and the gate's name."]
+    label: Annotated[str, "The failing label, or the gate's answer."]
+    note: Annotated[str | None, "The labeller's note."]
+    asserts: Annotated[
+        bool | None, "Whether its metadata meets the [cleanup] condition; null if there is none."
+    ]
+    value: Annotated[str | None, "The metadata value that the condition looks at."]

@@ -1,0 +1,221 @@
+"""The tables that say whether a model is calibrated, and show why."""
+
+from typing import Annotated, Required
+
+from nullband.schemas import shared
+from nullband.schemas.shared import OfMeasurement
+
+
+class VerdictRow(OfMeasurement, total=False):
+    """With no measured case (`n` is 0), only the required columns hold a value."""
+
+    n: Required[shared.MeasuredCases]
+    verdict: Required[shared.Verdict]
+    reason: Required[shared.Reason]
+    direction: shared.Direction | None
+    tolerance_met: Required[shared.ToleranceMet]
+    cases_missing: shared.CasesMissing | None
+    lost: Required[
+        Annotated[
+            int,
+            "Cases up to the last one sealed that are skipped, unlabelled, unanswered, "
+            "broken or exposed.",
+        ]
+    ]
+    lost_share: Required[
+        Annotated[
+            float, "lost as a share of those cases. Above 0.05, nothing passes or is certified."
+        ]
+    ]
+    base_rate: Annotated[
+        float, "Share of true labels; for other types, the commonest label's share."
+    ]
+    agreement: shared.Agreement
+    agreement_low: shared.AgreementLow
+    agreement_high: shared.AgreementHigh
+    disagreements: Annotated[int, "Cases in which the likeliest answer is not the label."]
+    ece: shared.Ece
+    band: shared.Band
+    floor: shared.Floor
+    p_value: Annotated[
+        float, "Share of chance worlds with at least this error. It holds for one look only."
+    ]
+    ece_low: shared.EceLow
+    ece_high: shared.EceHigh
+    ece_upper: shared.EceUpper
+    log10_e: shared.Log10E
+    largest_gap: Annotated[
+        float | None, "The worst gap between stated and observed among bins of 10 cases or more."
+    ]
+    certain_and_wrong: Annotated[int, "Cases given exactly 0 or 1 that went the other way."]
+    auc: shared.Auc | None
+    auc_low: shared.AucLow | None
+    auc_high: shared.AucHigh | None
+    brier: shared.Brier
+    bias: shared.Bias
+    bias_low: shared.BiasLow | None
+    bias_high: shared.BiasHigh | None
+    recalibration_gain: Annotated[
+        float | None, "Brier score less that of the model recalibrated out of fold (isotonic)."
+    ]
+    recalibration_gain_low: Annotated[float | None, "Lower 95% limit of recalibration_gain."]
+    recalibration_gain_high: Annotated[float | None, "Upper 95% limit of recalibration_gain."]
+    aurc: shared.Aurc
+    e_aurc: shared.EAurc
+    mcb: Annotated[float, "Miscalibration in the bin-free split: brier = mcb - dsc + unc."]
+    dsc: Annotated[float, "Discrimination in the bin-free split."]
+    unc: Annotated[float, "Uncertainty: the Brier score of a constant."]
+    reliability: Annotated[
+        float, "In the binned split: brier = reliability - resolution + unc + residual."
+    ]
+    resolution: Annotated[float, "Resolution in the binned split."]
+    residual: Annotated[float, "What binning leaves out of the binned split."]
+    log_loss: Annotated[float, "Log loss, with probabilities clipped at 1e-6."]
+    ranked_probability_score: Annotated[
+        float | None, "Score questions: the mean Brier score of the tail sums."
+    ]
+    confidence_mismatches: Annotated[
+        int | None, "Answers whose confidence field leaves its formula beyond rounding."
+    ]
+    hurdle_enough_cases: Annotated[str, "cleared or undecided."]
+    hurdle_discriminates: Annotated[str, "cleared, failed or undecided."]
+    hurdle_calibration: Annotated[str, "cleared, failed or undecided."]
+    first_sealed_verdict: Annotated[
+        str | None, "With broken seals: the verdict with the labels as first sealed."
+    ]
+    first_sealed_ece: Annotated[
+        float | None, "With broken seals: ece with the labels as first sealed."
+    ]
+    first_sealed_band: Annotated[float | None, "The band of first_sealed_ece."]
+    question_type: Required[Annotated[str, "truth, choice, score or number."]]
+    tolerance: Annotated[float, "The calibration error that the study accepts."]
+    bins: Annotated[
+        int, "The number of bins. Fewer than ten can convict a model, and never pass it."
+    ]
+    target: Annotated[float, "The accuracy that a cutoff must be shown to reach."]
+    level: Annotated[
+        float, "The chance of a false certificate that this look may spend, over all its cutoffs."
+    ]
+    try_number: Annotated[
+        int | None, "Which try of this model and question it is; null if it could certify nothing."
+    ]
+    barred_by: Annotated[
+        str | None, "Why nothing can be certified: lost_cases, does_not_discriminate or pilot."
+    ]
+    cutoff_method: Annotated[str, "candidates or sequence, as frozen."]
+    signal: shared.Signal
+    threshold: Annotated[float, "The threshold in use for the three buckets."]
+
+
+class NullBandRow(OfMeasurement):
+    error_from: Annotated[float, "The bar's lower edge."]
+    error_to: Annotated[float, "The bar's upper edge."]
+    worlds: Annotated[int, "Simulated worlds whose calibration error fell here."]
+    ece: shared.Ece
+    band: shared.Band
+    floor: shared.Floor
+
+
+class BinRow(OfMeasurement):
+    bin: Annotated[int, "The bin's number, from 0."]
+    bin_from: Annotated[float, "Its lower edge."]
+    bin_to: Annotated[float, "Its upper edge."]
+    n: Annotated[int, "Cases in it."]
+    n_true: Annotated[int, "Of those, the ones with outcome 1."]
+    mean_probability: Annotated[float, "Their mean probability."]
+    observed: Annotated[float, "n_true / n."]
+    observed_low: Annotated[float, "Lower 95% limit of observed (Wilson)."]
+    observed_high: Annotated[float, "Upper 95% limit of observed (Wilson)."]
+
+
+class BaselineRow(OfMeasurement):
+    predictor: Annotated[str, "model, constant, isotonic, temperature or platt."]
+    brier: shared.Brier
+    gain: Annotated[
+        float | None,
+        "The model's Brier score less this predictor's; above 0 if this one is better.",
+    ]
+    gain_low: Annotated[float | None, "Lower 95% limit of gain."]
+    gain_high: Annotated[float | None, "Upper 95% limit of gain."]
+    agreement: shared.Agreement | None
+    ece: shared.Ece | None
+    band: shared.Band | None
+    ece_before: Annotated[
+        float | None, "temperature and platt: the model's mean error on the same two halves."
+    ]
+    band_before: Annotated[float | None, "The band of ece_before."]
+    temperature: Annotated[
+        float | None, "The mean fitted temperature; above 1 if the model was too sure."
+    ]
+    shift: Annotated[float | None, "Platt's mean shift of the log-odds."]
+    slope: Annotated[float | None, "Platt's mean slope."]
+
+
+class DifficultyRow(OfMeasurement):
+    mark: Annotated[str, "obvious or ambiguous."]
+    n: Annotated[int, "Cases with that mark."]
+    errors: Annotated[int, "Wrong answers among them."]
+    error_rate: Annotated[float | None, "errors / n."]
+    error_rate_low: Annotated[float | None, "Lower 95% limit of error_rate (Wilson)."]
+    error_rate_high: Annotated[float | None, "Upper 95% limit of error_rate (Wilson)."]
+
+
+class SubgroupRow(OfMeasurement):
+    kind: Annotated[str, "group, option, tail or within_one."]
+    name: Annotated[str, "The grouping."]
+    value: Annotated[str, "The group, option or level."]
+    n: shared.MeasuredCases
+    verdict: shared.Verdict
+    reason: shared.Reason
+    direction: shared.Direction | None
+    tolerance_met: shared.ToleranceMet
+    cases_missing: shared.CasesMissing | None
+    ece: shared.Ece
+    band: Annotated[float, "The band at level 1 - 0.05 / G, for G rows."]
+    ece_low: shared.EceLow
+    ece_high: shared.EceHigh
+    ece_upper: shared.EceUpper
+    log10_e: Annotated[float, "log10 of the e-value; 100 times G convicts."]
+    auc: shared.Auc | None
+    auc_low: shared.AucLow | None
+    auc_high: shared.AucHigh | None
+    bias: shared.Bias
+    bias_low: shared.BiasLow | None
+    bias_high: shared.BiasHigh | None
+    brier: shared.Brier
+
+
+class ConfusionRow(OfMeasurement):
+    label: shared.Label
+    answer: shared.Answer
+    label_order: Annotated[int, "The label's place among the question's options."]
+    answer_order: Annotated[int, "The answer's place among the question's options."]
+    n: Annotated[int, "Cases."]
+
+
+class HistoryRow(OfMeasurement):
+    n: Annotated[int, "The first n cases, in the order in which they were sealed."]
+    verdict: shared.Verdict
+    ece: shared.Ece
+    band: shared.Band
+    ece_low: shared.EceLow
+    ece_high: shared.EceHigh
+    ece_upper: shared.EceUpper
+    log10_e: shared.Log10E
+
+
+class MistakeRow(OfMeasurement):
+    case_id: shared.CaseId
+    probability: shared.Probability
+    answer: shared.Answer
+    label: shared.Label
+
+
+class ComparisonRow(OfMeasurement):
+    other_model: Annotated[str, "The model that it is compared with."]
+    other_served_model: Annotated[str | None, "That model's version."]
+    figure: Annotated[str, "brier, agreement or auc."]
+    n: Annotated[int, "Cases that both answered."]
+    difference: Annotated[float | None, "The model's figure less the other's."]
+    difference_low: Annotated[float | None, "Lower 95% limit of the paired difference."]
+    difference_high: Annotated[float | None, "Upper 95% limit of the paired difference."]

@@ -1,16 +1,126 @@
 """Answers that already exist in a table."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from nullband.core.errors import NullbandError, require
-from nullband.core.question import InvalidAnswer, Question
+from nullband.core.question import InvalidAnswer, Question, sums_to_one
 from nullband.ledger import Answer, Failure
 from nullband.models.model import Keep, Request, batches
 from nullband.study.models import RecordedModel
-from nullband.tables import read_table
-from nullband.tables.probabilities import read_probabilities
-from nullband.tables.table import quoted
+from nullband.tables import Table, read_table
+from nullband.tables.probabilities import probability_series, read_probabilities
+from nullband.tables.table import BLANKS, quoted
+
+_BATCH_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class RecordedAnswers:
+    """`frame` has a row for each id with an answer or an invalid cell, in the file's order.
+
+    Its columns are case_id, served, p (for a truth question), probabilities (for the others),
+    confidence, and error, which says why an answer cannot be scored.
+    """
+
+    frame: pl.DataFrame
+    notes: list[str]
+
+
+def read_recorded(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
+    """A case with no row, or an empty cell, stays unanswered until the file has it."""
+    names = entry.columns(question.labels)
+    require(
+        question.type == "truth" or len(names) > 1,
+        f'A {question.type} question needs a column per option: probability = "p_{{option}}".',
+    )
+    table = read_table(path, [entry.id, *names])
+    columns = [table.need(name, "the model's probability", position=2) for name in names]
+    cells, size = pl.concat(map(table.series, columns)), len(table.rows)
+    values, invalid, as_percent = probability_series(cells, percent=entry.percent)
+    invalid_cells = invalid.arg_true()
+    invalid_rows = (invalid_cells % max(size, 1)).unique().sort()
+    if len(invalid_rows) and not entry.skip_invalid:
+        raise NullbandError(
+            f"{table.where(invalid_rows.to_list())}: "
+            f"{quoted(cells[invalid_cells[0]])} is not a probability from 0 to 1. For "
+            "percentages set percent = true; skip_invalid = true fails only those cases."
+        )
+    stated = {f"stated {k}": values.slice(k * size, size) for k in range(len(columns))}
+    rows = pl.DataFrame(stated).with_row_index("row")
+    rows = rows.with_columns(confidence=_confidence(table, entry), served=_served(table, entry))
+    rows = rows.with_columns(case_id=table.id_series(entry.id, "the model's id"))
+    rows = _first_rows(table, rows.filter(pl.col("case_id") != ""), list(stated)).filter(
+        pl.any_horizontal(pl.col(*stated).is_not_null())
+        | pl.col("row").is_in(invalid_rows.implode())
+    )
+    frame = rows.select("case_id", "served", "confidence").hstack(
+        _checked(rows.select(*stated), question)
+    )
+    return RecordedAnswers(
+        frame.select("case_id", "served", "p", "probabilities", "confidence", "error"),
+        [f"{table.name} was read as percentages."] if as_percent else [],
+    )
+
+
+def _confidence(table: Table, entry: RecordedModel) -> pl.Expr:
+    if not entry.confidence:
+        return pl.lit(None, pl.Float64)
+    cells = table.series(table.need(entry.confidence, "the model's confidence"))
+    return pl.lit(probability_series(cells)[0])
+
+
+def _served(table: Table, entry: RecordedModel) -> pl.Expr:
+    if not entry.served_model:
+        return pl.lit(entry.model, pl.String)
+    cells = table.series(table.need(entry.served_model, "the model's served_model"))
+    return pl.lit(cells.str.strip_chars(BLANKS).replace("", entry.model))
+
+
+def _first_rows(table: Table, rows: pl.DataFrame, stated: list[str]) -> pl.DataFrame:
+    """Each id's first row. A later row of that id must give the same answer."""
+    if rows["case_id"].hash().n_unique() == rows.height:
+        return rows
+    differs = (pl.col(name).ne_missing(pl.col(name).first().over("case_id")) for name in stated)
+    firsts = rows.with_columns(first=pl.col("row").first().over("case_id"))
+    if (other := firsts.filter(pl.any_horizontal(differs))).height:
+        first, row, case = other.select("first", "row", "case_id").row(0)
+        raise NullbandError(
+            f"{table.where([first, row])}: two different answers for {quoted(case)}."
+        )
+    return rows.filter(pl.col("case_id").is_first_distinct())
+
+
+def _checked(stated: pl.DataFrame, question: Question) -> pl.DataFrame:
+    """p, probabilities and error, as `Question.probabilities` gives them for each row."""
+    whole = stated.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    bad_sum = pl.lit(None, pl.String)
+    shares = [pl.col(name) for name in stated.columns]
+    if stated.width > 1:
+        parts = stated.fill_null(0).iter_slices(_BATCH_CELLS // stated.width)
+        total = pl.Series([math.fsum(row) for part in parts for row in part.rows()], dtype=float)
+        off = {
+            value: f"the probabilities sum to {value:.3g}, not 1"
+            for value in total.unique()
+            if not sums_to_one(value, stated.width)
+        }
+        if off:
+            bad_sum = pl.lit(total.replace_strict(off, default=None, return_dtype=pl.String))
+        shares = [share / total for share in shares]
+    missing = pl.lit("the probability is missing or not a number")
+    error = pl.when(whole).then(bad_sum).otherwise(missing)
+    valid, truth = error.is_null(), question.type == "truth"
+    return stated.with_columns(
+        p=pl.when(valid).then(shares[-1]) if truth else pl.lit(None, pl.Float64),
+        probabilities=pl.lit(None, pl.List(pl.Float64))
+        if truth
+        else pl.when(valid).then(pl.concat_list(shares)),
+        error=error,
+    ).drop(stated.columns)
 
 
 class Recorded:

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from nullband.core.values import is_missing, parse_number
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PLAIN_NUMBER = r"^[0-9]{1,30}(\.[0-9]{1,60})?([eE][-+]?[0-9]{1,2})?$"
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ def read_probabilities(cells: Sequence[str], *, percent: bool = False) -> Probab
     parsed = {cell: parse_number(cell) for cell in dict.fromkeys(cells)}
     bare = [n[0] for n in map(parsed.__getitem__, cells) if n and not n[1] and n[0] not in (0, 1)]
     above = [value for value in bare if 1 < value <= 100]
-    guessed = not percent and len(above) >= 0.8 * len(bare) and max(above, default=0) >= 2
+    guessed = not percent and _are_percentages(len(bare), len(above), max(above, default=0))
     shares: dict[str, float | None] = {}
     for cell, number in parsed.items():
         value = -1.0 if number is None else number[0]
@@ -38,3 +44,45 @@ def read_probabilities(cells: Sequence[str], *, percent: bool = False) -> Probab
     values = [shares[cell] for cell in cells]
     invalid = [i for i, value in enumerate(values) if value is None and not is_missing(cells[i])]
     return ProbabilityColumn(values, invalid, guessed)
+
+
+def probability_series(
+    cells: "pl.Series", *, percent: bool = False
+) -> tuple["pl.Series", "pl.Series", bool]:
+    """As `read_probabilities`, in columns: values, which are invalid, and `read_as_percent`."""
+    import polars as pl
+
+    plain = cells.str.contains(_PLAIN_NUMBER)
+    odd = cells.filter(~plain).unique().to_list()
+    parsed = pl.DataFrame(
+        [(cell, *(parse_number(cell) or (None, False)), is_missing(cell)) for cell in odd],
+        {"cell": pl.String, "number": pl.Float64, "signed": pl.Boolean, "missing": pl.Boolean},
+        orient="row",
+    )
+    number, signed = pl.col("number"), pl.col("signed")
+    read = (
+        cells.to_frame("cell")
+        .join(parsed, on="cell", how="left", maintain_order="left")
+        .select(
+            pl.when(plain)
+            .then(cells.cast(pl.Float64, strict=False))
+            .otherwise(number)
+            .alias("number"),
+            pl.col("signed", "missing").fill_null(False),
+        )
+    )
+    bare = read.filter(~signed, number != 0, number != 1)["number"]
+    above = bare.filter((bare > 1) & (bare <= 100))
+    highest = above.to_frame().select(number.max().fill_null(0)).item()
+    guessed = not percent and _are_percentages(len(bare), len(above), highest)
+    scaled = (signed | (percent or guessed)) & (number != 0)
+    if hundreds := read.filter(scaled)["number"].unique().to_list():
+        shares = [round(value / 100, 15) for value in hundreds]  # polars rounds otherwise.
+        share = number.replace(hundreds, shares)
+        read = read.with_columns(pl.when(scaled).then(share).otherwise(number))
+    values = read.select(pl.when(number.is_between(0, 1)).then(number)).to_series()
+    return values, values.is_null() & ~read["missing"], guessed
+
+
+def _are_percentages(bare: int, above_one: int, highest: float) -> bool:
+    return above_one >= 0.8 * bare and highest >= 2

@@ -10,6 +10,9 @@ from nullband.core.values import fold
 if TYPE_CHECKING:
     import polars as pl
 
+# What `str.strip` removes. By itself, polars would leave four of them.
+BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
+
 
 class Nested(str):
     """A cell that held a list or a mapping, as JSON."""
@@ -61,6 +64,10 @@ class Table:
         import polars as pl
 
         return pl.Series(name, self.columns[name], pl.String)
+
+    def id_series(self, name: str, setting: str) -> "pl.Series":
+        """As `ids`."""
+        return self.series(self.need(name, setting, position=1)).str.strip_chars(BLANKS)
 
     def where(self, indices: Sequence[int]) -> str:
         """

@@ -13,6 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import decode
+from nullband.core.formats import Format
 from nullband.core.question import Question
 from nullband.study.models import LocalModel, ModelEntry
 from nullband.study.settings import (
@@ -24,7 +25,7 @@ from nullband.study.settings import (
     Round,
 )
 
-FORMAT = 1
+FORMAT = Format()
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _SECTIONS = {
     "question": Question,
@@ -109,11 +110,8 @@ def _table(raw: object, where: str) -> dict[str, Any]:
 
 
 def _study(raw: dict[str, Any]) -> StudyFile:
-    version = raw.get("format", FORMAT)
-    require(
-        str(version) == str(FORMAT),
-        f"it has format {version!r}, and this nullband reads format {FORMAT}. Upgrade nullband.",
-    )
+    stated = raw.get("format", 1)
+    raw = FORMAT.upgrade(raw, FORMAT.known(1 if stated == "1" else stated, "it"))
     known = ["format", "gates", *_SECTIONS, *(f.name for f in fields(StudyFile))]
     for key in raw:
         require(key in known, f'there is no setting "{key}". {nearest(key, known)}')

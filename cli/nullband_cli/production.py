@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -54,6 +54,7 @@ def policy(
     from nullband.protocol.frozen import OpenRound
     from nullband.report.numbers import percent
     from nullband.report.production import policy_sides
+    from nullband.schemas.policy import Confirmation, PolicyContent
     from nullband.study.study import Study
 
     round_ = OpenRound.of(Study.load(study), name)
@@ -77,7 +78,16 @@ def policy(
     elif as_sql:
         say(written.sql())
     else:
-        say("\n".join([headline, *policy_sides(result, written.content["signal"])]))
+        say(
+            "\n".join(
+                [
+                    headline,
+                    *policy_sides(
+                        cast(PolicyContent | Confirmation, result), written.content["signal"]
+                    ),
+                ]
+            )
+        )
     files = {reference.rpartition(":")[0] for reference in written.content["code"]}
     for reference, sources in written.content["sources"].items():
         files |= {str(Path(reference.rpartition(":")[0]).parent / file) for file in sources}
@@ -126,7 +136,7 @@ def monitor(
         say_json({key: value for key, value in vars(found).items() if key != "path"})
     else:
         say(f"{policy.name}   {found.status.upper()}")
-        say("\n".join(textwrap.fill(line, WIDTH) for line in watch_sentences(vars(found))))
+        say("\n".join(textwrap.fill(line, WIDTH) for line in watch_sentences(found)))
     for note in found.notes:
         warn(note)
     if chart:

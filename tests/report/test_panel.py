@@ -2,9 +2,11 @@ import re
 
 import numpy as np
 import pytest
+from jinja2 import UndefinedError
 from playwright.sync_api import expect
 
 from nullband import assess
+from nullband.report.panel import index_page
 from nullband.stages import reports
 from tests.support import plain
 from tests.support.studies import generated
@@ -126,3 +128,12 @@ def test_the_workbench_takes_a_paste_a_file_and_an_example(nullband, page, tmp_p
     page.locator("#measure").click()
     expect(page.locator("#message")).to_contain_text('"maybe" is not an outcome')
     assert "400" in page.errors.pop()
+
+
+def test_a_page_fails_on_a_column_that_its_row_lacks():
+    verdict = assess([0.2, 0.9], [0, 1]).to_dict() | {"model": "m", "served_model": "m-1"}
+    tables = {"rounds": [{"sealed": 2}], "verdicts": [verdict]}
+    assert "m (m-1)" in index_page({"first": tables})
+    verdict["modle"] = verdict.pop("model")
+    with pytest.raises(UndefinedError, match="model"):
+        index_page({"first": tables})

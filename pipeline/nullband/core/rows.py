@@ -1,23 +1,29 @@
-"""Computed results, as they pass from the statistics to the warehouse and the panel."""
+"""Picking rows out of result tables. The rows' types are in `nullband.schemas`."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar, cast
 
+# Unchecked. Prefer a row type and `Tables` from `nullband.schemas`.
 Row = dict[str, Any]
-Tables = dict[str, list[Row]]
+Tables: TypeAlias = Any
+
+M = TypeVar("M", bound=Mapping[str, Any])
 
 
-def where(rows: list[Row], **wanted: object) -> list[Row]:
-    """
+def where(rows: Iterable[M], **wanted: object) -> list[M]:
+    """The rows with these values. A column that a row lacks raises KeyError.
+
     >>> where([{"side": "accept"}, {"side": "reject"}], side="accept")
     [{'side': 'accept'}]
     """
-    return [row for row in rows if all(row.get(key) == value for key, value in wanted.items())]
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
-def of_measurement(tables: Tables, verdict: Row) -> Tables:
+def of_measurement(tables: M, verdict: Mapping[str, object]) -> M:
     """One measurement's rows. Tables that are about the whole round stay whole."""
     key = {name: verdict.get(name) for name in ("model", "served_model")}
-    return {
-        name: where(rows, **key) if rows and "served_model" in rows[0] else rows
+    own = {
+        name: where(rows, **key) if rows and key.keys() <= rows[0].keys() else rows
         for name, rows in tables.items()
     }
+    return cast(M, own)

@@ -4,13 +4,13 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
+from typing import TypedDict
 
 import numpy as np
 
 from nullband.core.errors import count, some
-from nullband.core.rows import Row
+from nullband.core.formats import Stored
 from nullband.models.probe import Observed
 from nullband.stats.answers import confidence, confidence_slack
 from nullband.stats.cells import Floats
@@ -22,12 +22,35 @@ _MID_RANGE = (0.25, 0.75)
 _SD_ALLOWANCE = 1.5
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(TypedDict):
+    """A row of the table `probes`, without its model."""
+
     check_name: str
     documented: str
     observed: str
-    holds: bool | None = None
+    holds: bool | None
+
+
+class Noise(TypedDict):
+    """How far identical calls differ, and how many cases fell on both sides of the cutoff."""
+
+    repeat_sd: float | None
+    repeat_sd_mid_range: float | None
+    repeat_sd_near_ends: float | None
+    flipped: int
+
+
+class Findings(Noise):
+    requested_model: str
+    served_models: list[str]
+    pinned: bool
+    pinnable: bool
+    latency_median_ms: float | None
+    latency_p95_ms: float | None
+    calls: int
+    failed: int
+    cost_usd: float | None
+    checks: list[Finding]
 
 
 def is_pinned(requested: str, served: Sequence[str]) -> bool:
@@ -46,7 +69,7 @@ def findings(
     *,
     cutoff: float,
     published_sd: float | None,
-) -> Row:
+) -> Stored:
     """The probe's result, as `probe --json` prints it."""
     replies = [found.reply for found in seen if found.reply]
     served = sorted({reply.served for reply in replies})
@@ -63,10 +86,10 @@ def findings(
         flips,
         _rounding(seen),
         *_sensitivity(seen),
-        Finding("latency", "", f"median {median:,.0f} ms, p95 {p95:,.0f} ms" if times else "none"),
+        _finding("latency", "", f"median {median:,.0f} ms, p95 {p95:,.0f} ms" if times else "none"),
     ]
     costs = [reply.cost for reply in replies if reply.cost is not None]
-    return {
+    result: Findings = {
         "requested_model": entry.model,
         "served_models": served,
         "pinned": pinned,
@@ -77,8 +100,13 @@ def findings(
         "calls": len(seen),
         "failed": sum(found.parsed is None for found in seen),
         "cost_usd": sum(costs) if costs else None,
-        "checks": [vars(check) for check in checks],
+        "checks": checks,
     }
+    return dict(result)
+
+
+def _finding(name: str, documented: str, observed: str, holds: bool | None = None) -> Finding:
+    return Finding(check_name=name, documented=documented, observed=observed, holds=holds)
 
 
 def _fields(seen: Sequence[Observed]) -> Iterator[Finding]:
@@ -89,7 +117,7 @@ def _fields(seen: Sequence[Observed]) -> Iterator[Finding]:
         faults = Counter(fault for found in calls for fault in _faults(found))
         told = "; ".join(f"{fault} ({n} of {len(calls)})" for fault, n in faults.most_common(3))
         fields = ", ".join(("model", "usage", *calls[0].call.adapter.documented))
-        yield Finding(f"{kind} reply", fields, told or "all present and valid", not faults)
+        yield _finding(f"{kind} reply", fields, told or "all present and valid", not faults)
 
 
 def _faults(found: Observed) -> Iterator[str]:
@@ -135,7 +163,7 @@ def _extras(seen: Sequence[Observed]) -> Iterator[Finding]:
         name for f in seen if f.reply for name in f.reply.body if name != f.call.adapter.envelope
     }
     if extra := sorted(filter(_FIELD_NAME.fullmatch, names - {"model", "usage"})):
-        yield Finding("further fields", "", some(extra, 10))
+        yield _finding("further fields", "", some(extra, 10))
 
 
 def _is_legend(legend: object, levels: int) -> bool:
@@ -159,7 +187,7 @@ def _confidence(seen: Sequence[Observed]) -> Iterator[Finding]:
             )
     for kind, off in gaps.items():
         observed = f"off the formula in {sum(off)} of {len(off)}" if any(off) else "follows it"
-        yield Finding(f"{kind} confidence", formulas[kind], observed, not any(off))
+        yield _finding(f"{kind} confidence", formulas[kind], observed, not any(off))
 
 
 def _version(requested: str, served: list[str], pinned: bool, pin_works: bool | None) -> Finding:
@@ -173,12 +201,12 @@ def _version(requested: str, served: list[str], pinned: bool, pin_works: bool | 
         observed = "the reply only echoes the name, so a change of version cannot be seen"
     else:
         observed = f"only a moving alias: {served[0]} answered, and cannot be asked for"
-    return Finding(
+    return _finding(
         "version", "can be pinned", observed, pinned or (bool(pin_works) and len(served) == 1)
     )
 
 
-def _noise(seen: Sequence[Observed], cutoff: float) -> tuple[Row, Finding]:
+def _noise(seen: Sequence[Observed], cutoff: float) -> tuple[Noise, Finding]:
     """For several options, it follows the probability of the one that is likeliest on average."""
     runs = defaultdict(list)
     for found in seen:
@@ -188,16 +216,17 @@ def _noise(seen: Sequence[Observed], cutoff: float) -> tuple[Row, Finding]:
     for answers in (np.array(run) for run in runs.values() if len(run) > 1):
         items.append(answers if answers.ndim == 1 else answers[:, answers.mean(axis=0).argmax()])
     middle = [_MID_RANGE[0] <= item.mean() <= _MID_RANGE[1] for item in items]
-    noise = {
+    flipped = sum(len(set(item >= cutoff)) > 1 for item in items)
+    noise: Noise = {
         "repeat_sd": _pooled_sd(items),
         "repeat_sd_mid_range": _pooled_sd([i for i, m in zip(items, middle, strict=True) if m]),
         "repeat_sd_near_ends": _pooled_sd([i for i, m in zip(items, middle, strict=True) if not m]),
+        "flipped": flipped,
     }
     pairs = [a != b for item in items for a, b in combinations(item >= cutoff, 2)]
-    flipped = sum(len(set(item >= cutoff)) > 1 for item in items)
     observed = f"{flipped} of {count(len(items), 'case')} fell on both sides of {cutoff:g}"
     observed += f"; a repeat flips {np.mean(pairs):.1%} of decisions" if pairs else ""
-    return noise | {"flipped": flipped}, Finding("flips at the cutoff", "", observed)
+    return noise, _finding("flips at the cutoff", "", observed)
 
 
 def _pooled_sd(items: Sequence[Floats]) -> float | None:
@@ -206,26 +235,26 @@ def _pooled_sd(items: Sequence[Floats]) -> float | None:
     return round(float((squares / freedom) ** 0.5), 12) if freedom else None
 
 
-def _repeatability(noise: Row, published: float | None) -> Finding:
-    names = {
-        "repeat_sd": "",
-        "repeat_sd_mid_range": "mid-range ",
-        "repeat_sd_near_ends": "near the ends ",
+def _repeatability(noise: Noise, published: float | None) -> Finding:
+    spreads = {
+        "": noise["repeat_sd"],
+        "mid-range ": noise["repeat_sd_mid_range"],
+        "near the ends ": noise["repeat_sd_near_ends"],
     }
-    told = [f"{name}{noise[key]:.4f}" for key, name in names.items() if noise[key] is not None]
+    told = [f"{name}{spread:.4f}" for name, spread in spreads.items() if spread is not None]
     sd = noise["repeat_sd"]
     holds = None if published is None or sd is None else sd <= _SD_ALLOWANCE * published
     documented = "" if published is None else f"{published:g}"
-    return Finding("SD between identical calls", documented, ", ".join(told) or "none", holds)
+    return _finding("SD between identical calls", documented, ", ".join(told) or "none", holds)
 
 
 def _rounding(seen: Sequence[Observed]) -> Finding:
     values = np.array([f.parsed.p for f in seen if f.parsed and isinstance(f.parsed.p, float)])
     if not len(values):
-        return Finding("rounding", "", "no valid answer to a truth question")
+        return _finding("rounding", "", "no valid answer to a truth question")
     places = next((k for k in range(1, 7) if np.allclose(values, values.round(k), 0, 1e-12)), None)
     told = count(places, "decimal") if places else "not rounded"
-    return Finding("rounding", "", f"{told}, from {values.min():.4g} to {values.max():.4g}")
+    return _finding("rounding", "", f"{told}, from {values.min():.4g} to {values.max():.4g}")
 
 
 def _sensitivity(seen: Sequence[Observed]) -> Iterator[Finding]:
@@ -241,6 +270,6 @@ def _sensitivity(seen: Sequence[Observed]) -> Iterator[Finding]:
             if own == test and ("fields", kind, item) in answers
         ]
         if gaps:
-            yield Finding(
+            yield _finding(
                 name, "", f"moves a probability by {np.mean(gaps):.3f}, at most {max(gaps):.3f}"
             )

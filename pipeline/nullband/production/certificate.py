@@ -5,14 +5,16 @@ import math
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.files import write_file
-from nullband.core.rows import Row
+from nullband.core.formats import Stored
 from nullband.production.policy import FORMAT, Policy
+from nullband.schemas.policy import SIDES, Confirmation, Cut, PolicyContent
 from nullband.stats.answers import Judged, Signal, from_truth
 from nullband.stats.cells import Bools, Floats
 from nullband.stats.cutoffs import Trial, blanket_bound, certify, size_that_certifies, trial
@@ -20,7 +22,6 @@ from nullband.stats.isotonic import Curve
 from nullband.stats.operating import passing, sides
 
 AUDIT_SHARE = 0.05
-_KEPT = ("cutoff", "n", "n_right", "share", "accuracy", "lower_bound", "level")
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Origin:
     model: str | None = None
     served_model: str | None = None
     ledger_head: str | None = None
-    question: Row | None = None
-    gates: list[Row] = field(default_factory=list)
-    projection: Row | None = None
+    question: dict[str, Any] | None = None
+    gates: list[dict[str, Any]] = field(default_factory=list)
+    projection: dict[str, Any] | None = None
     code: dict[str, str] = field(default_factory=dict)
     sources: dict[str, dict[str, str]] = field(default_factory=dict)
     text_columns: list[str] = field(default_factory=list)
@@ -71,7 +72,7 @@ def certificate(
     *,
     curve: Curve | None = None,
     audit_share: float = AUDIT_SHARE,
-) -> Row:
+) -> Stored:
     """With a `curve`, cutoffs are tested on its output and then stated on the model's own scale."""
     require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
     values, outcomes = cut_on(judged, analysis)
@@ -87,7 +88,7 @@ def certificate(
         raise NullbandError(_refusal(tested, analysis, level, trials), CONDITION_FAILED)
     if curve:
         chosen = {side: _unmapped(found, values, mapped) for side, found in chosen.items()}
-    return {
+    content: PolicyContent = {
         "format": FORMAT.current,
         "created": datetime.now(UTC).date().isoformat(),
         "kind": judged.kind,
@@ -95,7 +96,8 @@ def certificate(
         "target": analysis.target,
         "method": analysis.cutoff_method,
         "n": len(values),
-        **{side: _side(chosen[side]) if side in chosen else None for side in ("accept", "reject")},
+        "accept": _side(chosen["accept"]) if "accept" in chosen else None,
+        "reject": _side(chosen["reject"]) if "reject" in chosen else None,
         "audit_share": audit_share,
         "blanket": [
             found.side
@@ -103,35 +105,56 @@ def certificate(
             if found.chosen and (blanket_bound(tested, analysis, found) or 0) >= analysis.target
         ],
         "earlier_tries": [],
-        "recalibration": curve and {"x": curve.x.tolist(), "y": curve.y.tolist()},
-        **vars(origin),
+        "recalibration": {"x": curve.x.tolist(), "y": curve.y.tolist()} if curve else None,
+        "round": origin.round,
+        "model": origin.model,
+        "served_model": origin.served_model,
+        "ledger_head": origin.ledger_head,
+        "question": origin.question,
+        "gates": origin.gates,
+        "projection": origin.projection,
+        "code": origin.code,
+        "sources": origin.sources,
+        "text_columns": origin.text_columns,
+        "hidden_columns": origin.hidden_columns,
+        "local_model": origin.local_model,
         "confirmation": None,
     }
+    return dict(content)
 
 
-def confirmation(policy: Policy, judged: Judged, level: float) -> Row:
+def confirmation(policy: Policy, judged: Judged, level: float) -> Stored:
     """The policy's own cutoffs tested on fresh cases, with nothing left to choose."""
     content = policy.content
-    cut = {side: cells for side, cells in sides(judged, content["signal"]).items() if content[side]}
-    require(cut, "These answers lack the signal that the policy cuts on.")
-    result: Row = {"confirmed": True}
-    for side, cells in cut.items():
-        sureness = content[side]["cutoff"] if side == "accept" else 1 - content[side]["cutoff"]
+    by_side = sides(judged, content["signal"])
+    cutoffs = {side: cut["cutoff"] for side in SIDES if side in by_side and (cut := content[side])}
+    require(cutoffs, "These answers lack the signal that the policy cuts on.")
+    result: Confirmation = {"confirmed": True}
+    for side, cutoff in cutoffs.items():
+        cells, sureness = by_side[side], cutoff if side == "accept" else 1 - cutoff
         [counts] = passing(cells, np.array([sureness]))
         found = trial(
-            side, "candidates", sureness, counts, cells.n, policy.target, level / len(cut)
+            side, "candidates", sureness, counts, cells.n, policy.target, level / len(cutoffs)
         )
         result[side] = _side(found)
         result["confirmed"] &= found.reaches_target
-    return result
+    return dict(result)
 
 
-def save_policy(content: Row, path: Path) -> None:
+def save_policy(content: Stored, path: Path) -> None:
     write_file(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def _side(found: Trial) -> Row:
-    return {name: getattr(found, name) for name in _KEPT}
+def _side(found: Trial) -> Cut:
+    return {
+        "cutoff": found.cutoff,
+        "n": found.n,
+        "n_right": found.n_right,
+        "share": found.share,
+        "accuracy": found.accuracy,
+        "lower_bound": found.lower_bound,
+        "level": found.level,
+    }
 
 
 def _unmapped(found: Trial, values: Floats, mapped: Floats) -> Trial:

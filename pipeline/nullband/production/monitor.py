@@ -1,57 +1,19 @@
 """Live decisions against the policy's promise."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from nullband.core.rows import Row
 from nullband.production.policy import Policy
+from nullband.schemas.policy import SIDES, CusumPoint, Side, SideWatch, Watch
 from nullband.stats.cusum import ALARM_AT, cusum
 from nullband.stats.intervals import share_difference, wilson
 from nullband.tables import read_table
 from nullband.tables.pairs import read_pairs
 
+__all__ = ["Watch", "watch"]
+
 _POINTS = 400
-
-
-@dataclass(frozen=True)
-class SideWatch:
-    """One side's audits against its own promise. `alarm_row` is the row that raised its alarm."""
-
-    side: str
-    audited: int
-    errors: int
-    promised_error: float
-    cusum: float | None
-    alarm_row: int | None
-
-
-@dataclass(frozen=True)
-class Watch:
-    """`void` means that another version answered. `path` is each side's CUSUM, thinned for a chart.
-
-    `cusum` is that of the side nearest to its alarm, and `alarm_row` the first alarm of any side.
-    """
-
-    status: Literal["holding", "alarm", "void", "unaudited"]
-    audited: int
-    errors: int
-    promised_error: float
-    cusum: float | None
-    alarm_at: float
-    alarm_row: int | None
-    sides: list[SideWatch]
-    certified_share: float
-    passing_share: float | None
-    shifted: bool | None
-    path: list[Row]
-    notes: list[str]
-
-    @property
-    def failed(self) -> bool:
-        return self.status in ("alarm", "void")
 
 
 def watch(
@@ -79,7 +41,8 @@ def watch(
     )
     decisions = [policy.decide_at(p) for p in pairs.probabilities]
     sides, path = [], []
-    for side in (side for side in ("accept", "reject") if content[side]):
+    cuts = {side: cut for side in SIDES if (cut := content[side])}
+    for side in cuts:
         audits = {
             row: y != (side == "accept")
             for row, decision, y in zip(pairs.rows, decisions, pairs.outcomes, strict=True)
@@ -88,7 +51,7 @@ def watch(
         found, points = _watch_side(side, audits, policy.target)
         sides.append(found)
         path += points
-    certified = wilson(sum(content[found.side]["n"] for found in sides), content["n"])
+    certified = wilson(sum(cut["n"] for cut in cuts.values()), content["n"])
     live = wilson(len(decisions) - decisions.count("review"), len(decisions))
     traffic = None in pairs.outcomes
     versions = {cell.strip() for cell in table.columns.get(table.find("served_model") or "", ())}
@@ -112,7 +75,9 @@ def watch(
     )
 
 
-def _watch_side(side: str, wrong: dict[int, bool], target: float) -> tuple[SideWatch, list[Row]]:
+def _watch_side(
+    side: Side, wrong: dict[int, bool], target: float
+) -> tuple[SideWatch, list[CusumPoint]]:
     """`wrong` maps each audited row to whether its decision was an error."""
     run = cusum(np.array(list(wrong.values()), dtype=bool), target)
     steps = np.array_split(np.arange(len(wrong)), min(_POINTS, len(wrong))) if wrong else []

@@ -6,13 +6,14 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, cast, overload
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, require
 from nullband.core.formats import Format, Stored
 from nullband.core.hashing import fraction
 from nullband.core.question import InvalidAnswer, Question, plain_numbers, probability
+from nullband.schemas.policy import PolicyContent, Side
 
 if TYPE_CHECKING:
     from nullband.production.preparing import Preparer
@@ -31,15 +32,16 @@ Answer = float | Mapping[Any, float]
 class Policy:
     """Cutoffs that a round certified, and what they depend on. Get one with `Policy.load`."""
 
-    def __init__(self, content: Mapping[str, Any], folder: Path) -> None:
-        self.content, self._folder = content, folder
+    def __init__(self, content: PolicyContent, folder: Path) -> None:
+        self.content: Mapping[str, Any] = content
+        self._folder = folder
         self.target = probability(content["target"])
         self.served_model: str | None = content["served_model"]
         self._truth, self._signal = content["kind"] == "truth", str(content["signal"])
         self._audit_share = probability(content["audit_share"])
         self._question = None
         if asked := content["question"]:
-            lists = {key: tuple(asked[key]) for key in ("options", "levels")}
+            lists: dict[str, Any] = {key: tuple(asked[key]) for key in ("options", "levels")}
             self._question = Question(**asked | lists)
         accept, reject = content["accept"], content["reject"]
         self._accept = probability(accept["cutoff"]) - CUTOFF_SLACK if accept else 2.0
@@ -53,7 +55,7 @@ class Policy:
         try:
             content = json.loads(path.read_bytes())
             version = FORMAT.known(content["format"], path.name)
-            return cls(FORMAT.upgrade(content, version), path.resolve().parent)
+            return cls(cast(PolicyContent, FORMAT.upgrade(content, version)), path.resolve().parent)
         except (KeyError, TypeError, ValueError, RecursionError):
             raise NullbandError(f"{path.name} is damaged, or is not a nullband policy.") from None
 
@@ -114,7 +116,10 @@ class Policy:
     def sql(self, column: str | None = None) -> str:
         """The cutoffs as a SQL CASE over the column that holds the probability, or the signal."""
         name = (column or ("probability" if self._truth else self._signal)).replace('"', '""')
-        ranges = {"accept": (max(self._accept, 0), 1), "reject": (0, self._reject)}
+        ranges: dict[Side, tuple[float, float]] = {
+            "accept": (max(self._accept, 0), 1),
+            "reject": (0, self._reject),
+        }
         whens = [
             f"""WHEN "{name}" BETWEEN {low:.10g} AND {high:.10g} THEN '{side}'"""
             for side, (low, high) in ranges.items()
@@ -141,7 +146,7 @@ class Policy:
             raise NullbandError(
                 "This policy was made from pairs, so it has no gates or projection."
             )
-        return Preparer(self.content, self._question, self._folder)
+        return Preparer(cast(PolicyContent, self.content), self._question, self._folder)
 
     def _decide(self, answer: object, confidence: object) -> Decision:
         try:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nullband.core.document import Document
-from nullband.core.errors import NullbandError, require
+from nullband.core.errors import NullbandError
 from nullband.core.question import Question
 from nullband.corpus import Gatekeeper
 from nullband.corpus.formats import read_document, split_front_matter
 from nullband.corpus.table import row_document
 from nullband.privacy import Projector
+from nullband.schemas.policy import PolicyContent
 from nullband.study import usercode
 from nullband.study.file import build
 from nullband.study.settings import Gate, ProjectionSettings
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Preparer:
-    def __init__(self, content: Mapping[str, Any], question: Question, folder: Path) -> None:
+    def __init__(self, content: PolicyContent, question: Question, folder: Path) -> None:
         self._content, self._question, self._folder = content, question, folder
         if edits := usercode.edits(folder, content["code"], content["sources"]):
             raise NullbandError(
@@ -48,7 +49,10 @@ class Preparer:
         from nullband.models.classifier import Classifier
 
         file, version = self._content["local_model"], self._content["served_model"]
-        require(file, "This policy is not for a local model. Send the payload to your model.")
+        if not file or not version:
+            raise NullbandError(
+                "This policy is not for a local model. Send the payload to your model."
+            )
         return Classifier.load(self._folder / file, len(self._question.labels), version)
 
     def _document(self, given: Any) -> Document:

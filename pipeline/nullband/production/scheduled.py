@@ -22,4 +22,4 @@ def monitor(study: Study, settings: MonitorSettings, name: str) -> tuple[Watch, 
     )
     chart = images.png(images.svg(charts.monitor, found.path, found.alarm_at))
     write_file(study.warehouse / "monitors" / f"{name}.png", chart)
-    return found, " ".join(watch_sentences(vars(found))), chart
+    return found, " ".join(watch_sentences(found)), chart

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any, cast
 
-from nullband.core.rows import Row, Tables, of_measurement
+from nullband.core.rows import of_measurement
 from nullband.report import facts, words
 from nullband.report.numbers import error_and_band, fixed, span
+from nullband.schemas import Tables
 
 TITLE = "Anonymised report"
 _ABOUT_CASES = ("mistakes", "broken_seals", "gate_errors", "label_changes", "cleanup", "probes")
@@ -37,7 +39,7 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
     def numbered(kind: str, name: str) -> str:
         return f"{kind} {numbers[kind].setdefault(name, len(numbers[kind]) + 1)}"
 
-    def clean(row: Row) -> Row:
+    def clean(row: dict[str, Any]) -> dict[str, Any]:
         row = row | {key: None for key in _DROPPED if key in row} | {"round": "ROUND"}
         row |= {key: numbered(kind, row[key]) for key, kind in _NUMBERED.items() if row.get(key)}
         if row.get("kind") == "group":
@@ -47,10 +49,12 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
             row["kind"] = "asked"
         return row | {key: named.sub("[name]", row[key]) for key in _FREE_TEXT if row.get(key)}
 
-    return {
-        name: [] if name in _ABOUT_CASES else list(map(clean, rows))
-        for name, rows in tables.items()
+    # Columns are cleaned by name, whichever table they are in.
+    plain = cast(dict[str, list[dict[str, Any]]], tables)
+    cleaned = {
+        name: [] if name in _ABOUT_CASES else list(map(clean, plain[name])) for name in plain
     }
+    return cast(Tables, cleaned)
 
 
 def markdown_summary(tables: Tables) -> str:

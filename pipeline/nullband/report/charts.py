@@ -1,13 +1,14 @@
 """The Altair charts. Each draws aggregates, so its size does not grow with the cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
 
-from nullband.core.rows import Row, Tables
 from nullband.report.numbers import fixed
 from nullband.report.words import HEADLINES, PREDICTORS, SIGNALS
+from nullband.schemas import LearningCurveRow, SubgroupRow, Tables, VerdictRow
+from nullband.schemas.policy import CusumPoint
 from nullband.stats.bins import GAP_NEEDS
 
 Chart = Any
@@ -22,8 +23,8 @@ _MOST_ROWS = 24
 _LEGEND = alt.Legend(title=None, orient="top", columns=3)
 
 
-def _of(rows: Sequence[Row]) -> alt.Chart:
-    return alt.Chart(alt.InlineData(values=list(rows)))
+def _of(rows: Sequence[Mapping[str, object]]) -> alt.Chart:
+    return alt.Chart(alt.InlineData(values=[dict(row) for row in rows]))
 
 
 def _short(text: object) -> str:
@@ -31,7 +32,7 @@ def _short(text: object) -> str:
     return shown if len(shown) <= 22 else f"{shown[:21]}…"
 
 
-def _verdict_marks(rows: Sequence[Row]) -> dict[str, Any]:
+def _verdict_marks(rows: Sequence[Mapping[str, object]]) -> dict[str, Any]:
     """A verdict has a shape as well as a colour. The legend lists only those that occur."""
     seen = [i for i, verdict in enumerate(HEADLINES) if any(r["verdict"] == verdict for r in rows)]
     names = [list(HEADLINES.values())[i] for i in seen]
@@ -42,7 +43,7 @@ def _verdict_marks(rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
-def null_distribution(v: Row, own: Tables) -> Chart:
+def null_distribution(v: VerdictRow, own: Tables) -> Chart:
     bars = own["null_band"]
     top = 1.45 * max(bar["worlds"] for bar in bars)
     end = 1.08 * max(v["ece_high"], v["ece"], bars[-1]["error_to"], 1.3 * v["band"], 0.005)
@@ -66,9 +67,9 @@ def null_distribution(v: Row, own: Tables) -> Chart:
     ).properties(width=WIDTH + 40, height=170)
 
 
-def reliability(v: Row, own: Tables) -> Chart:
+def reliability(v: VerdictRow, own: Tables) -> Chart:
     truth = v["question_type"] == "truth"
-    bins = [row | {"weight": 1 if row["n"] >= GAP_NEEDS else 0.3} for row in own["bins"]]
+    bins = [{**row, "weight": 1 if row["n"] >= GAP_NEEDS else 0.3} for row in own["bins"]]
     weight = alt.Opacity("weight:Q", scale=None)
     unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=5)
     x = alt.X("mean_probability:Q", scale=unit, axis=axis, title=None)
@@ -99,7 +100,7 @@ def reliability(v: Row, own: Tables) -> Chart:
             "x2": max(b["bin_to"] - 0.003, min(b["bin_from"], 0.99) + 0.01),
         }
         | {"outcome": name, "y": low, "y2": high}
-        for b in bins
+        for b in own["bins"]
         for name, low, high in zip(names, (0, b["n_true"]), (b["n_true"], b["n"]), strict=True)
     ]
     title = "Stated probability" + ("" if truth else " of the answer given")
@@ -122,10 +123,12 @@ def reliability(v: Row, own: Tables) -> Chart:
     return alt.vconcat(diagram, histogram, spacing=10)
 
 
-def baselines(v: Row, own: Tables) -> Chart:
+def baselines(v: VerdictRow, own: Tables) -> Chart:
     rows = [
-        row
-        | {"name": PREDICTORS[row["predictor"]].removeprefix("Recalibrated: ").removeprefix("A ")}
+        {
+            **row,
+            "name": PREDICTORS[row["predictor"]].removeprefix("Recalibrated: ").removeprefix("A "),
+        }
         for row in own["baselines"]
         if row["gain"] is not None
     ]
@@ -140,7 +143,7 @@ def baselines(v: Row, own: Tables) -> Chart:
     ).properties(width=WIDTH - 30, height=30 * len(rows))
 
 
-def risk_coverage(v: Row, own: Tables) -> Chart:
+def risk_coverage(v: VerdictRow, own: Tables) -> Chart:
     """The rule named "marker" starts at 0, and the panel's slider moves it."""
     rows = [
         {"share": row["review_share"], "risk": row["risk"], "signal": SIGNALS[row["signal"]]}
@@ -165,8 +168,8 @@ def risk_coverage(v: Row, own: Tables) -> Chart:
     ).properties(width=WIDTH, height=210)
 
 
-def history(v: Row, own: Tables) -> Chart:
-    rows = [row | {"name": HEADLINES[row["verdict"]]} for row in own["history"]]
+def history(v: VerdictRow, own: Tables) -> Chart:
+    rows = [{**row, "name": HEADLINES[row["verdict"]]} for row in own["history"]]
     x = alt.X("n:Q", title="Cases so far", axis=alt.Axis(tickCount=5))
     y = alt.Y("ece:Q", title="Error, over its band (grey)", axis=alt.Axis(tickCount=5))
     return alt.layer(
@@ -176,10 +179,13 @@ def history(v: Row, own: Tables) -> Chart:
     ).properties(width=WIDTH, height=190)
 
 
-def subgroups(v: Row, own: Tables) -> Chart:
+def subgroups(v: VerdictRow, own: Tables) -> Chart:
     rows = [
-        row
-        | {"name": HEADLINES[row["verdict"]], "group": f"{_short(row['value'])}{chr(0x200B) * i}"}
+        {
+            **row,
+            "name": HEADLINES[row["verdict"]],
+            "group": f"{_short(row['value'])}{chr(0x200B) * i}",
+        }
         for i, row in enumerate(listed_groups(own))
     ]
     x = alt.X("ece:Q", title="Error, beside its band (grey)", axis=alt.Axis(tickCount=5))
@@ -190,7 +196,7 @@ def subgroups(v: Row, own: Tables) -> Chart:
     ).properties(width=WIDTH - 60, height=26 * len(rows))
 
 
-def listed_groups(own: Tables) -> list[Row]:
+def listed_groups(own: Tables) -> list[SubgroupRow]:
     """If there are too many to show: the miscalibrated ones, and then the largest."""
     rows = own["subgroups"]
     if len(rows) <= _MOST_ROWS:
@@ -198,13 +204,16 @@ def listed_groups(own: Tables) -> list[Row]:
     return sorted(rows, key=lambda row: (row["verdict"] != "miscalibrated", -row["n"]))[:_MOST_ROWS]
 
 
-def confusion(v: Row, own: Tables) -> Chart:
+def confusion(v: VerdictRow, own: Tables) -> Chart:
     """With many options, those that hold the most cases."""
     names: dict[int, str] = {}
     for row in sorted(own["confusion"], key=lambda row: -row["n"]):
-        for side in ("label", "answer"):
+        for place, name in (
+            (row["label_order"], row["label"]),
+            (row["answer_order"], row["answer"]),
+        ):
             if len(names) < _MOST_ROWS // 2:
-                names.setdefault(row[f"{side}_order"], _short(row[side]) + chr(0x200B) * len(names))
+                names.setdefault(place, _short(name) + chr(0x200B) * len(names))
     order, most = [names[k] for k in sorted(names)], max(row["n"] for row in own["confusion"])
     cells = _of(
         [
@@ -235,17 +244,17 @@ def confusion(v: Row, own: Tables) -> Chart:
     )
 
 
-def learning_curve(rows: list[Row]) -> Chart:
+def learning_curve(rows: list[LearningCurveRow]) -> Chart:
     x = alt.X("trained_on:Q", title="Training cases", axis=alt.Axis(tickCount=5))
     y = alt.Y("brier:Q", title="Brier score (lower is better)", axis=alt.Axis(tickCount=5))
-    points = _of([row | {"brier_low": max(0, row["brier_low"])} for row in rows])
+    points = _of([{**row, "brier_low": max(0, row["brier_low"] or 0)} for row in rows])
     return alt.layer(
         points.mark_area(color=PALE).encode(x, y="brier_low:Q", y2="brier_high"),
         points.mark_line(color=BLUE, point=alt.OverlayMarkDef(color=BLUE, size=60)).encode(x, y),
     ).properties(width=WIDTH, height=190)
 
 
-def monitor(path: list[Row], alarm_at: float) -> Chart:
+def monitor(path: list[CusumPoint], alarm_at: float) -> Chart:
     y = alt.Y("cusum:Q", title="Evidence of a higher error rate")
     limit = _of([{"cusum": alarm_at}])
     return alt.layer(

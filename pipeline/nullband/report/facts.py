@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from nullband.core.errors import count
-from nullband.core.rows import Row, Tables, where
+from nullband.core.rows import where
 from nullband.report.numbers import at_least, error_and_band, fixed, percent, span, whole
 from nullband.report.words import HEADLINES
+from nullband.schemas import Tables
 from nullband.stats.planning import FEWEST_CASES
 
 
@@ -52,8 +53,12 @@ def labellings(tables: Tables) -> Iterator[str]:
                 f"{count(row['n'], 'label')} differ: agreement {percent(row['agreement'])}, kappa "
                 f"{fixed(row['kappa'])} ({span(row['kappa_low'], row['kappa_high'])})."
             )
+    yield from _verdict_changes(tables)
+
+
+def _verdict_changes(tables: Tables) -> Iterator[str]:
     for row in tables.get("verdict_changes", []):
-        before, now = (HEADLINES[row[key]].lower() for key in ("earlier_verdict", "verdict"))
+        before, now = HEADLINES[row["earlier_verdict"]].lower(), HEADLINES[row["verdict"]].lower()
         change = f"stays at: {now}" if before == now else f"changes from {before} to {now}"
         yield (
             f"With these labels, the verdict on {row['earlier_model']} {change}. Its error goes "
@@ -128,9 +133,10 @@ def cautions(tables: Tables) -> Iterator[str]:
 
 
 def limits(tables: Tables) -> Iterator[str]:
-    facts: Row = next(iter(tables.get("rounds", [])), {})
+    facts = next(iter(tables.get("rounds", [])), None)
     yield "This is one question on one corpus. It says nothing about other questions or texts."
-    who = f"the labels of {facts['labellers']}" if facts.get("labellers") else "one set of labels"
+    labellers = facts["labellers"] if facts else ""
+    who = f"the labels of {labellers}" if labellers else "one set of labels"
     yield f"It measures agreement with {who}, which is not the same as truth."
     yield "The bound on the error is on binned probabilities, and errors can cancel inside a bin."
     if small := sum(row["n"] < FEWEST_CASES for row in tables["subgroups"]):

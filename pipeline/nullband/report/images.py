@@ -8,8 +8,9 @@ from functools import lru_cache
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
-from nullband.core.rows import Row, Tables, of_measurement, where
+from nullband.core.rows import of_measurement
 from nullband.report import charts
+from nullband.schemas import Tables, VerdictRow
 
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _TYPE = {
@@ -29,7 +30,7 @@ _THEME = {
     | {"titleFontWeight": 400, "titlePadding": 8, "labelLimit": 150}
     | {"gridColor": "#eef1f4", "domainColor": "#c5cdd5", "tickColor": "#c5cdd5"},
 }
-_CHARTS: dict[str, tuple[str, Callable[[Row, Tables], charts.Chart]]] = {
+_CHARTS: dict[str, tuple[str, Callable[[VerdictRow, Tables], charts.Chart]]] = {
     "null_band": ("null_band", charts.null_distribution),
     "reliability": ("bins", charts.reliability),
     "baselines": ("baselines", charts.baselines),
@@ -38,6 +39,7 @@ _CHARTS: dict[str, tuple[str, Callable[[Row, Tables], charts.Chart]]] = {
     "subgroups": ("subgroups", charts.subgroups),
     "confusion": ("confusion", charts.confusion),
 }
+CHART_NAMES = (*_CHARTS, "learning_curve")
 
 
 def svg(draw: Callable[..., charts.Chart], *arguments: object) -> str:
@@ -55,10 +57,10 @@ def png(drawing: str) -> bytes:
     return vl_convert.svg_to_png(drawing, scale=2)
 
 
-def measurement_charts(v: Row, own: Tables) -> dict[str, str]:
+def measurement_charts(v: VerdictRow, own: Tables) -> dict[str, str]:
     """Each chart that this measurement has rows for."""
     drawn = {name: svg(draw, v, own) for name, (table, draw) in _CHARTS.items() if own.get(table)}
-    if curve := where(own.get("learning_curve", []), model=v.get("model")):
+    if curve := [row for row in own.get("learning_curve", []) if row["model"] == v.get("model")]:
         drawn["learning_curve"] = svg(charts.learning_curve, curve)
     return drawn
 

@@ -1,8 +1,8 @@
-"""The templates of every page. All text in them is escaped."""
+"""The templates of every page. All text in them is escaped, and an unknown name is an error."""
 
 from functools import cache
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from nullband.core.errors import count
 from nullband.core.rows import where
@@ -26,6 +26,7 @@ def _environment(package: str) -> Environment:
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("nullband.report")]),
         autoescape=True,
+        undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -1,20 +1,19 @@
 """The panel: one self-contained page per round, or per set of pairs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
-from markupsafe import Markup
-
-from nullband.core.rows import Row, Tables, of_measurement, where
+from nullband.core.rows import of_measurement, where
 from nullband.report import charts
-from nullband.report.images import measurement_charts
+from nullband.report.images import CHART_NAMES, measurement_charts
 from nullband.report.pages import page
 from nullband.report.text import measurement_name
+from nullband.schemas import Tables, VerdictRow
+from nullband.store.schema import completed
 
 
 def panel(title: str, tables: Tables, *, notes: Sequence[str] = ()) -> str:
-    tables = defaultdict(list, tables)
+    tables = completed(tables)
     return page(
         "panel.html",
         title=title,
@@ -29,25 +28,26 @@ def index_page(rounds: dict[str, Tables]) -> str:
     return page("index.html", title="Rounds", rounds=rounds)
 
 
-def _measurement(v: Row, tables: Tables) -> Row:
-    own = defaultdict(list, of_measurement(tables, v))
+def _measurement(v: VerdictRow, tables: Tables) -> dict[str, object]:
+    own = of_measurement(tables, v)
+    drawn = measurement_charts(v, own)
     return {
         "name": measurement_name(v, tables),
         "v": v,
         "own": own,
         "model": next(iter(where(tables["models"], model=v.get("model"))), None),
         "groups": charts.listed_groups(own),
-        "charts": {name: _inline(drawing) for name, drawing in measurement_charts(v, own).items()},
+        "charts": {name: _inline(drawn.get(name, "")) for name in CHART_NAMES},
         "sliders": _sliders(v, own) if v["n"] else None,
     }
 
 
-def _inline(drawing: str) -> Markup:
-    """Vega has escaped its text. Inside HTML it needs no namespace."""
-    return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", drawing, count=2))
+def _inline(drawing: str) -> str:
+    """Inside HTML, an SVG needs no namespace."""
+    return re.sub(r' xmlns(:\w+)?="[^"]*"', "", drawing, count=2)
 
 
-def _sliders(v: Row, own: Tables) -> Row:
+def _sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
     """For each whole percentage: [cases, error rate] by signal, and [cases, errors] by side."""
     signals = list(dict.fromkeys(row["signal"] for row in own["risk_coverage"]))
     signal = v["signal"] if v["signal"] in signals else signals[0]

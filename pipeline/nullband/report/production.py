@@ -1,22 +1,23 @@
 """A policy and its monitor in sentences."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from nullband.core.errors import count
-from nullband.core.rows import Row
 from nullband.report.numbers import at_least, percent, whole
+from nullband.schemas.policy import SIDES, Confirmation, PolicyContent, Watch
 
 
-def policy_sides(sides: Row, signal: str) -> Iterator[str]:
-    """`sides` is a policy's content, or its confirmation."""
-    for side, sign in (("accept", "≥"), ("reject", "≤")):
+def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[str]:
+    for side, sign in zip(SIDES, "≥≤", strict=True):
         if cut := sides.get(side):
             yield (
                 f"{side.capitalize()} at {signal} {sign} {cut['cutoff']:.4g}: "
                 f"{percent(cut['share'])} of cases, {whole(cut['n_right'])} of {whole(cut['n'])} "
                 f"right, at least {at_least(cut['lower_bound'])}."
             )
-    yield from map(blanket, sides.get("blanket", ()))
+    if "blanket" in sides:
+        yield from map(blanket, cast(PolicyContent, sides)["blanket"])
 
 
 def blanket(side: str) -> str:
@@ -27,10 +28,10 @@ def blanket(side: str) -> str:
     )
 
 
-def watch_sentences(found: Row) -> Iterator[str]:
-    if found["status"] == "void":
+def watch_sentences(found: Watch) -> Iterator[str]:
+    if found.status == "void":
         yield "Another version than the certified one has answered, which voids the policy."
-    for side in found["sides"]:
+    for side in found.sides:
         if not side.audited:
             yield f"No {side.side} has an outcome yet, so nothing is known about their errors."
             continue
@@ -47,11 +48,11 @@ def watch_sentences(found: Row) -> Iterator[str]:
         else:
             yield (
                 f"The evidence of a higher error rate stands at {side.cusum:.1f}, and the alarm is "
-                f"at {found['alarm_at']:.1f}."
+                f"at {found.alarm_at:.1f}."
             )
-    if found["passing_share"] is not None:
-        shift = "has shifted" if found["shifted"] else "shows no shift"
+    if found.passing_share is not None:
+        shift = "has shifted" if found.shifted else "shows no shift"
         yield (
-            f"The share that passes the cutoffs {shift}: {percent(found['passing_share'])} now, "
-            f"and {percent(found['certified_share'])} when it was certified."
+            f"The share that passes the cutoffs {shift}: {percent(found.passing_share)} now, "
+            f"and {percent(found.certified_share)} when it was certified."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nullband.core.errors import require
-from nullband.core.rows import Row
+from nullband.schemas import CleanupRow
 from nullband.tables.spreadsheets import FORMULA_STARTS
 
 CELL_CHARACTERS = 32_767
@@ -26,7 +26,7 @@ def csv_sheet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 def xlsx_sheet(
     widths: dict[str, int],
-    rows: Sequence[Sequence[str]],
+    rows: Sequence[Sequence[str | None]],
     *,
     choices: Mapping[str, Sequence[str]] | None = None,
     about: Sequence[str] = (),
@@ -69,7 +69,7 @@ def _listed(book: Any, name: str, values: Sequence[str]) -> list[str] | str:
     return f"={name}_choices!$A$1:$A${len(values)}"
 
 
-def cleanup_sheet(rows: list[Row]) -> bytes:
+def cleanup_sheet(rows: list[CleanupRow]) -> bytes:
     widths = {"document": 50, "reason": 22, "label": 12, "asserts": 10, "value": 12, "note": 50}
     said = {True: "yes", False: "no", None: ""}
     cells = [

@@ -3,9 +3,10 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from nullband.core.rows import Row, Tables, of_measurement, where
+from nullband.core.rows import of_measurement
 from nullband.report import facts, words
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
+from nullband.schemas import RoundRow, Tables, VerdictRow
 
 WIDTH = 100
 _MARKS = {"cleared": "✓", "failed": "✗", "undecided": "?"}
@@ -43,10 +44,10 @@ def round_summary(tables: Tables) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def measurement_name(v: Row, tables: Tables) -> str:
+def measurement_name(v: VerdictRow, tables: Tables) -> str:
     """The version is named only where it tells two measurements apart."""
-    several = len(where(tables["verdicts"], model=v.get("model"))) > 1
-    return f"{v['model']} ({v['served_model']})" if several else str(v.get("model", ""))
+    several = sum(row.get("model") == v.get("model") for row in tables["verdicts"]) > 1
+    return f"{v['model']} ({v['served_model']})" if several else v.get("model") or ""
 
 
 def columns(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]:
@@ -62,7 +63,7 @@ def columns(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[st
     ]
 
 
-def _verdict(title: str, v: Row, round_: Row | None) -> list[str]:
+def _verdict(title: str, v: VerdictRow, round_: RoundRow | None) -> list[str]:
     headline = f"{title}   {words.HEADLINES[v['verdict']].upper()}"
     return [headline, *_wrapped([*words.sentences(v), words.next_step(v, round_)])]
 
@@ -81,10 +82,10 @@ def _baselines(tables: Tables) -> list[str]:
     return columns(rows)
 
 
-def _buckets(v: Row, tables: Tables) -> str:
+def _buckets(v: VerdictRow, tables: Tables) -> str:
     parts = [
         f"review {percent(row['share'])}"
-        if row["bucket"] == "review"
+        if row["bucket"] == "review" or row["cutoff"] is None
         else f"{words.cut(row['bucket'], row['cutoff'], v)}: {percent(row['share'])}, "
         f"{whole(row['errors'])} wrong"
         for row in tables["buckets"]

@@ -1,9 +1,10 @@
 """One measurement in sentences, for the terminal and the panel alike."""
 
 from nullband.core.errors import count, some
-from nullband.core.rows import Row, Tables, where
+from nullband.core.rows import where
 from nullband.report.numbers import about, at_least, error_and_band, fixed, percent, span, whole
 from nullband.report.production import blanket
+from nullband.schemas import BinRow, RoundRow, Tables, TryRow, VerdictRow
 from nullband.stats.planning import FEWEST_CASES
 from nullband.stats.verdict import FEWEST_BINS, too_many_lost
 
@@ -36,7 +37,7 @@ _BARRED = {
 }
 
 
-def sentences(v: Row) -> list[str]:
+def sentences(v: VerdictRow) -> list[str]:
     """The verdict. The first sentence always holds the error with its band."""
     if not v["n"]:
         return ["No case could be measured: every one failed or left the measurement."]
@@ -46,7 +47,7 @@ def sentences(v: Row) -> list[str]:
     ]
     match v["verdict"]:
         case "miscalibrated":
-            direction = v["direction"].replace(" and ", " on average, and ")
+            direction = (v["direction"] or "").replace(" and ", " on average, and ")
             said.append(f"The model's probabilities are {direction}.")
             if v["tolerance_met"]:
                 said.append(f"The error is real, but under your tolerance of {v['tolerance']:g}.")
@@ -56,7 +57,7 @@ def sentences(v: Row) -> list[str]:
             )
         case "does_not_discriminate":
             said.append("That decides nothing, because the probabilities barely tell cases apart.")
-            if v["auc_high"] < 0.5:
+            if v["auc_high"] is not None and v["auc_high"] < 0.5:
                 said.append("They even point the wrong way: the labels may be swapped.")
         case _ if v["n"] < FEWEST_CASES:
             said.append(f"A verdict needs at least {FEWEST_CASES} cases.")
@@ -65,7 +66,7 @@ def sentences(v: Row) -> list[str]:
     return said
 
 
-def next_step(v: Row, facts: Row | None) -> str | None:
+def next_step(v: VerdictRow, facts: RoundRow | None) -> str | None:
     """How many cases are missing, or why more labels cannot help."""
     if too_many_lost(v["lost_share"]):
         why = "skipped, unlabelled, unanswered, broken or exposed" if facts else "blank or invalid"
@@ -74,26 +75,26 @@ def next_step(v: Row, facts: Row | None) -> str | None:
             "5% lost, the model can be convicted but not passed or certified, and labelling "
             "further on does not mend that."
         )
-    if not v.get("cases_missing"):
+    if not (missing := v.get("cases_missing")):
         return None
     if v["bins"] < FEWEST_BINS:
         return (
             f"Fewer than {FEWEST_BINS} bins can convict a model and never pass it, because "
             f"opposite errors cancel inside a wide bin. Use {FEWEST_BINS} bins or more."
         )
-    more = about(v["cases_missing"])
+    more = about(missing)
     settle = f"About {more} more labelled cases should settle it"
     if not facts:
         return f"{settle}."
     if facts["to_label"]:
         return f"{settle}: nullband label {facts['round']}"
-    if (left := (facts["corpus"] or 0) - facts["drawn"]) < v["cases_missing"]:
+    if (left := (facts["corpus"] or 0) - facts["drawn"]) < missing:
         supply = f"has at most {whole(left)} left" if left > 0 else "is used up"
         return f"It would take about {more} more cases to settle it, and the corpus {supply}."
     return f"{settle}. This round's draw is all labelled: enlarge it, or start a larger round."
 
 
-def hurdles(v: Row) -> list[tuple[str, str, str]]:
+def hurdles(v: VerdictRow) -> list[tuple[str, str, str]]:
     """Each hurdle's name, state and evidence."""
     if not v["n"]:
         return []
@@ -111,7 +112,7 @@ def hurdles(v: Row) -> list[tuple[str, str, str]]:
     ]
 
 
-def agreement(v: Row) -> str:
+def agreement(v: VerdictRow) -> str:
     ends = f"{percent(v['agreement_low'])} to {percent(v['agreement_high'])}"
     told = f"{percent(v['agreement'])} ({ends})"
     if v["question_type"] == "confidence":
@@ -120,17 +121,18 @@ def agreement(v: Row) -> str:
     return f"The model agrees with the labels in {told}. {base} is {percent(v['base_rate'])}."
 
 
-def recalibration(v: Row) -> str | None:
-    if v["recalibration_gain_low"] is None or v["verdict"] == "does_not_discriminate":
+def recalibration(v: VerdictRow) -> str | None:
+    low, high = v["recalibration_gain_low"], v["recalibration_gain_high"]
+    if low is None or high is None or v["verdict"] == "does_not_discriminate":
         return None
-    if v["recalibration_gain_high"] < 0:
+    if high < 0:
         return "Recalibration does not help here: it scores worse than the model as it is."
-    if v["recalibration_gain_low"] > 0 and v["disagreements"] >= _FEWEST_DISAGREEMENTS:
+    if low > 0 and v["disagreements"] >= _FEWEST_DISAGREEMENTS:
         return "Recalibration helps: the numbers order cases better than they state odds."
     return "There is no evidence either way that recalibration helps."
 
 
-def sides(v: Row, bins: list[Row]) -> str:
+def sides(v: VerdictRow, bins: list[BinRow]) -> str:
     """Which side of the reliability diagram is too sure, and which too cautious."""
     truth = v["question_type"] == "truth"
     said: dict[str, list[str]] = {"too sure": [], "too cautious": []}
@@ -155,12 +157,12 @@ def review(own: Tables, signal: str) -> str:
     )
 
 
-def cut(side: str, cutoff: float, v: Row) -> str:
+def cut(side: str, cutoff: float, v: VerdictRow) -> str:
     signal = "p" if v["question_type"] == "truth" else SIGNALS[v["signal"]]
     return f"{side} at {signal} {'≤' if side == 'reject' else '≥'} {cutoff:.4g}"
 
 
-def certified(v: Row, own: Tables) -> list[str]:
+def certified(v: VerdictRow, own: Tables) -> list[str]:
     tried = where(own["cutoffs"], method=v["cutoff_method"])
     said = [
         f"Certified: {cut(row['side'], row['cutoff'], v)} takes {percent(row['share'])} of cases, "
@@ -174,17 +176,17 @@ def certified(v: Row, own: Tables) -> list[str]:
     ]
     best = max((row["lower_bound"] or 0 for row in tried), default=0)
     why = f"the best lower bound is {at_least(best)}" if best else "too few cases pass one"
-    why = _BARRED.get(v["barred_by"], why)
+    why = _BARRED.get(v["barred_by"] or "", why)
     said = said or [f"No cutoff is certified at {percent(v['target'])} right: {why}."]
     return said + earlier_tries(v, own.get("tries", []))
 
 
-def earlier_tries(v: Row, earlier: list[Row]) -> list[str]:
+def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
     """What this measurement paid for, and what the other models on its labels add to the risk."""
     if not earlier or v["try_number"] is None:
         return []
 
-    def named(rows: list[Row]) -> str:
+    def named(rows: list[TryRow]) -> str:
         parts = (
             (row["earlier_round"], row["earlier_model"], row["earlier_variant"]) for row in rows
         )
@@ -204,13 +206,13 @@ def earlier_tries(v: Row, earlier: list[Row]) -> list[str]:
     return said
 
 
-def warnings(v: Row, own: Tables) -> list[str]:
+def warnings(v: VerdictRow, own: Tables) -> list[str]:
     """What a reader must not miss, whatever the verdict."""
     said = []
-    if v.get("first_sealed_verdict"):
+    if first := v.get("first_sealed_verdict"):
         said.append(
             "With the broken seals kept as first sealed, the verdict is: "
-            f"{HEADLINES[v['first_sealed_verdict']].lower()}, at an error of "
+            f"{HEADLINES[first].lower()}, at an error of "
             f"{error_and_band(v['first_sealed_ece'], v['first_sealed_band'])}."
         )
     if not v["n"]:
@@ -233,11 +235,12 @@ def warnings(v: Row, own: Tables) -> list[str]:
 
 def inversions(own: Tables) -> list[str]:
     """The clearest inversion of each signal."""
-    rows = sorted(where(own["inversions"], inverted=True), key=lambda row: row["difference_low"])
+    rows = where(own["inversions"], inverted=True)
+    rows.sort(key=lambda row: row["difference_low"] or 0)
     return [
         f"Inversion: at {SIGNALS[row['signal']]} ≥ {row['threshold']:g} the error is "
         f"{percent(row['error_above'])}, and below it only {percent(row['error_below'])} "
         f"(difference {span(row['difference_low'], row['difference_high'], sign='+')}"
-        f"{'' if row['difference_low'] > 0 else ', which chance can explain'})."
+        f"{'' if (row['difference_low'] or 0) > 0 else ', which chance can explain'})."
         for row in {row["signal"]: row for row in rows}.values()
     ]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from nullband.core.errors import NullbandError
 from nullband.core.files import replacing
-from nullband.core.rows import Tables
+from nullband.schemas import Tables
 from nullband.store.schema import frame_schema
 from nullband.study.study import Study
 
@@ -52,4 +53,4 @@ def read_tables(study: Study, round_name: str, tables: Iterable[str]) -> Tables:
                 f'The round "{round_name}" has no results yet: its table "{table}" is missing. '
                 f"Run: nullband run {round_name}"
             ) from None
-    return found
+    return cast(Tables, found)

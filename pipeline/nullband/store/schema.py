@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, NotRequired, Required, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    NotRequired,
+    Required,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import polars as pl
 
@@ -58,6 +68,19 @@ def frame_schema(table: str) -> pl.Schema:
     Schema([('case_id', String), ('reason', String)])
     """
     return pl.Schema({column.name: column.dtype for column in schemas()[table].columns[1:]})
+
+
+def completed(tables: Tables) -> Tables:
+    """Every declared table and column: empty or None where it was left out.
+
+    >>> completed({"unreadable": [{"case_id": "a", "reason": "empty"}]})["unreadable"]
+    [{'round': None, 'case_id': 'a', 'reason': 'empty'}]
+    """
+    given, whole = cast(dict[str, list[dict[str, Any]]], tables), {}
+    for name, schema in schemas().items():
+        nulls = dict.fromkeys(column.name for column in schema.columns)
+        whole[name] = [nulls | row for row in given.get(name, [])]
+    return cast(Tables, whole)
 
 
 def _column(name: str, hint: object, nullable: bool) -> Column:

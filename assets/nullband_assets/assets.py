@@ -12,6 +12,7 @@ from nullband.stages import cases as drawing
 from nullband.stages import corpus as reading
 from nullband.stages import judgements as judging
 from nullband.stages import labels as sealing
+from nullband.stages import null_band as simulating
 from nullband.stages import projections as projecting
 from nullband.stages import reports
 from nullband.stages import verdicts as measuring
@@ -119,7 +120,7 @@ def judgements(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked
 @step
 def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The calibration error that chance alone would give on these pairs."""
-    yield dg.MaterializeResult(metadata=run_step(context, study, judging.null_band))
+    yield dg.MaterializeResult(metadata=run_step(context, study, simulating.null_band))
 
 
 @dg.multi_asset(

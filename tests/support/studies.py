@@ -9,13 +9,13 @@ from string import ascii_lowercase
 from nullband.core.summary import Summary
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.sealing import seal_import
-from nullband.stages import answers, cases, judgements, labels, projections, verdicts
+from nullband.stages import answers, cases, judgements, labels, null_band, projections, verdicts
 from nullband.store.parquet import read_tables
 from nullband.study.study import Study
 from nullband.web.labelling.sheets import plan_sheet
 
 SEALING = (cases.cases, projections.projections, labels.labels)
-MEASURING = (answers.answers, judgements.judgements, judgements.null_band, verdicts.verdicts)
+MEASURING = (answers.answers, judgements.judgements, null_band.null_band, verdicts.verdicts)
 RECORDED = {"kind": "recorded", "file": "cases.csv"}
 
 

@@ -20,6 +20,7 @@ from nullband.schemas.cases import (
     LabelChangeRow,
     LabelRow,
     ProjectionRow,
+    SetAsideRow,
     UnreadableRow,
 )
 from nullband.schemas.cutoffs import (
@@ -47,8 +48,10 @@ from nullband.schemas.verdicts import (
     ConfusionRow,
     DifficultyRow,
     HistoryRow,
+    MeasurementRow,
     MistakeRow,
     NullBandRow,
+    SimulationRow,
     SubgroupRow,
     VerdictRow,
 )
@@ -74,6 +77,7 @@ __all__ = [
     "LabelChangeRow",
     "LabelRow",
     "LearningCurveRow",
+    "MeasurementRow",
     "MistakeRow",
     "ModelRow",
     "NullBandRow",
@@ -81,6 +85,8 @@ __all__ = [
     "ProjectionRow",
     "RiskCoverageRow",
     "RoundRow",
+    "SetAsideRow",
+    "SimulationRow",
     "SubgroupRow",
     "Tables",
     "TeacherAgreementRow",
@@ -106,10 +112,15 @@ class Tables(TypedDict, total=False):
     ]
     answers: Annotated[list[AnswerRow], "answer or failure"]
     judgements: Annotated[list[JudgementRow], "measured pair"]
+    set_aside: Annotated[
+        list[SetAsideRow], "pair that counts only in cutoffs' bounds and the first_sealed figures"
+    ]
+    measurements: Annotated[list[MeasurementRow], "version of a model that was asked"]
     rounds: Annotated[list[RoundRow], "round"]
     models: Annotated[list[ModelRow], "model of a round"]
     verdicts: Annotated[list[VerdictRow], "measurement"]
     null_band: Annotated[list[NullBandRow], "bar of the histogram of chance errors"]
+    simulations: Annotated[list[SimulationRow], "set of pairs that was held against chance"]
     bins: Annotated[list[BinRow], "bin that holds cases"]
     baselines: Annotated[list[BaselineRow], "predictor beside a measurement"]
     risk_coverage: Annotated[list[RiskCoverageRow], "signal and share sent to review"]

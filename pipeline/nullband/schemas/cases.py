@@ -96,6 +96,21 @@ class JudgementRow(OfRound):
     exposed: Annotated[
         bool, "Whether a model had answered this content in another round before the seal."
     ]
+    question: Annotated[str, "The question's name. A study with one question calls it question."]
+    probabilities: Annotated[
+        list[float] | None, "Each option's probability, in the question's order; null for truth."
+    ]
+    confidence: Annotated[float | None, "The vendor's own confidence field, if it sent one."]
+    content: Annotated[str, "Hash of what the labeller was shown."]
+    position: Annotated[int, "The case's place in the draw, from 0."]
+    weight: Annotated[float, "How much the case counts in a mean; 1 in a plain random draw."]
+    cluster: Annotated[str | None, "What it shares with related cases; null if it stands alone."]
+    groups: Annotated[str, "The case's group values, as a JSON object."]
+    drawn_by: Annotated[str, "How the case was drawn: random."]
+
+
+class SetAsideRow(JudgementRow):
+    why: Annotated[str, "broken: the label changed after the answer, and is given as first sealed."]
 
 
 class LabelChangeRow(OfRound):

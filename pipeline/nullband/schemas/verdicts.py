@@ -6,6 +6,32 @@ from nullband.schemas import shared
 from nullband.schemas.shared import OfMeasurement
 
 
+class MeasurementRow(OfMeasurement):
+    lost: Annotated[int, "Cases that the model could not be measured on, as in verdicts."]
+    lost_share: Annotated[float, "lost as a share of the cases up to the last one sealed."]
+    level: Annotated[
+        float | None, "The chance of a false certificate that this look may spend, as in verdicts."
+    ]
+    try_number: Annotated[
+        int | None, "Which try of this model and question it is; null if it could certify nothing."
+    ]
+    pilot: Annotated[bool, "Whether the round is a pilot, which certifies nothing."]
+    settings: Annotated[str, "The frozen question, the analysis and the groups' names, as JSON."]
+
+
+class SimulationRow(OfMeasurement):
+    scope: Annotated[
+        str, "Which pairs: whole, first_sealed (with broken seals), subgroups or history."
+    ]
+    number: Annotated[int, "subgroups: the row's place, from 0. history: its n. Otherwise 0."]
+    ece: shared.Ece
+    band: shared.Band
+    floor: shared.Floor
+    p_value: Annotated[float, "Share of chance worlds with at least this error."]
+    ece_low: shared.EceLow | None
+    ece_high: shared.EceHigh | None
+
+
 class VerdictRow(OfMeasurement, total=False):
     """With no measured case (`n` is 0), only the required columns hold a value."""
 

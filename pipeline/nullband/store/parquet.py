@@ -10,6 +10,7 @@ from nullband.core.errors import NullbandError
 from nullband.core.files import replacing
 from nullband.schemas import Tables
 from nullband.store.schema import frame_schema
+from nullband.store.source import Source
 from nullband.study.study import Study
 
 Rows = Iterable[Mapping[str, object]] | pl.DataFrame
@@ -34,11 +35,15 @@ def as_frame(table: str, rows: Rows) -> pl.DataFrame:
     return frame.with_columns(*absent).select(*types).cast(types).head(frame.height)
 
 
-def write_table(study: Study, table: str, round_name: str, rows: Rows) -> int:
+def write_table(
+    study: Study, table: str, round_name: str, rows: Rows, source: Source | None = None
+) -> int:
     """Write the rows under the declared schema, and count them."""
-    frame = as_frame(table, rows)
+    frame, metadata = as_frame(table, rows), source.as_metadata() if source else None
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
-        frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(file)
+        frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(
+            file, metadata=metadata
+        )
     return frame.height
 
 

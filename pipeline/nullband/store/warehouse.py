@@ -22,7 +22,6 @@ from nullband.store.parquet import table_path
 from nullband.store.schema import Schema, schemas
 from nullband.study.study import Study
 
-_TYPES = {"text": "VARCHAR", "int": "BIGINT", "real": "DOUBLE", "bool": "BOOLEAN"}
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
@@ -57,7 +56,7 @@ def build_database(study: Study) -> None:
 
 
 def _fill(db: duckdb.DuckDBPyConnection, name: str, schema: Schema, paths: list[Path]) -> None:
-    columns = ", ".join(f'"{column.name}" {_TYPES[column.type]}' for column in schema.columns)
+    columns = ", ".join(f'"{column.name}" {column.sql_type}' for column in schema.columns)
     statements = [
         f"CREATE TABLE {name} ({columns})",
         f"COMMENT ON TABLE {name} IS {_text(f'One row per {schema.row}.')}",

@@ -5,8 +5,14 @@ spellings count. Every repeat is bounded, which keeps the search linear in the t
 """
 
 import re
-from functools import cache
 
+_MONTHS = (
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec "
+    "janeiro fevereiro março marco abril maio junho julho agosto setembro outubro novembro "
+    "dezembro fev abr mai ago set out dez "
+    "januari februari maart mei juni juli augustus oktober mrt okt"
+)
 _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth "
@@ -46,6 +52,7 @@ _NUMERIC = re.compile(
 _NOT_A_DATE = re.compile(
     r"(?:\bv|\b(?:version|versão|versie|python|tel|phone)[.:]?\s?|[=<>]=|\+\d{1,3} )$"
 )
+_MONTH_NAME = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(sorted(_MONTHS.split()))})(?![^\W\d_])")
 _SPELLED = "|".join(_ORDINALS.split())
 _DAY_BEFORE = re.compile(
     rf"(?:(?<![\d.,]){_DAY}(?:st|nd|rd|th|ste|de|e|\.?[º°o])?|\b(?:{_SPELLED})"
@@ -57,20 +64,6 @@ _YEAR_BEFORE = re.compile(rf"(?<!\d){_YEAR}[ ./_-]$")
 _YEAR_AFTER = re.compile(rf"{_GAP}(?:(?:of|de|van|in)\s)?(?:{_YEAR}|['’]\d\d)(?!\d)|[-/]\d\d\b")
 _READS_AS_A_WORD = re.compile(r"\s(?:be|not|have|also|need|want|well|of(?! \d{4})|up|to)\b")
 _FEAST = re.compile(rf"\b(?:{_FEASTS})(?:['’]s)?(?: day| eve)?(?: of| de)? {_YEAR}\b")
-
-
-@cache
-def _month_names() -> re.Pattern[str]:
-    from babel.dates import get_month_names
-
-    names = {"sept", "marco"}
-    for locale in ("en", "pt", "nl"):
-        for spelling in (
-            get_month_names("wide", locale=locale),
-            get_month_names("abbreviated", locale=locale),
-        ):
-            names |= {name.lower().rstrip(".") for name in spelling.values()}
-    return re.compile(rf"(?<![^\W\d_])(?:{'|'.join(sorted(names))})(?![^\W\d_])")
 
 
 def has_date(text: str) -> bool:
@@ -85,7 +78,7 @@ def has_date(text: str) -> bool:
     for found in _NUMERIC.finditer(text):
         if not _NOT_A_DATE.search(text[max(0, found.start() - 12) : found.start()]):
             return True
-    return any(map(_is_dated, _month_names().finditer(text))) or bool(_FEAST.search(text))
+    return any(map(_is_dated, _MONTH_NAME.finditer(text))) or bool(_FEAST.search(text))
 
 
 def _is_dated(month: re.Match[str]) -> bool:

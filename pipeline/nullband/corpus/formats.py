@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 
 from nullband.core import limits
@@ -24,7 +23,6 @@ _STANDS_APART = (
 )
 _EDGE = "\0"  # No decoded text holds it.
 _GLUED = re.compile(r"(?<=[^\s\0])\0++(?=\S)")
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
 def read_document(path: Path) -> Document:
@@ -92,26 +90,10 @@ def _pdf(data: bytes) -> Document:
 
 
 def _docx(data: bytes) -> Document:
-    """The body with its tables and text boxes, then headers, footers and notes."""
-    import docx
-    from docx.oxml import parse_xml
+    from nullband.corpus.word import word_text
 
     check_unpacked(data, "the file", limits.DOCUMENT_UNPACKED_BYTES)
-    main = docx.Document(BytesIO(data)).part
-    margins = ("header", "footer", "footnotes", "endnotes")
-    parts = [rel.target_part for rel in main.rels.values() if rel.reltype.endswith(margins)]
-    marks = {
-        f"{_WORD}p": "\n",
-        f"{_WORD}br": "\n",
-        f"{_WORD}tab": " ",
-        f"{_WORD}noBreakHyphen": "-",
-    }
-    pieces = (
-        marks.get(node.tag) or node.text or ""
-        for root in (main.element, *(parse_xml(part.blob) for part in parts))
-        for node in root.iter(f"{_WORD}t", *marks)
-    )
-    return _extracted("".join(pieces))
+    return _extracted(word_text(data))
 
 
 def _extracted(text: str) -> Document:

@@ -1,5 +1,6 @@
 """The one HTTP path to a model, with its one retry policy."""
 
+import asyncio
 import json
 import os
 import random
@@ -13,7 +14,6 @@ from typing import Self
 
 import aiohttp
 import orjson
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from nullband.core import limits
 from nullband.core.errors import UNANSWERED, NullbandError, require
@@ -81,27 +81,21 @@ class Client:
     async def send(self, adapter: Adapter, payload: Redacted) -> Reply:
         """Raises Transient once the retries are used up, Declined, or a NullbandError."""
         data = orjson.dumps(adapter.request(payload))
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
-            stop=stop_after_attempt(self.entry.retries + 1),
-            wait=self._wait,
-            reraise=True,
-        )
-        try:
-            reply: Reply = await retrying(self._attempt, adapter, data)
-        except NullbandError as error:
-            self.stop(error)
-            raise
-        return reply
-
-    def _wait(self, attempt: RetryCallState) -> float:
-        error = attempt.outcome.exception() if attempt.outcome else None
-        wait = min(_FIRST_WAIT * 2 ** (attempt.attempt_number - 1), _WAIT_CAP)
-        wait *= random.uniform(0.75, 1)
-        if isinstance(error, Transient):
-            wait = wait if error.wait is None else error.wait
-            self._pace.pause(wait if error.crowded else 0)
-        return float(wait)
+        retries = 0
+        while True:
+            try:
+                return await self._attempt(adapter, data)
+            except Transient as error:
+                wait = min(_FIRST_WAIT * 2**retries, _WAIT_CAP) * random.uniform(0.75, 1)
+                wait = wait if error.wait is None else error.wait
+                self._pace.pause(wait if error.crowded else 0)
+                if retries == self.entry.retries:
+                    raise
+                retries += 1
+                await asyncio.sleep(wait)
+            except NullbandError as error:
+                self.stop(error)
+                raise
 
     async def _attempt(self, adapter: Adapter, data: bytes) -> Reply:
         async with self.budget.holding(len(data)):

@@ -1,11 +1,13 @@
 """Each part of a round's report, on a study that has them all."""
 
+import polars as pl
 import pytest
 
 from nullband.protocol.probing import plan_probe
 from nullband.report.panel import panel
 from nullband.report.text import round_summary
 from nullband.stages import reports
+from nullband.store.schema import schemas
 from tests.support.studies import Project, generated
 from tests.support.vendor import Vendor, hinted, truth_reply
 
@@ -85,3 +87,16 @@ def test_the_panel_the_terminal_and_the_anonymised_report(study, name, phrases):
     for text in (page, round_summary(tables), *reports.anonymised(study, name)):
         assert "None" not in text.replace("None of them", "") and "nan" not in text.split()
     assert "jev" not in "".join(reports.anonymised(study, name))
+
+
+def test_only_columns_declared_nullable_hold_nulls(study):
+    nulls = {
+        (path.parent.name, column.name)
+        for path in study.warehouse.glob("*/*.parquet")
+        for column in pl.read_parquet(path)
+        if column.has_nulls()
+    }
+    allowed = {
+        (name, c.name) for name, table in schemas().items() for c in table.columns if c.nullable
+    }
+    assert nulls and nulls - allowed == set()

@@ -35,7 +35,7 @@ class LabelRow(OfRound):
     seal: Annotated[
         str, "SHA-256 over the round, case, content, question, label, labeller, mark and time."
     ]
-    labeller: Annotated[str, "Who gave the label; rule:FUNCTION if a rule made it."]
+    labeller: Annotated[str | None, "Who gave the label; rule:FUNCTION if a rule made it."]
     ambiguous: Annotated[bool, "Whether the labeller marked the case as ambiguous."]
     note: Annotated[str | None, "The labeller's note."]
     sealed_at: Annotated[str, "When it was sealed, in UTC."]

@@ -9,7 +9,7 @@ from nullband.schemas.shared import OfRound
 class RoundRow(OfRound):
     question: Annotated[str, "The question, as frozen."]
     question_type: Annotated[str, "truth, choice, score or number."]
-    ruler: Annotated[str, "How labellers were told to judge."]
+    ruler: Annotated[str | None, "How labellers were told to judge."]
     purpose: Annotated[str, "measure, pilot or triage."]
     chosen_by: Annotated[
         str, "random, labelled (by whoever labelled them) or disagreed (a biased draw)."
@@ -23,7 +23,7 @@ class RoundRow(OfRound):
     broken: Annotated[int, "Broken seals."]
     exposed: Annotated[int, "Seals given after a model had answered the content in another round."]
     duplicates: Annotated[int, "Drawn cases whose content repeats an earlier one's."]
-    labellers: Annotated[str, "The labellers' names."]
+    labellers: Annotated[str | None, "The labellers' names."]
     rule_made: Annotated[bool, "Whether a rule made the labels from an earlier round's."]
     fields: Annotated[str, "The fields that left the machine."]
     variants: Annotated[int, "Tries on these labels, in this round and in earlier ones."]

@@ -63,7 +63,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # A large round is millions of objects that all stay alive.
     try:
         app(prog_name="nullband")
-    except (NullbandError, OSError) as error:
+    except (NullbandError, OSError, MemoryError) as error:
         told = explain(error)
         warn(str(told))
         sys.exit(told.status)

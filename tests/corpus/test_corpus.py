@@ -1,6 +1,7 @@
 import zipfile
 
 import docx
+import polars as pl
 import pypdfium2
 import pytest
 from hypothesis import given
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 from nullband import NullbandError
 from nullband.core import limits
 from nullband.corpus import folder, load_corpus
-from nullband.corpus.formats import READERS, read_document
+from nullband.corpus.formats import READER_VERSION, READERS, read_document
+from nullband.tables.blocks import Blocks
 from tests.support.studies import read_csv
 
 FOLDER = {"corpus": {"path": "docs"}, "models": {}, "rounds": {"first": {}}}
@@ -28,27 +30,31 @@ def test_each_format_is_read_and_a_bad_file_is_listed(project):
     scan.new_page(100, 100)
     scan.save(project.root / "docs/scan.pdf")
     found = load_corpus(project.set(**FOLDER).study)
-    assert {name: document.text for name, document in found.documents.items()} == {
+    assert {name: document.text for name, document in found.load(found.ids)} == {
         "a.md": "Olá",
         "c.TXT": "ação\nfim",
         "d.docx": "In a table",
         "sub/b.html": "One\na_b@example.org",
     }
     assert list(found.unreadable) == ["broken.docx", "photo.jpg", "scan.pdf"]
-    assert (found.group("a.md", "language"), found.group("sub/b.html", "folder")) == ("pt", "sub")
+    asked = pl.Series(["sub/b.html", "photo.jpg", "a.md"])
+    assert found.groups(asked, "language").to_list() == ["", None, "pt"]
+    assert found.groups(asked, "folder").to_list() == ["sub", None, "."]
+    [(_, page), (_, note)] = found.load(asked)
+    assert found.text_hashes(asked).to_list() == [page.content(), None, note.content()]
 
 
-def test_an_unchanged_file_is_not_read_again(tmp_path):
+@pytest.mark.parametrize(("version", "text"), [(READER_VERSION, "cached"), (0, "on disk")])
+def test_a_file_is_read_again_only_if_it_or_the_reader_changed(tmp_path, version, text):
     files, cache = {name: tmp_path / name for name in ("a.md", "b.md")}, tmp_path / "cache"
     for path in files.values():
         path.write_text("on disk")
-    folder.read_folder(files, cache)
-    cache.write_text(cache.read_text().replace("on disk", "cached"))
+    columns = {
+        name: list(cells) for name, cells in folder.FolderRows(files, cache).table.columns.items()
+    }
+    Blocks.write(cache, f"folder:{version}", [([0, 0], columns | {"text": ["cached"] * 2})])
     files["b.md"].write_text("edited")
-    assert [found.text for found in folder.read_folder(files, cache).values()] == [
-        "cached",
-        "edited",
-    ]
+    assert list(folder.FolderRows(files, cache).wholes([0, 1])) == [text, "edited"]
 
 
 def test_a_document_that_unpacks_past_the_limit_is_refused(tmp_path):

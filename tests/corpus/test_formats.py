@@ -1,10 +1,7 @@
-import orjson
 import pytest
 
 from nullband import NullbandError
 from nullband.core.dates import has_date
-from nullband.core.files import signature
-from nullband.corpus.folder import read_folder
 from nullband.corpus.formats import read_document
 from nullband.privacy.redaction import redact
 
@@ -64,14 +61,6 @@ def test_html_text_is_not_glued_to_a_block(read, tag):
 def test_html_that_has_its_own_spaces_keeps_its_lines(read):
     page = "<div>Seen <div>to<b>day</b></div></div><table><tr><td>a</td><td>b</td></tr></table>"
     assert read(page, "a.html").text == "Seen today\na b"
-
-
-def test_text_that_an_older_reader_cached_is_read_again(tmp_path):
-    (path := tmp_path / "a.md").write_text(written := '+++\nlabel = "spam"\n+++\nA note.')
-    (cache := tmp_path / "corpus.json").write_bytes(
-        orjson.dumps([("a.md", signature(path), {"text": written})])
-    )
-    assert read_folder({"a.md": path}, cache)["a.md"].text == "A note."
 
 
 @pytest.mark.parametrize("text", ["2024\u201103\u201112", "3 Sep\x02tember", "3 de mar\xadço"])

@@ -1,8 +1,12 @@
+import re
+from random import Random
+
 import pytest
 
 from nullband import NullbandError
 from nullband.core.document import Document
 from nullband.privacy import Projector, Redacted
+from nullband.privacy.redaction import redact
 from nullband.study.settings import ProjectionSettings
 
 
@@ -58,3 +62,12 @@ def test_a_faulty_projection_is_refused_without_quoting_the_text(
 def test_a_payload_cannot_be_made_elsewhere():
     with pytest.raises(TypeError):
         Redacted('{"text": "raw"}')
+
+
+def test_text_that_skips_the_rules_holds_nothing_that_they_would_find():
+    words = "password pin is was pass token key Bearer basic cookie call tel ip NL v at"
+    pieces = [*words.split(), "7", "06", "112", "123.", "98,", "1234", "hunter"]
+    rng, never = Random(0), [re.compile("(?!)")]  # With a pattern of one's own, every rule runs.
+    for _ in range(3000):
+        text = " ".join(rng.choices(pieces, k=rng.randrange(1, 6)))
+        assert redact(text) == redact(text, never)

@@ -16,10 +16,15 @@ class NullbandError(Exception):
         self.status = status
 
 
-def explain(error: NullbandError | OSError) -> NullbandError:
+def explain(error: NullbandError | OSError | MemoryError) -> NullbandError:
     """An expected error as a message; a full disk or a read-only folder is one too."""
     if isinstance(error, NullbandError):
         return error
+    if isinstance(error, MemoryError):
+        return NullbandError(
+            "There is not enough memory for this command. Free some and run it again, or draw a "
+            "smaller sample. A big table takes least as CSV, JSON Lines or Parquet."
+        )
     where = f"{error.filename}: " if error.filename else ""
     return NullbandError(f"{where}{error.strerror or error}. Mend that and run the command again.")
 

@@ -1,14 +1,27 @@
 """Stable hashes of values and files."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import orjson
+
+SHORT_BYTES = 16
 
 
 def digest(*values: object) -> str:
     """SHA-256 over the values as a compact JSON array with sorted keys."""
     return hashlib.sha256(orjson.dumps(values, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def short_digests(texts: Iterable[str]) -> bytes:
+    """The first half of each text's `digest`, as bytes and end to end.
+
+    >>> short_digests(["a"]).hex() == digest("a")[:32]
+    True
+    """
+    sha256, dumps = hashlib.sha256, orjson.dumps
+    return b"".join([sha256(dumps((text,))).digest()[:SHORT_BYTES] for text in texts])
 
 
 def fraction(*values: object) -> float:

@@ -1,69 +1,137 @@
 """A study's corpus, from a folder or from a table."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
+from typing import Protocol
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nullband.core.document import Document
-from nullband.core.errors import nearest, require
+from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import signature
-from nullband.core.hashing import digest
-from nullband.corpus.folder import list_files, read_folder
-from nullband.corpus.table import read_rows
+from nullband.core.hashing import SHORT_BYTES, digest, short_digests
+from nullband.corpus.folder import FolderRows, list_files
+from nullband.corpus.index import IdIndex, Rows
+from nullband.corpus.table import TableRows
 from nullband.study.models import RecordedModel
 from nullband.study.study import STUDY_FILE, Study
+from nullband.tables import Table, read_table
+from nullband.tables.table import quoted
 
 _GENERATED = (STUDY_FILE, "ledger", "warehouse", "models", "probes")
+_BATCH_BYTES = 32 << 20
+_GROUP_CHARACTERS = 200
 _loaded: dict[str, "Corpus"] = {}
 
 
-@dataclass(frozen=True)
-class Corpus:
-    documents: dict[str, Document]
-    unreadable: dict[str, str]
-    is_table: bool
+class _Source(Protocol):
+    """Documents by row number. `wholes` gives `Document.whole`, and `values` one key of `meta`."""
 
-    @cached_property
-    def ids(self) -> pl.Series:
-        """Every readable document's id."""
-        return pl.Series("case_id", list(self.documents), pl.String)
+    table: Table
+
+    @property
+    def keys(self) -> list[str]: ...
+    def documents(self, rows: Sequence[int]) -> Iterator[Document]: ...
+    def wholes(self, rows: Sequence[int]) -> Iterator[str]: ...
+    def values(self, rows: Sequence[int], name: str) -> Iterator[object]: ...
+
+
+class Corpus:
+    """Holds the ids. A big corpus's text stays on disk, and is read for the ids that are asked.
+
+    `ids` has every readable document's id, and `unreadable` says why each other file is not one.
+    """
+
+    def __init__(self, source: _Source, index: IdIndex, unreadable: dict[str, str]) -> None:
+        self._source, self._index = source, index
+        self.ids = index.distinct().alias("case_id")
+        self.unreadable = unreadable
+        self.is_table = isinstance(source, TableRows)
+        self._batch = _batch_rows(source.table)
+        self._hashes = np.zeros((len(source.table.rows), SHORT_BYTES), np.uint8)
+        self._hashed = np.zeros(len(source.table.rows), bool)
 
     def load(self, ids: pl.Series) -> Iterator[tuple[str, Document]]:
         """The documents of those ids that the corpus has, in the order asked."""
-        return ((case, self.documents[case]) for case in ids if case in self.documents)
+        for part, rows, found in self._batches(ids):
+            documents = self._source.documents(rows[found].tolist())
+            yield from zip(part.filter(found).to_list(), documents, strict=True)
 
     def text_hashes(self, ids: pl.Series) -> pl.Series:
         """`Document.content()` for each id, or null where the corpus has no such document."""
-        found = {case: document.content() for case, document in self.load(ids)}
-        return pl.Series("text", map(found.get, ids), pl.String)
+        rows = self._index.rows(ids)
+        asked = np.zeros_like(self._hashed)
+        asked[rows[rows >= 0]] = True
+        for part in _slices(np.flatnonzero(asked & ~self._hashed), self._batch):
+            digests = short_digests(self._source.wholes(part.tolist()))
+            self._hashes[part] = np.frombuffer(digests, np.uint8).reshape(-1, SHORT_BYTES)
+            self._hashed[part] = True
+        texts = [pl.Series("text", [], pl.String)]
+        for part in _slices(rows, self._batch):
+            digits = self._hashes[part].tobytes().hex(" ", SHORT_BYTES).split()
+            texts.append(pl.Series(digits).scatter(np.flatnonzero(part < 0), None))
+        return pl.concat(texts, rechunk=True)
 
     def groups(self, ids: pl.Series, name: str) -> pl.Series:
-        """Each id's value of a column, a front-matter key or "folder"; null if it has no
-        document."""
-        values = [self.group(case, name) if case in self.documents else None for case in ids]
-        return pl.Series(name, values, pl.String)
-
-    def group(self, case: str, name: str) -> str:
-        document = self.documents[case]
-        if key := document.key(name):
-            value = document.meta[key]
-            values = value if isinstance(value, list) else [] if value is None else [value]
-            return ", ".join(str(v).lower() if isinstance(v, bool) else str(v) for v in values)[
-                :200
-            ]
-        return str(PurePosixPath(case).parent) if name == "folder" and not self.is_table else ""
+        """Each id's value of a column, a front-matter key or "folder"; null without a document."""
+        parts = [pl.Series(name, [], pl.String)]
+        for _, rows, found in self._batches(ids):
+            values = np.full(len(rows), None)
+            values[found] = np.fromiter(
+                map(_group, self._source.values(rows[found].tolist(), name)), object
+            )
+            parts.append(pl.Series(name, values.tolist(), pl.String))
+        return pl.concat(parts, rechunk=True)
 
     def require_key(self, name: str, setting: str) -> None:
-        if not any(document.key(name) for document in self.documents.values()):
-            known = {key: None for document in self.documents.values() for key in document.meta}
-            require(
-                name == "folder" and not self.is_table,
-                f'{setting} names "{name}", which is no column or front-matter key of the corpus '
-                f"(ids, labels and recorded answers cannot be used). {nearest(name, known)}",
-            )
+        known = self._source.keys
+        require(
+            Document("", dict.fromkeys(known)).key(name)
+            or (name == "folder" and not self.is_table),
+            f'{setting} names "{name}", which is no column or front-matter key of the corpus '
+            f"(ids, labels and recorded answers cannot be used). {nearest(name, known)}",
+        )
+
+    @cached_property
+    def documents(self) -> dict[str, Document]:
+        """Every document at once. `load` reads only those that are needed."""
+        return dict(self.load(self.ids))
+
+    def group(self, case: str, name: str) -> str:
+        if name not in self._groups:
+            self._groups[name] = dict(zip(self.ids, self.groups(self.ids, name), strict=True))
+        return self._groups[name][case]
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[str, str]]:
+        return {}
+
+    def _batches(self, ids: pl.Series) -> Iterator[tuple[pl.Series, Rows, NDArray[np.bool_]]]:
+        """Some of the ids, their rows, and which of them the corpus has."""
+        for start in range(0, len(ids), self._batch):
+            part = ids.slice(start, self._batch)
+            rows = self._index.rows(part)
+            yield part, rows, rows >= 0
+
+
+def _batch_rows(table: Table) -> int:
+    return max(1, _BATCH_BYTES // max(1, table.row_bytes()))
+
+
+def _slices(rows: Rows, size: int) -> Iterator[Rows]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def _group(value: object) -> str:
+    if isinstance(value, str):
+        return value[:_GROUP_CHARACTERS]
+    if isinstance(value, PurePath):
+        return str(value)
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    return _group(", ".join(str(v).lower() if isinstance(v, bool) else str(v) for v in values))
 
 
 def load_corpus(study: Study) -> Corpus:
@@ -74,19 +142,43 @@ def load_corpus(study: Study) -> Corpus:
     key = digest(str(path), settings, reserved_columns(study), corpus_signature(study))
     if key not in _loaded:
         _loaded.clear()
-        if path.is_dir():
-            found = read_folder(_files(study), study.scratch("corpus.json"))
-        else:
-            found = read_rows(path, settings, reserved_columns(study))
-        documents = {case: read for case, read in found.items() if isinstance(read, Document)}
-        unreadable = {case: read for case, read in found.items() if isinstance(read, str)}
-        why = "".join(f" {case}: {reason}." for case, reason in list(unreadable.items())[:3])
-        require(documents, f"The corpus {path} holds no document that can be read.{why}")
-        corpus = Corpus(documents, unreadable, is_table=not path.is_dir())
+        cache = study.scratch("corpus.cache")
+        corpus = _from_folder(study, cache) if path.is_dir() else _from_table(study, cache)
+        why = "".join(f" {case}: {why}." for case, why in list(corpus.unreadable.items())[:3])
+        require(len(corpus.ids), f"The corpus {path} holds no document that can be read.{why}")
         for name in settings.groups:
             corpus.require_key(name, "[corpus] groups")
         _loaded[key] = corpus
     return _loaded[key]
+
+
+def _from_folder(study: Study, cache: Path) -> Corpus:
+    files = _files(study)
+    source = FolderRows(files, cache)
+    study.scratch("corpus.json").unlink(missing_ok=True)  # An older version's copy of the text.
+    ids = [None if name in source.unreadable else name for name in files]
+    return Corpus(source, IdIndex(pl.Series("case_id", ids, pl.String)), source.unreadable)
+
+
+def _from_table(study: Study, cache: Path) -> Corpus:
+    settings = study.settings.corpus
+    table = read_table(study.path(settings.path), [settings.id, *settings.text_columns], cache)
+    ids = table.id_series(settings.id, "[corpus] id")
+    source, index = TableRows(table, settings, reserved_columns(study)), IdIndex(ids)
+    empty = ids.index_of("")
+    repeats = index.repeats if empty is None else index.repeats[index.repeats < empty]
+    for part in _slices(repeats, _batch_rows(table)):
+        firsts, rows = index.rows(ids.gather(part)).tolist(), part.tolist()
+        pairs = zip(firsts, rows, source.documents(firsts), source.documents(rows), strict=True)
+        for first, row, one, other in pairs:
+            if one != other:
+                raise NullbandError(
+                    f"{table.where([first, row])}: two different rows have the id "
+                    f"{quoted(ids[row])}. Give each case an id of its own."
+                )
+    if empty is not None:
+        raise NullbandError(f"{table.where([empty])}: the id is empty. Give every row one.")
+    return Corpus(source, index, {})
 
 
 def corpus_signature(study: Study) -> str:

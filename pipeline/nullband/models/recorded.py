@@ -102,7 +102,9 @@ def _checked(stated: pl.DataFrame, question: Question) -> pl.DataFrame:
     shares = [pl.col(name) for name in stated.columns]
     if stated.width > 1:
         parts = stated.fill_null(0).iter_slices(_BATCH_CELLS // stated.width)
-        total = pl.Series([math.fsum(row) for part in parts for row in part.rows()], dtype=float)
+        total = pl.Series(
+            [math.fsum(row) for part in parts for row in part.rows()], dtype=pl.Float64
+        )
         off = {
             value: f"the probabilities sum to {value:.3g}, not 1"
             for value in total.unique()

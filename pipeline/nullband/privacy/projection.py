@@ -87,12 +87,16 @@ class Projector:
             self.fields, self._build = declared, self._build.build
         require(self.fields, f"Declare the fields that {settings.build} returns: fields = [...].")
         require(not settings.build or callable(self._build), f"{settings.build} is no function.")
+        self._only_text = not self._build and {"text", "excerpt"}.issuperset(self.fields)
 
     def payload(self, document: Document) -> Redacted:
-        cut = self.settings.excerpt_characters
-        data = {name: self._clean(value, 0) for name, value in self._fields(document).items()}
+        data: dict[str, Any]
+        if self._only_text:
+            data = dict.fromkeys(self.fields, redact(str(document.text), self._extra))
+        else:
+            data = {name: self._clean(value, 0) for name, value in self._fields(document).items()}
         if not self._build and "excerpt" in data:
-            data["excerpt"] = data["excerpt"].strip()[:cut]
+            data["excerpt"] = data["excerpt"].strip()[: self.settings.excerpt_characters]
         try:
             return Redacted(orjson.dumps(data).decode(), _ONLY_HERE)
         except orjson.JSONEncodeError:
@@ -104,7 +108,7 @@ class Projector:
 
     def columns_read(self, document: Document) -> tuple[str, ...]:
         """The keys of the document's `meta` that its payload is made from."""
-        if not document.meta:
+        if self._only_text or not document.meta:
             return ()
         watched = _Watched(document.meta)
         self._fields(replace(document, meta=watched))

@@ -14,8 +14,10 @@ from nullband.privacy.spans import Span, replace
 
 NOT_CAUGHT = "names, street addresses, dates of birth, or anything told in words"
 
-# No rule finds anything in short words without a digit, a symbol or an inner capital.
-_ONLY_WORDS = re.compile(r"(?:[A-Za-zà-ÿ][a-zà-ÿ]{0,14}+(?:['’][a-z]{1,2})?+[,.!?]?+(?: |\Z))*+")
+# No rule finds anything in short words without a digit, a symbol or an inner capital, even with
+# one number of up to three digits among them.
+_WORDS = r"(?:[A-Za-zà-ÿ][a-zà-ÿ]{0,14}+(?:['’][a-z]{1,2})?+[,.!?]?+(?: |\Z))*+"
+_ONLY_WORDS = re.compile(rf"{_WORDS}(?:[0-9]{{1,3}}+[,.!?]?+(?:\Z| {_WORDS}))?+")
 
 # Accents and vowel signs that are written as characters of their own, which \w leaves out.
 _MARKS = (

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,13 +19,15 @@ from nullband.tables.quotes import holds_rows, is_well_quoted
 _SEPARATORS = "\t;|, "
 _SPLIT_DECIMAL = re.compile(r"[01],\d+,(?:[01]|[^\W\d]+)|(?:[01]|[^\W\d]+),[01],\d+")
 
+SAMPLE_CHARACTERS = 200_000
+WIDTH_ROWS = 1000
 COMMA_TWICE = (
     "the comma is both separator and decimal mark. Save the file with semicolons between the "
     "columns, or with decimal points."
 )
 
 
-class _Spanning(NamedTuple):
+class Spanning(NamedTuple):
     """A row that takes several lines of the file."""
 
     number: int
@@ -34,14 +36,19 @@ class _Spanning(NamedTuple):
     last_line: int
 
 
-def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
+def find_separator(sample: str, name: str, wanted: Sequence[str]) -> str:
     csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
-    sample = text[:200_000]
     separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, wanted))
     if separator == ",":
         _refuse_split_decimals(sample, name)
+    return separator
+
+
+def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
+    sample = text[:SAMPLE_CHARACTERS]
+    separator = find_separator(sample, name, wanted)
     rows: list[Row] = []
-    spanning: list[_Spanning] = []
+    spanning: list[Spanning] = []
     try:
         rows.extend(_rows(text, separator, spanning, strict=True))
     except csv.Error as error:
@@ -52,12 +59,31 @@ def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
         if separator != "\t" and "expected after" not in str(error):
             raise _open_quote(name, line) from None
         rows, spanning = _with_stray_quotes(text, separator, name)
-    widths = Counter(len(cells) for _, cells in rows[:1000] if len(cells) > 1)
-    width = max(widths, key=lambda size: (widths[size], size), default=1)
+    tidy(rows, spanning, sample, separator, usual_width(rows), name)
+    return rows
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows[:WIDTH_ROWS] if len(cells) > 1)
+    return max(widths, key=lambda size: (widths[size], size), default=1)
+
+
+def tidy(
+    rows: Sequence[Row],
+    spanning: Sequence[Spanning],
+    sample: str,
+    separator: str,
+    width: int,
+    name: str,
+) -> None:
+    """Refuse rows that stray quotes have merged, and split those with another separator."""
     if width > 1:
         _refuse_merged_rows(spanning, sample, separator, width, name)
         _split_again(rows, separator, width)
-    return rows
+
+
+def unquoted_rows(lines: Iterable[str]) -> Iterator[Row]:
+    return ((number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip())
 
 
 def _open_quote(name: str, line: int) -> NullbandError:
@@ -66,12 +92,12 @@ def _open_quote(name: str, line: int) -> NullbandError:
     )
 
 
-def _with_stray_quotes(text: str, separator: str, name: str) -> tuple[list[Row], list[_Spanning]]:
+def _with_stray_quotes(text: str, separator: str, name: str) -> tuple[list[Row], list[Spanning]]:
     """Tab-separated files are often written unquoted, and typed ones have spaces after quotes."""
     lines = text.split("\n")
     if separator == "\t":
-        return [(n, row.split("\t")) for n, row in enumerate(lines, 1) if row.strip()], []
-    spanning: list[_Spanning] = []
+        return list(unquoted_rows(lines)), []
+    spanning: list[Spanning] = []
     try:
         rows = list(_rows(text, separator, spanning, strict=False))
     except csv.Error:
@@ -84,9 +110,10 @@ def _with_stray_quotes(text: str, separator: str, name: str) -> tuple[list[Row],
 
 
 def _refuse_merged_rows(
-    spanning: Sequence[_Spanning], sample: str, separator: str, width: int, name: str
+    spanning: Sequence[Spanning], sample: str, separator: str, width: int, name: str
 ) -> None:
-    top = next((line for line in sample.split("\n") if line.count(separator) >= width - 1), "")
+    lines = (line[0] for line in re.finditer(".+", sample))
+    top = next((line for line in lines if line.count(separator) >= width - 1), "")
     spaced = top.count(f"{separator} ") == top.count(separator) > 0
     for row in spanning:
         if holds_rows(row.cells, separator, width, spaced=spaced):
@@ -109,23 +136,27 @@ def _split_again(rows: Sequence[Row], separator: str, width: int) -> None:
                     break
 
 
-def _rows(text: str, separator: str, spanning: list[_Spanning], *, strict: bool) -> Iterator[Row]:
+def _rows(text: str, separator: str, spanning: list[Spanning], *, strict: bool) -> Iterator[Row]:
+    if separator == " ":
+        text = re.sub(r"(?<=\d) %", "%", text.replace("\t", " "))
+        text = "\n".join(line.strip() for line in text.split("\n"))
+    return numbered_rows(io.StringIO(text), separator, spanning, strict=strict)
+
+
+def numbered_rows(
+    lines: Iterable[str], separator: str, spanning: list[Spanning], *, strict: bool
+) -> Iterator[Row]:
     """The rows that are not blank, numbered as a spreadsheet would number them.
 
     Those that take several lines are also added to `spanning`.
     """
-    if separator == " ":
-        text = re.sub(r"(?<=\d) %", "%", text.replace("\t", " "))
-        text = "\n".join(line.strip() for line in text.split("\n"))
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     for number, cells in enumerate(reader, 1):
         first, line = line + 1, reader.line_num
-        if any(map(str.strip, cells)):
+        if cells and (cells[0].strip() or any(map(str.strip, cells))):
             if line > first:
-                spanning.append(_Spanning(number, cells, first, line))
+                spanning.append(Spanning(number, cells, first, line))
             yield number, cells
 
 

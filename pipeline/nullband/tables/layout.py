@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import eq, itemgetter
 
 from nullband.core.errors import NullbandError
 from nullband.core.values import fold, is_missing, parse_number, parse_outcome
@@ -22,8 +24,58 @@ def find_named_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     return None
 
 
+@dataclass(frozen=True)
+class Layout:
+    """`first` is the header, or else the first row, and `start` is its number."""
+
+    start: int
+    first: list[str]
+    has_header: bool
+    width: int
+    skipped: list[int]
+
+    def split(self, body: list[Row], name: str) -> tuple[list[int], list[Sequence[str]]]:
+        """The numbers of these rows, and their cells by column."""
+        if self.has_header:  # Files that were joined repeat their header.
+            body = [row for row in body if row[1] != self.first]
+        width, grid = self.width, list(map(itemgetter(1), body))
+        for number, cells in body if set(map(len, grid)) != {width} else ():
+            if len(cells) < width:
+                cells.extend([""] * (width - len(cells)))
+            elif len(cells) > width and any(map(str.strip, cells[width:])):
+                raise NullbandError(
+                    f"{name}, row {number}: it has {len(cells)} cells where the table has {width} "
+                    "columns. Either a cell that holds the separator is not in quotation marks, "
+                    "or the comma is both separator and decimal mark."
+                )
+        numbers = list(map(itemgetter(0), body))
+        return numbers, [list(map(itemgetter(index), grid)) for index in range(width)]
+
+    def table(self, name: str, cells: Sequence[Sequence[str]], numbers: Sequence[int]) -> Table:
+        columns: dict[str, Sequence[str]] = {}
+        for index, values in enumerate(cells):
+            title = self.first[index].strip() if self.has_header else ""
+            if title or any(map(str.strip, values)):
+                title = title or str(len(columns) + 1)
+                if title in columns and not all(map(eq, columns[title], values)):
+                    raise NullbandError(f'{name}: two columns are named "{title}". Rename one.')
+                columns[title] = values
+        return Table(name, columns, numbers, self.has_header, self.skipped)
+
+
 def to_table(rows: list[Row], name: str, wanted: Sequence[str]) -> Table:
-    rows = [row for row in rows if len(row[1]) > 1 or not row[1][0].startswith("```")]  # A paste.
+    layout, body = find_layout(unfenced(rows), name, wanted)
+    numbers, cells = layout.split(body, name)
+    return layout.table(name, cells, numbers)
+
+
+def unfenced(rows: list[Row]) -> list[Row]:
+    """Without the lines of backticks that a paste may bring."""
+    return [row for row in rows if len(row[1]) > 1 or not row[1][0].startswith("```")]
+
+
+def find_layout(rows: list[Row], name: str, wanted: Sequence[str]) -> tuple[Layout, list[Row]]:
+    """The layout, and the rows that are neither title nor header."""
     if not rows:
         raise NullbandError(f"{name} is empty.")
     start = find_named_header(rows, wanted)
@@ -32,29 +84,9 @@ def to_table(rows: list[Row], name: str, wanted: Sequence[str]) -> Table:
         start, has_header = _with_invalid_rows(rows, *_find_start(rows[:SAMPLE_ROWS]))
     early = [row for row in rows[:start] if _looks_like_data(row[1])]
     skipped = [row[0] for row in rows[:start] if row not in early]
-    first, body = rows[start][1], early + rows[start + has_header :]
-    if has_header:  # Files that were joined repeat their header.
-        body = [row for row in body if row[1] != first]
+    (number, first), body = rows[start], early + rows[start + has_header :]
     width = len(first) if has_header else Counter(len(c) for _, c in body).most_common(1)[0][0]
-    for number, cells in body:
-        if len(cells) < width:
-            cells.extend([""] * (width - len(cells)))
-        elif len(cells) > width and any(map(str.strip, cells[width:])):
-            raise NullbandError(
-                f"{name}, row {number}: it has {len(cells)} cells where the table has {width} "
-                "columns. Either a cell that holds the separator is not in quotation marks, or "
-                "the comma is both separator and decimal mark."
-            )
-    columns: dict[str, Sequence[str]] = {}
-    for index in range(width):
-        title = first[index].strip() if has_header else ""
-        values = [cells[index] for _, cells in body]
-        if title or any(map(str.strip, values)):
-            title = title or str(len(columns) + 1)
-            if title in columns and columns[title] != values:
-                raise NullbandError(f'{name}: two columns are named "{title}". Rename one.')
-            columns[title] = values
-    return Table(name, columns, [number for number, _ in body], has_header, skipped)
+    return Layout(number, list(first), has_header, width, skipped), body
 
 
 def are_values(cells: Sequence[str]) -> bool:

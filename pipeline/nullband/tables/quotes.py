@@ -29,13 +29,16 @@ def holds_rows(cells: Sequence[str], separator: str, width: int, *, spaced: bool
     False
     """
     column = next(index for index, cell in enumerate(cells) if "\n" in cell)
-    first, *middle, last = cells[column].split("\n")
+    above, _, last = cells[column].rpartition("\n")
 
     def parts(line: str) -> int:
         return line.count(separator) - (0 if spaced else line.count(f"{separator} "))
 
+    if parts(last) + len(cells) - column < width:
+        return False
+    first, *middle = above.split("\n")
     whole = [parts(line) >= width - 1 for line in middle if line.strip()]
-    if parts(last) + len(cells) - column < width or 2 * sum(whole) < len(whole):
+    if 2 * sum(whole) < len(whole):
         return False
     missing = width - 1 - column
     if column == 0:  # Any last line fits, so the first must end as the row does.

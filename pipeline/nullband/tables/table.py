@@ -1,5 +1,6 @@
 """A table as text cells, which remembers the row that each came from."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,6 +17,19 @@ BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 class Nested(str):
     """A cell that held a list or a mapping, as JSON."""
+
+
+class Column(Sequence[str]):
+    """Cells that stay on disk until they are asked for."""
+
+    @abstractmethod
+    def series(self) -> "pl.Series": ...
+
+    @abstractmethod
+    def take(self, indices: Sequence[int]) -> list[str]: ...
+
+    @abstractmethod
+    def text_bytes(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -63,7 +77,20 @@ class Table:
         """The cells of a column that `find` or `need` has named."""
         import polars as pl
 
-        return pl.Series(name, self.columns[name], pl.String)
+        cells = self.columns[name]
+        if isinstance(cells, Column):
+            return cells.series().alias(name)
+        return pl.Series(name, cells, pl.String)
+
+    def take(self, name: str, indices: Sequence[int]) -> list[str]:
+        """Some cells of a column, in the order asked."""
+        cells = self.columns[name]
+        return cells.take(indices) if isinstance(cells, Column) else [cells[i] for i in indices]
+
+    def row_bytes(self) -> int:
+        """About how much memory an average row takes once it is read from disk."""
+        stored = sum(c.text_bytes() for c in self.columns.values() if isinstance(c, Column))
+        return stored // max(1, len(self.rows)) + 80 * len(self.columns)
 
     def id_series(self, name: str, setting: str) -> "pl.Series":
         """As `ids`."""

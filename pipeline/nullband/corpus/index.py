@@ -1,0 +1,48 @@
+"""From ids to the rows that hold them, in twelve bytes an id."""
+
+from itertools import count
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+
+class IdIndex:
+    """`column` has an id for each row, or null for a row that is no case."""
+
+    def __init__(self, column: pl.Series) -> None:
+        self._column = column
+        for seed in count():  # Until no two different ids share a hash.
+            self._seed = seed
+            hashes = column.hash(seed).to_numpy()
+            self._order = (
+                pl.Series(hashes)
+                .to_frame("hash")
+                .select(pl.arg_sort_by("hash", maintain_order=True))
+                .to_series()
+                .to_numpy()
+            )
+            self._hashes = hashes[self._order]
+            again = np.flatnonzero(self._hashes[1:] == self._hashes[:-1])
+            later, earlier = self._order[again + 1], self._order[again]
+            if column.gather(later).equals(column.gather(earlier)):
+                break
+        self.repeats: Rows = np.sort(later).astype(np.int64)
+        """The rows whose id an earlier row has too."""
+
+    def distinct(self) -> pl.Series:
+        """Each id once, in the order of the rows."""
+        ids = self._column
+        return (ids.unique(maintain_order=True) if len(self.repeats) else ids).drop_nulls()
+
+    def rows(self, ids: pl.Series) -> Rows:
+        """Each id's first row, or -1."""
+        if not len(self._column):
+            return np.full(len(ids), -1)
+        ids = ids.cast(pl.String)
+        places = np.searchsorted(self._hashes, ids.hash(self._seed).to_numpy())
+        rows = self._order.take(places, mode="clip").astype(np.int64)
+        found = (self._column.gather(rows) == ids).fill_null(value=False)
+        return np.where(found.to_numpy(), rows, -1)

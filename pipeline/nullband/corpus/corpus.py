@@ -22,7 +22,7 @@ from nullband.tables import Table, read_table
 from nullband.tables.table import quoted
 
 _GENERATED = (STUDY_FILE, "ledger", "warehouse", "models", "probes")
-_BATCH_BYTES = 32 << 20
+_BATCH_BYTES = 16 << 20
 _GROUP_CHARACTERS = 200
 _loaded: dict[str, "Corpus"] = {}
 
@@ -71,8 +71,9 @@ class Corpus:
             self._hashed[part] = True
         texts = [pl.Series("text", [], pl.String)]
         for part in _slices(rows, self._batch):
-            digits = self._hashes[part].tobytes().hex(" ", SHORT_BYTES).split()
-            texts.append(pl.Series(digits).scatter(np.flatnonzero(part < 0), None))
+            digits = self._hashes[part].tobytes().hex(" ", SHORT_BYTES)
+            words = pl.Series([digits]).str.split(" ")[0]
+            texts.append(words.scatter(np.flatnonzero(part < 0), None))
         return pl.concat(texts, rechunk=True)
 
     def groups(self, ids: pl.Series, name: str) -> pl.Series:

@@ -42,7 +42,10 @@ class IdIndex:
         if not len(self._column):
             return np.full(len(ids), -1)
         ids = ids.cast(pl.String)
-        places = np.searchsorted(self._hashes, ids.hash(self._seed).to_numpy())
+        hashes = ids.hash(self._seed).to_numpy()
+        rising = np.argsort(hashes)  # Searching in order is several times faster.
+        places = np.empty_like(rising)
+        places[rising] = np.searchsorted(self._hashes, hashes[rising])
         rows = self._order.take(places, mode="clip").astype(np.int64)
         found = (self._column.gather(rows) == ids).fill_null(value=False)
         return np.where(found.to_numpy(), rows, -1)

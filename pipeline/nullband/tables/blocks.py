@@ -1,6 +1,6 @@
 """A big table kept on disk, from which a column or a few rows are read without the rest.
 
-The file holds one compressed Arrow block for each column of each batch of rows, then an index as
+The file holds one Arrow block for each column of each batch of rows, then an index as
 JSON, then the index's length. It stays open, so a table is not disturbed when another process
 replaces the file. Parquet would do for columns, but is too slow at fetching a single row.
 """
@@ -25,7 +25,7 @@ from nullband.core.files import replacing
 from nullband.tables.table import Column, Nested
 
 BLOCK_CHARACTERS = 1 << 20
-_VERSION = 1  # Raise it when the same file can give another table, to outdate caches.
+_VERSION = 2  # Raise it when the same file can give another table, to outdate caches.
 _LENGTH_BYTES = 8
 
 Cells = Sequence[str] | pl.Series
@@ -78,7 +78,7 @@ class Blocks:
 
     def block(self, name: str, number: int) -> pl.DataFrame:
         if place := self.index.places[name].get(str(number)):
-            return pl.read_ipc(BytesIO(self._read(*place)))
+            return pl.read_ipc_stream(BytesIO(self._read(*place)))
         return pl.repeat("", self.index.heights[number], eager=True).to_frame("cell")
 
     def _read(self, offset: int, length: int) -> bytes:
@@ -96,7 +96,7 @@ def _write(file: IO[bytes], key: str, batches: Iterable[Batch]) -> IO[bytes]:
         index.heights.append(len(rows))
         for name, cells in columns.items():
             block = _block(cells)
-            data = block.write_ipc(None, compression="lz4").getvalue()
+            data = block.write_ipc_stream(None).getvalue()
             index.places.setdefault(name, {})[str(number)] = put(data)
             index.text_bytes[name] = index.text_bytes.get(name, 0) + int(block.estimated_size())
     index.numbers = put(numbers.tobytes())

@@ -1,4 +1,11 @@
-"""The pipeline, top to bottom. Everything from `cases` on has one partition per round."""
+"""The pipeline, top to bottom. Everything from `cases` on has one partition per round.
+
+    corpus → cases → projections → labels → answers → judgements → null_band → verdicts → charts
+             └───── guarded: each checks the ledger ─────────────┘ └─ pure: tables only ─┘
+
+`warehouse` gathers every table at the end. An asset's work is in nullband/stages/, in the file of
+its name, and nullband/store/lineage.py lists the tables that each one reads and writes.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,19 +14,17 @@ import dagster as dg
 
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger
+from nullband.results.pages import PANEL, headline
 from nullband.stages import answers as asking
 from nullband.stages import cases as drawing
 from nullband.stages import corpus as reading
-from nullband.stages import judgements as judging
 from nullband.stages import labels as sealing
-from nullband.stages import null_band as simulating
 from nullband.stages import projections as projecting
-from nullband.stages import reports
-from nullband.stages import verdicts as measuring
-from nullband.store.schema import schemas
+from nullband.store.lineage import FACTS, RESULTS
 from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder, rounds
-from nullband_assets.results import Metadata, as_metadata, image, run_step
+from nullband_assets.results import Metadata, as_metadata, image, run_stage, run_step
+from nullband_assets.tables import table_results, table_specs
 
 Result = dg.MaterializeResult[None]
 Checked = Iterator[Result | dg.AssetCheckResult]
@@ -39,7 +44,6 @@ def _check(name: str, asset: str, description: str) -> list[dg.AssetCheckSpec]:
 
 def _checked(context: dg.AssetExecutionContext, told: Metadata, count: str) -> Checked:
     """The check passes if that count is 0. It only displays what the library enforces."""
-    yield dg.MaterializeResult(metadata=told)
     if context.selected_asset_check_keys:
         advice = _ADVICE[count].format(round=context.partition_key) if told[count] else None
         yield dg.AssetCheckResult(
@@ -101,71 +105,69 @@ def labels(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Re
 def answers(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """What each model says about the sealed cases. No answer is paid for twice."""
     told = run_step(context, study, partial(asking.answers, retry_failed=study.retry_failed))
+    yield dg.MaterializeResult(metadata=told)
     yield from _checked(context, told, "unanswered")
 
 
-@dg.asset(
-    deps=[answers],
+@dg.multi_asset(
+    specs=table_specs(("judgements", *FACTS), deps=["answers"], group="ledger_facts"),
     partitions_def=rounds,
-    group_name="measure",
+    can_subset=True,
     check_specs=_check("no_broken_seals", "judgements", "No label changed after an answer."),
 )
 @step
 def judgements(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
-    """The pairs of sealed label and answer that may be measured."""
-    yield from _checked(context, run_step(context, study, judging.judgements), "broken")
+    """The pairs that may be measured, and the facts of the ledger. No later asset reads it."""
+    told = run_stage(context, study, "judgements")
+    yield from table_results(context, study, ("judgements", *FACTS), told)
+    yield from _checked(context, told, "broken")
 
 
-@dg.asset(deps=[judgements], partitions_def=rounds, group_name="measure")
+@dg.asset(deps=["judgements"], partitions_def=rounds, group_name="measure")
 @step
 def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The calibration error that chance alone would give on these pairs."""
-    yield dg.MaterializeResult(metadata=run_step(context, study, simulating.null_band))
+    yield dg.MaterializeResult(metadata=run_stage(context, study, "null_band"))
 
 
 @dg.multi_asset(
-    specs=[
-        dg.AssetSpec(
-            table,
-            deps=[null_band],
-            description=f"One row per {schemas()[table].row}.",
-            group_name="measure" if table == "verdicts" else "result_tables",
-            skippable=True,
-        )
-        for table in measuring.RESULT_TABLES
-    ],
+    specs=table_specs(RESULTS, deps=["judgements", "null_band"], group="result_tables"),
     partitions_def=rounds,
     can_subset=True,
 )
 @step
 def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """The result tables are always written together, so that they never disagree."""
-    told = run_step(context, study, measuring.verdicts)
-    rows = {table: {"rows": told.pop(table)} for table in measuring.RESULT_TABLES}
-    said, diagrams = reports.headline(study.load(), context.partition_key)
-    shown = {name: image(png) for name, png in diagrams.items()}
-    rows["verdicts"] = {"verdict": dg.MetadataValue.text(said)} | shown | told | rows["verdicts"]
-    for table, metadata in rows.items():
-        if dg.AssetKey(table) in context.selected_asset_keys:
-            yield dg.MaterializeResult(asset_key=table, metadata=metadata)
+    told = run_stage(context, study, "verdicts")
+    said, diagrams = headline(study.load(), context.partition_key)
+    shown = {"verdict": dg.MetadataValue.text(said)} | {k: image(v) for k, v in diagrams.items()}
+    yield from table_results(context, study, RESULTS, shown | told)
 
 
-@dg.asset(deps=["verdicts"], partitions_def=rounds, group_name="measure")
+@dg.asset(
+    deps=["labels", "judgements", "null_band", "verdicts"],
+    partitions_def=rounds,
+    group_name="measure",
+)
 @step
 def charts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
-    """The panel, and each of its charts as PNG and SVG."""
-    told = run_step(context, study, reports.charts)
+    """The panel, and each of its charts as PNG and SVG. The gates' audit comes from `labels`."""
+    told = run_stage(context, study, "charts")
     folder = study.load().reports(context.partition_key)
-    told["panel"] = dg.MetadataValue.path(folder / reports.PANEL)
+    told["panel"] = dg.MetadataValue.path(folder / PANEL)
     told |= {path.stem: image(path.read_bytes()) for path in sorted(folder.glob("*.png"))}
     yield dg.MaterializeResult(metadata=told)
 
 
-@dg.asset(deps=["verdicts"], partitions_def=rounds, group_name="measure")
+@dg.asset(
+    deps=["cases", "projections", "labels", "answers", "judgements", "null_band", "verdicts"],
+    partitions_def=rounds,
+    group_name="measure",
+)
 @step
 def warehouse(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
     """warehouse/nullband.duckdb, with this round's new rows beside the other rounds'."""
-    yield dg.MaterializeResult(metadata=run_step(context, study, reports.warehouse))
+    yield dg.MaterializeResult(metadata=run_stage(context, study, "warehouse"))
 
 
 ASSETS = [

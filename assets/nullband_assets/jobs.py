@@ -6,7 +6,7 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 """A run's events are in the UI, and need not fill the terminal too."""
 
 _SEAL = dg.AssetSelection.groups("seal")
-_MEASURE = dg.AssetSelection.groups("measure", "result_tables")
+_MEASURE = dg.AssetSelection.groups("measure", "ledger_facts", "result_tables")
 
 seal = dg.define_asset_job("seal", _SEAL, QUIET, "Draw and seal. No model is asked.")
 measure = dg.define_asset_job("measure", _MEASURE, QUIET, "Ask the models, and judge them.")

@@ -8,6 +8,7 @@ import dagster as dg
 
 from nullband.core.errors import BAD_INPUT, NullbandError
 from nullband.core.summary import Summary
+from nullband.flow import materialise
 from nullband.study.study import Study
 from nullband_assets.resources import StudyFolder
 
@@ -23,6 +24,13 @@ def run_step(
     context: dg.AssetExecutionContext, study: StudyFolder, step: Callable[[Study, str], Summary]
 ) -> Metadata:
     return as_metadata(context, step(study.load(), context.partition_key))
+
+
+def run_stage(context: dg.AssetExecutionContext, study: StudyFolder, stage: str) -> Metadata:
+    """A run that includes `judgements` reports on the ledger as that step found it."""
+    alone = dg.AssetKey("judgements") not in context.job_def.asset_layer.selected_asset_keys
+    summary = materialise(study.load(), context.partition_key, stage, catch_up=alone)
+    return as_metadata(context, summary)
 
 
 def as_metadata(context: dg.AssetExecutionContext, summary: Summary) -> Metadata:

@@ -41,7 +41,7 @@ def report(
     """Open a round's panel, or write one that is fit to publish."""
     from nullband.core.files import write_file
     from nullband.facts.freshness import panel_warning
-    from nullband.stages.reports import anonymised, panel_path
+    from nullband.results.pages import anonymised, panel_path
     from nullband.study.study import Study
 
     loaded = Study.load(study)

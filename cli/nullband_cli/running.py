@@ -64,7 +64,7 @@ def run(
 def _print_verdicts(study: "Study", names: list[str], as_json: bool) -> None:
     from nullband.report.facts import cautions
     from nullband.report.text import round_summary
-    from nullband.stages.reports import PANEL, round_tables
+    from nullband.results.pages import PANEL, round_tables
 
     verdicts = []
     for name in names:

@@ -10,15 +10,24 @@ import numpy as np
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
+from nullband.core.question import Question
 from nullband.core.rows import Row, Tables
 from nullband.core.values import parse_outcome
 from nullband.report import text
 from nullband.stats import examples
-from nullband.stats.answers import from_confidence, from_truth
+from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools, Floats
+from nullband.stats.judgements import judge, judgements_of
 from nullband.stats.levels import look_level
-from nullband.stats.measurement import Measurement, measure
-from nullband.stats.tables import history_rows, result_tables, surest_mistakes
+from nullband.stats.measurement import (
+    read_history,
+    read_parts,
+    read_whole,
+    simulate_history,
+    simulate_parts,
+    simulate_whole,
+)
+from nullband.stats.tables import history_rows, null_band_rows, result_tables, surest_mistakes
 from nullband.tables.pairs import Pairs
 
 PairKind = Literal["truth", "confidence"]
@@ -28,6 +37,7 @@ ONE_LOOK = (
     "look on, with --still-labelling."
 )
 MANY_LOOKS = "The cutoffs' bounds pay for up to 20 looks at this file as it grows."
+_ANY_TRUTH = Question("Is it true?")
 
 
 class Assessment:
@@ -63,12 +73,21 @@ class Assessment:
     dsc: float
     unc: float
 
-    def __init__(self, measurement: Measurement, *, one_look: bool = True, lost: int = 0) -> None:
-        self._measurement = measurement
-        self._tables = result_tables(measurement, level=look_level(one_look=one_look))
-        self._tables["verdicts"][0]["lost"] = lost
+    def __init__(
+        self, judged: Judged, analysis: Analysis, *, one_look: bool = True, lost: int = 0
+    ) -> None:
+        self._judged, self._analysis = judged, analysis
+        share, chance = lost / (lost + len(judged.p)), simulate_whole(judged, analysis)
+        self._tables: Tables = result_tables(
+            judged,
+            read_whole(judged, analysis, share, chance),
+            read_parts(judged, analysis, share, simulate_parts(judged, analysis)),
+            level=look_level(one_look=one_look),
+            lost=lost,
+            lost_share=share,
+        ) | {"null_band": null_band_rows(chance)}
         self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
-        self._rows: Sequence[int] = range(1, len(measurement.judged.p) + 1)
+        self._rows: Sequence[int] = range(1, len(judged.p) + 1)
         vars(self).update(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,7 +97,7 @@ class Assessment:
     @cached_property
     def tables(self) -> Tables:
         """Each result table as a list of rows, named as in the warehouse."""
-        judged = self._measurement.judged
+        judged, analysis, verdict = self._judged, self._analysis, self.to_dict()
         words = ("false", "true") if judged.kind == "truth" else ("wrong", "right")
         mistakes: list[Row] = [
             {
@@ -89,7 +108,9 @@ class Assessment:
             }
             for i in surest_mistakes(judged)
         ]
-        return self._tables | {"history": history_rows(self._measurement), "mistakes": mistakes}
+        chances = simulate_history(judged, analysis)
+        earlier = read_history(judged, analysis, verdict["lost_share"], chances)
+        return self._tables | {"history": history_rows(earlier, verdict), "mistakes": mistakes}
 
     def to_html(self) -> str:
         """The panel: one page that works offline."""
@@ -158,9 +179,9 @@ def _assess(
     columns = {str(name): _group(values, f'The group "{name}"') for name, values in named.items()}
     for name, values in columns.items():
         require(len(values) == len(p), f'The group "{name}" needs one value for each pair.')
-    judged = from_truth(p, y) if kind == "truth" else from_confidence(p, y)
-    found = measure(judged, Analysis(**options), groups=columns, lost_share=lost / (lost + len(p)))
-    return Assessment(found, one_look=not still_labelling, lost=lost)
+    analysis, question = Analysis(**options), _ANY_TRUTH if kind == "truth" else None
+    judged = judge(judgements_of(p, y, columns), question, list(columns))
+    return Assessment(judged, analysis, one_look=not still_labelling, lost=lost)
 
 
 def assess_pairs(
@@ -196,9 +217,9 @@ def policy_of(result: Assessment) -> Row:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
     from nullband.production.certificate import Origin, certificate, require_unbarred
 
-    found, verdict = result._measurement, result.to_dict()
-    require_unbarred(verdict["barred_by"], result.lost, found.lost_share)
-    return certificate(found.judged, found.analysis, verdict["level"], Origin())
+    verdict = result.to_dict()
+    require_unbarred(verdict["barred_by"], result.lost, verdict["lost_share"])
+    return certificate(result._judged, result._analysis, verdict["level"], Origin())
 
 
 def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":
@@ -217,7 +238,8 @@ def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":
 
 def _group(values: Iterable[Any], name: str) -> list[str]:
     require(isinstance(values, Iterable), f"{name} must be a sequence with one value per case.")
-    return list(map(str, values))
+    # A name read from a file system can hold half a character, which no frame can store.
+    return [str(value).encode(errors="replace").decode() for value in values]
 
 
 def _probabilities(values: Iterable[Any]) -> Floats:

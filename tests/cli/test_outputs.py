@@ -5,7 +5,7 @@ import os
 import pytest
 
 from nullband import Policy
-from nullband.stages import reports
+from nullband.stages.charts import charts
 
 CHECK = ("check", "--example", "calibrated")
 WRITERS = [
@@ -25,7 +25,7 @@ def measured(project, monkeypatch):
 
 
 def test_a_slip_in_the_path_loses_nothing(measured, nullband):
-    reports.charts(measured.study, "first")
+    charts(measured.study, "first")
     os.mkfifo("pipe")
     kept = [measured.root / name for name in ("study.toml", "ledger/first.jsonl", "cases.csv")]
     before = [path.read_bytes() for path in kept]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from pytest import approx
 
-from nullband.stages import judgements, verdicts
+from nullband.stages import judgements, null_band, verdicts
 from tests.support.studies import RECORDED, generated
 
 FIRST = {"labels": "cases.csv"}
@@ -165,5 +165,5 @@ def test_repeated_rows_are_one_label_and_unknown_ids_are_named(project):
 
 def test_later_stages_alone_ask_nothing(project, vendor):
     project.fill(5, models={"m": vendor.entry()}).seal()
-    project.run(steps=[judgements.judgements, verdicts.verdicts])
+    project.run(steps=[judgements.judgements, null_band.null_band, verdicts.verdicts])
     assert (vendor.requests, project.table("verdicts")) == ([], [])

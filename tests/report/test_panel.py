@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from nullband import assess
 from nullband.report.panel import index_page
-from nullband.stages import reports
+from nullband.stages import charts, warehouse
 from tests.support import plain
 from tests.support.studies import generated
 from tests.support.vendor import hinted, truth_reply
@@ -71,7 +71,7 @@ def test_markup_stays_text_wherever_users_can_put_it(project, page):
         models={MARKUP: {"kind": "recorded", "file": "cases.csv", "model": MARKUP}},
         rounds={"first": {"labels": "cases.csv", "ruler": MARKUP, "labeller": MARKUP}},
     ).run()
-    project.run(steps=[reports.charts, reports.warehouse])
+    project.run(steps=[charts.charts, warehouse.warehouse])
     for path in ("index.html", "first/panel.html"):
         load(page, project.root / "warehouse/reports" / path)
         assert page.locator("img").count() == 0

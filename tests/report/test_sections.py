@@ -6,7 +6,7 @@ import pytest
 from nullband.protocol.probing import plan_probe
 from nullband.report.panel import panel
 from nullband.report.text import round_summary
-from nullband.stages import reports
+from nullband.results import pages
 from nullband.store.schema import schemas
 from tests.support.studies import Project, generated
 from tests.support.vendor import Vendor, hinted, truth_reply
@@ -81,12 +81,12 @@ def study(tmp_path_factory):
     ],
 )
 def test_the_panel_the_terminal_and_the_anonymised_report(study, name, phrases):
-    tables = reports.round_tables(study, name)
+    tables = pages.round_tables(study, name)
     page = panel(name, tables)
     assert [phrase for phrase in phrases if phrase not in page] == []
-    for text in (page, round_summary(tables), *reports.anonymised(study, name)):
+    for text in (page, round_summary(tables), *pages.anonymised(study, name)):
         assert "None" not in text.replace("None of them", "") and "nan" not in text.split()
-    assert "jev" not in "".join(reports.anonymised(study, name))
+    assert "jev" not in "".join(pages.anonymised(study, name))
 
 
 def test_only_columns_declared_nullable_hold_nulls(study):

@@ -12,7 +12,7 @@ from nullband.stats.answers import confidence, from_options, from_truth, with_ve
 from nullband.stats.cutoffs import certify
 from nullband.stats.intervals import lower_bound
 from nullband.stats.levels import look_level, try_level
-from nullband.stats.measurement import measure, read_whole
+from nullband.stats.measurement import read_whole
 from tests.support import plain
 
 
@@ -150,7 +150,7 @@ def test_a_choice_model_that_is_always_right_can_pass():
     labels = np.arange(900) % 3
     p = np.eye(3)[labels] * 0.985 + 0.005
     judged = from_options(Question("Which?", "choice", options=("a", "b", "c")), p, labels)
-    assert measure(judged, Analysis()).reading.verdict == "within_tolerance"
+    assert read_whole(judged, Analysis()).verdict == "within_tolerance"
 
 
 def test_confidence_pairs_have_no_reject_bucket():

@@ -41,7 +41,7 @@ def test_number_of_ones_is_poisson_binomial(values):
 
 
 def test_number_of_ones_is_binomial_at_a_million_equal_cases():
-    first, pmf = band.ones_distribution(Cells(*np.array([[0.37], [0], [1e6]])))
+    first, pmf = band.ones_distribution(Cells(np.array([0.37]), *np.array([[0], [10**6]])))
     assert pmf == approx(stats.binom.pmf(first + np.arange(len(pmf)), 10**6, 0.37), abs=1e-10)
 
 
@@ -184,7 +184,7 @@ def test_buckets_hold_every_case_and_every_error_once(rows, threshold):
 
 def test_clamped_cases_are_evidence_only_when_wrong_too_often():
     def at_the_clamp(wrong):
-        return Cells(np.array([0.01, 0.99]), np.array([wrong, 2000 - wrong]), np.full(2, 2000.0))
+        return Cells(np.array([0.01, 0.99]), np.array([wrong, 2000 - wrong]), np.full(2, 2000))
 
     assert log10_e(at_the_clamp(0)) > 10 and log10_e_despite_clamping(at_the_clamp(0)) < 0
     assert log10_e_despite_clamping(at_the_clamp(100)) == approx(log10_e(at_the_clamp(100)))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from nullband.stages import reports
+from nullband.stages.warehouse import warehouse
 from nullband.store.schema import as_markdown, schemas
 
 WAREHOUSE = Path(__file__).parents[2] / "warehouse"
@@ -20,7 +20,7 @@ input("holding\\n")
 def built(project, *names):
     for name in names:
         project.run(name)
-    reports.warehouse(project.study)
+    warehouse(project.study)
     return project.root / "warehouse/nullband.duckdb"
 
 

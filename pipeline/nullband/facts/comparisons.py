@@ -1,34 +1,17 @@
 """Two sets of answers, or of labels, on the same cases."""
 
-from itertools import combinations
-
 import numpy as np
 
 from nullband.core.rows import Row, Tables
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import Measured, is_biased, judge, judge_pairs, measurements
+from nullband.protocol.measured import is_biased, judge, measurements
 from nullband.protocol.progress import one_look
 from nullband.stats.cutoffs import certify
 from nullband.stats.intervals import wilson
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import read_whole
-from nullband.stats.paired import differences, label_agreement
+from nullband.stats.paired import label_agreement
 from nullband.stats.tables import flat
-
-
-def between_models(found: list[Measured]) -> list[Row]:
-    rows = []
-    for one, other in combinations(found, 2):
-        theirs = {pair[0].case: pair for pair in other.pairs}
-        if shared := [pair for pair in one.pairs if pair[0].case in theirs]:
-            a = judge_pairs(one.question, shared)
-            b = judge_pairs(one.question, [theirs[seal.case] for seal, _ in shared])
-            key = one.key | {"other_model": other.model, "other_served_model": other.served}
-            for figure, difference in differences(a, b).items():
-                rows.append(
-                    key | {"figure": figure, "n": len(shared)} | difference.named("difference")
-                )
-    return rows
 
 
 def with_teachers(round_: OpenRound) -> list[Row]:

@@ -1,21 +1,25 @@
-"""The stage `null_band`: what chance gives on the measured pairs."""
+"""The stage `null_band`: the calibration error that chance alone gives on the measured pairs."""
 
+from nullband.core.rows import Row
 from nullband.core.summary import Summary
-from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import is_biased, measurements
-from nullband.stats.measurement import read_whole
+from nullband.results import simulations
+from nullband.results.inputs import measurements
 from nullband.stats.tables import null_band_rows
+from nullband.store.lineage import upstream
 from nullband.store.parquet import write_table
 from nullband.study.study import Study
 
 
 def null_band(study: Study, name: str) -> Summary:
-    round_ = OpenRound.of(study, name)
-    found = [] if is_biased(round_) else [m for m in measurements(round_) if m.pairs]
-    rows = (
-        measured.key | row
-        for measured in found
-        for row in null_band_rows(read_whole(measured.judged, round_.settings.analysis))
-    )
-    write_table(study, "null_band", name, rows)
-    return Summary({"measurements": len(found)})
+    source, measured = upstream(study, name, "null_band"), 0
+    rows: list[Row] = []
+    bars: list[Row] = []
+    for measurement in measurements(study, name):
+        simulated = simulations.simulate(measurement)
+        rows += [measurement.key | row for row in simulations.as_rows(simulated)]
+        if "whole" in simulated:
+            bars += [measurement.key | row for row in null_band_rows(simulated["whole"][0])]
+            measured += 1
+    write_table(study, "simulations", name, rows, source)
+    write_table(study, "null_band", name, bars, source)
+    return Summary({"measurements": measured})

@@ -19,13 +19,19 @@ _NEGLIGIBLE = 36  # exp(-36) is below what a float can add to 1.
 
 @dataclass(frozen=True)
 class Calibration:
-    """The error never travels without its band."""
+    """All that is simulated on a set of pairs. The error never travels without its band.
+
+    `worlds` holds each chance world's error, where a histogram is to be drawn of them. `ece_low`
+    and `ece_high` are the resampling range, where there is one.
+    """
 
     ece: float
     band: float
     floor: float
     p_value: float
-    worlds: Floats = field(repr=False, compare=False)
+    worlds: Floats = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    ece_low: float | None = None
+    ece_high: float | None = None
 
 
 def calibration(
@@ -49,7 +55,7 @@ def null_errors(sample: Binned, rng: np.random.Generator, worlds: int) -> Floats
         )
         rng.shuffle(gaps)
         total += gaps
-    return total / sample.cells.n
+    return total / sample.cells.total_weight
 
 
 def ones_distribution(cells: Cells) -> tuple[int, Floats]:
@@ -63,7 +69,7 @@ def ones_distribution(cells: Cells) -> tuple[int, Floats]:
     >>> first, pmf.round(9)
     (0, array([0.25, 0.5 , 0.25]))
     """
-    mean = dot(cells.size, cells.p)
+    mean = dot(cells.size.astype(float), cells.p)
     variance = dot(cells.size * cells.p, 1 - cells.p)
     reach = 8 * math.sqrt(variance) + 20
     first, last = max(0, int(mean - reach)), min(cells.n, int(mean + reach) + 1)
@@ -84,7 +90,7 @@ def _log_characteristic(
     if ratio > 0.5:
         return np.array([(cells.size * np.log(1 + cells.p * value)).sum() for value in z])
     terms = math.ceil((_NEGLIGIBLE + math.log(cells.n)) / -math.log(max(ratio, 1e-20)))
-    moments, power = np.empty(terms), cells.size.copy()
+    moments, power = np.empty(terms), cells.size.astype(float)
     for order in range(terms):
         power *= offsets
         moments[order] = power.sum()

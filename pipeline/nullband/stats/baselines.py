@@ -31,7 +31,7 @@ class Baseline:
 
 def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> list[Baseline]:
     cells, analysis = judged.cells, reading.sample.analysis
-    accuracy, rate = float(judged.right.mean()), cells.true / cells.n
+    accuracy, rate = float(judged.right.mean()), cells.rate
 
     def against_chance(samples: list[Cells]) -> Calibration:
         return calibration([binned(s, analysis) for s in samples], rng, worlds=analysis.worlds)
@@ -39,9 +39,10 @@ def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> lis
     def agreement(samples: list[Cells]) -> float:
         if judged.kind != "truth":  # Recalibration does not change the top answer.
             return accuracy
-        return sum(float(np.where(s.p >= 0.5, s.ones, s.zeros).sum()) for s in samples) / cells.n
+        right = (np.where(s.p >= 0.5, s.true_weight, s.false_weight).sum() for s in samples)
+        return float(sum(right)) / cells.total_weight
 
-    constant = Cells(*np.array([[rate], [cells.true], [cells.n]], dtype=float))
+    constant = Cells(np.array([rate]), *np.array([[cells.true], [cells.n]], dtype=np.int32))
     rows = [
         Baseline("model", cells.brier, reading.calibration, accuracy),
         Baseline(

@@ -38,16 +38,20 @@ class Binned:
         return np.add.reduceat(values, self.starts)
 
     @cached_property
-    def size(self) -> Floats:
-        return self.total(self.cells.size)
+    def size(self) -> Ints:
+        return np.add.reduceat(self.cells.size, self.starts, dtype=np.intp)
 
     @cached_property
-    def ones(self) -> Floats:
-        return self.total(self.cells.ones)
+    def weight(self) -> Floats:
+        return self.total(self.cells.weight)
+
+    @cached_property
+    def true_weight(self) -> Floats:
+        return self.total(self.cells.true_weight)
 
     @cached_property
     def expected(self) -> Floats:
-        return self.total(self.cells.size * self.cells.p)
+        return self.total(self.cells.weight * self.cells.p)
 
     @cached_property
     def parts(self) -> list[Cells]:
@@ -57,17 +61,18 @@ class Binned:
     @property
     def ece(self) -> float:
         """Σ over bins of |Σ (y - p)| / n, without the dust that summing floats leaves."""
-        return round(float(np.abs(self.ones - self.expected).sum()) / self.cells.n, 14)
+        gaps = np.abs(self.true_weight - self.expected)
+        return round(float(gaps.sum()) / self.cells.total_weight, 14)
 
     @property
     def largest_gap(self) -> float | None:
-        gaps = (np.abs(self.ones - self.expected) / self.size)[self.size >= GAP_NEEDS]
+        gaps = (np.abs(self.true_weight - self.expected) / self.weight)[self.size >= GAP_NEEDS]
         return float(gaps.max()) if len(gaps) else None
 
     @property
     def floor_scale(self) -> float:
         """S, where S / sqrt(N) is the error that chance gives on average at N cases."""
-        variance = self.total(self.cells.size * self.cells.p * (1 - self.cells.p))
+        variance = self.total(self.cells.weight * self.cells.p * (1 - self.cells.p))
         return float(np.sqrt(2 / math.pi * variance / self.cells.n).sum())
 
     def describe(self) -> list[Bin]:
@@ -76,7 +81,7 @@ class Binned:
             low, high = k / count, (k + 1) / count
             if self.analysis.binning == "mass":
                 low, high = float(part.p[0]), float(part.p[-1])
-            mean = float(expected) / part.n
+            mean = float(expected) / part.total_weight
             rows.append(Bin(k, low, high, part.n, part.true, mean, wilson(part.true, part.n)))
         return rows
 
@@ -89,7 +94,7 @@ def binned(cells: Cells, analysis: Analysis) -> Binned:
     """
     position = cells.p
     if analysis.binning == "mass":
-        position = (cells.size.cumsum() - cells.size / 2) / cells.n
+        position = (cells.weight.cumsum() - cells.weight / 2) / cells.total_weight
     index = np.minimum((position * analysis.bins + 1e-9).astype(np.intp), analysis.bins - 1)
     starts = run_starts(index)
     return Binned(cells, analysis, index[starts], starts)

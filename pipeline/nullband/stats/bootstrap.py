@@ -28,10 +28,10 @@ def resampled_errors(sample: Binned, rng: np.random.Generator, resamples: int) -
     """
     cells, exact = sample.cells, sample.cells.n <= EXACT_UP_TO
     starts = np.arange(len(cells.p)) if exact else sample.starts
-    weights, residuals = np.array([cells.ones, cells.zeros]), np.array([1 - cells.p, -cells.p])
+    counts, residuals = np.array([cells.ones, cells.zeros]), np.array([1 - cells.p, -cells.p])
     size, first, second = (
         np.add.reduceat(values, starts, axis=1).T.ravel()
-        for values in (weights, weights * residuals, weights * residuals**2)
+        for values in (counts, counts * residuals, counts * residuals**2)
     )
     held = size > 0
     bin_of = np.searchsorted(sample.starts, starts, side="right").repeat(2)[held]

@@ -27,10 +27,11 @@ class BrierSplit:
 
 def brier_split(sample: Binned) -> BrierSplit:
     cells = sample.cells
-    rate, observed = cells.true / cells.n, sample.ones / sample.size
+    rate, observed = cells.rate, sample.true_weight / sample.weight
     unc = rate * (1 - rate)
-    reliability = dot(sample.size, (sample.expected / sample.size - observed) ** 2) / cells.n
-    resolution = dot(sample.size, (observed - rate) ** 2) / cells.n
+    stated = sample.expected / sample.weight
+    reliability = dot(sample.weight, (stated - observed) ** 2) / cells.total_weight
+    resolution = dot(sample.weight, (observed - rate) ** 2) / cells.total_weight
     fitted = isotonic_values(cells)
     mended = cells.mean((1 - fitted) ** 2, fitted**2)
     clipped = cells.p.clip(LOG_LOSS_CLIP, 1 - LOG_LOSS_CLIP)

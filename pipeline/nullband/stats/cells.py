@@ -9,37 +9,44 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Counts = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Cells:
-    """`p` holds distinct values in rising order; `ones` of the `size` cases at each were true."""
+    """`p` holds distinct values in rising order; `ones` of the `size` cases at each were true.
+
+    Counts are whole numbers, for what depends on how many cases there are: exact bounds,
+    simulations and degrees of freedom. Means and fits take the weights. Every case weighs 1.
+    """
 
     p: Floats
-    ones: Floats
-    size: Floats
+    ones: Counts
+    size: Counts
 
     @classmethod
     def of(cls, p: Floats, y: Bools) -> Self:
-        """
-        >>> Cells.of(np.array([0.7, 0.2, 0.7]), np.array([True, False, False]))
-        Cells(p=array([0.2, 0.7]), ones=array([0., 1.]), size=array([1., 2.]))
+        """Count pairs of a probability and an outcome, each of shape (n,).
+
+        >>> cells = Cells.of(np.array([0.7, 0.2, 0.7]), np.array([True, False, False]))
+        >>> cells.p, cells.ones.tolist(), cells.size.tolist(), cells.weight
+        (array([0.2, 0.7]), [0, 1], [1, 2], array([1., 2.]))
         """
         # Non-negative floats sort as their bits do, which leaves the lowest bit for the outcome.
         keys = np.sort((p + 0.0).view(np.int64) << 1 | y)
         starts = run_starts(keys >> 1)
         return cls(
             (keys[starts] >> 1).view(np.float64),
-            np.add.reduceat(keys & 1, starts).astype(float),
-            np.diff(starts, append=len(keys)).astype(float),
+            np.add.reduceat(keys & 1, starts).astype(np.int32),
+            np.diff(starts, append=len(keys)).astype(np.int32),
         )
 
     def where(self, keep: Bools | slice) -> "Cells":
         return Cells(self.p[keep], self.ones[keep], self.size[keep])
 
-    @cached_property
-    def zeros(self) -> Floats:
+    @property
+    def zeros(self) -> Counts:
         return self.size - self.ones
 
     @cached_property
@@ -52,14 +59,38 @@ class Cells:
 
     @property
     def rarer(self) -> int:
+        """The number of cases with the rarer outcome."""
         return min(self.true, self.n - self.true)
 
+    @property
+    def weight(self) -> Floats:
+        return self.size.astype(np.float64)
+
+    @property
+    def true_weight(self) -> Floats:
+        return self.ones.astype(np.float64)
+
+    @property
+    def false_weight(self) -> Floats:
+        return self.zeros.astype(np.float64)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.n)
+
+    @property
+    def rate(self) -> float:
+        """The mean outcome."""
+        return float(self.true_weight.sum()) / self.total_weight
+
     def mean(self, if_true: Floats, if_false: Floats) -> float:
-        """The mean over the cases of a quantity that depends on their cell and outcome."""
-        return (dot(self.ones, if_true) + dot(self.zeros, if_false)) / self.n
+        """The weighted mean of a quantity that depends on a case's cell and outcome."""
+        total = dot(self.true_weight, if_true) + dot(self.false_weight, if_false)
+        return total / self.total_weight
 
     @cached_property
     def brier(self) -> float:
+        """The mean of (p - y)² (Brier, 1950)."""
         return self.mean((1 - self.p) ** 2, self.p**2)
 
 

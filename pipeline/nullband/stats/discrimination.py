@@ -15,13 +15,15 @@ def auc(cells: Cells) -> Estimate:
     if not cells.rarer:
         return Estimate()
     if_true, if_false = _placements(cells)
-    area = dot(cells.ones, if_true) / cells.true
+    area = _area(cells, if_true)
     if cells.rarer < 2:
         return Estimate(area)
     variance = 0.0
-    for weights, placement in ((cells.ones, if_true), (cells.zeros, if_false)):
-        count = float(weights.sum())
-        variance += dot(weights, (placement - area) ** 2) / (count - 1) / count
+    for weights, placement, count in (
+        (cells.true_weight, if_true, cells.true),
+        (cells.false_weight, if_false, cells.n - cells.true),
+    ):
+        variance += dot(weights, (placement - area) ** 2) / (count - 1) / float(weights.sum())
     return around(area, variance, (0, 1))
 
 
@@ -31,13 +33,17 @@ def influence(p: Floats, y: Bools) -> tuple[float, Floats] | None:
     if cells.rarer < 2:
         return None
     if_true, if_false = _placements(cells)
-    area, cell = dot(cells.ones, if_true) / cells.true, np.searchsorted(cells.p, p)
+    area, cell = _area(cells, if_true), np.searchsorted(cells.p, p)
     peers = np.where(y, float(cells.true), float(cells.n - cells.true))
     return area, (np.where(y, if_true[cell], if_false[cell]) - area) / np.sqrt(peers * (peers - 1))
 
 
+def _area(cells: Cells, if_true: Floats) -> float:
+    return dot(cells.true_weight, if_true) / float(cells.true_weight.sum())
+
+
 def _placements(cells: Cells) -> tuple[Floats, Floats]:
     """For a true case, the share of false ones below it; for a false one, of true ones above."""
-    false_below = cells.zeros.cumsum() - cells.zeros / 2
-    true_below = cells.ones.cumsum() - cells.ones / 2
-    return false_below / (cells.n - cells.true), 1 - true_below / cells.true
+    true, false = cells.true_weight, cells.false_weight
+    false_below, true_below = false.cumsum() - false / 2, true.cumsum() - true / 2
+    return false_below / false.sum(), 1 - true_below / true.sum()

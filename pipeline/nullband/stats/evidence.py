@@ -37,10 +37,11 @@ def log10_e_despite_clamping(cells: Cells) -> float:
     ratios = _log_ratios(cells.where(~is_clamped(cells)))
     ends = cells.where(is_clamped(cells) & (cells.p > 0) & (cells.p < 1))
     sign, stated = np.sign(ends.p - 0.5), logit(ends.p)
+    ones, zeros = ends.ones.astype(float), ends.zeros.astype(float)
     for index, (shift, slope) in enumerate(list(product(SHIFTS, SLOPES))[1:]):
         odds = sign * np.minimum(sign * (shift + slope * stated), sign * stated)
         if_true, if_false = (log_expit(way * odds) - log_expit(way * stated) for way in (1, -1))
-        ratios[index] += dot(ends.ones, if_true) + dot(ends.zeros, if_false)
+        ratios[index] += dot(ones, if_true) + dot(zeros, if_false)
     return _log10_mean(ratios)
 
 
@@ -54,13 +55,13 @@ def _log_ratios(cells: Cells) -> Floats:
     likelihood = np.zeros((len(SHIFTS), len(SLOPES)))
     # The upper half is mirrored, so that no exponent is ever large and positive.
     for half, hits, sign in ((low, low.ones, 1), (high, high.zeros, -1)):
-        shifts, odds = sign * SHIFTS[:, None], sign * logit(half.p)
+        shifts, odds, size = sign * SHIFTS[:, None], sign * logit(half.p), half.size.astype(float)
         likelihood += shifts * hits.sum() + SLOPES * (hits * odds).sum()
         for start in range(0, len(odds), _CHUNK):
             part = slice(start, start + _CHUNK)
             q_odds = np.exp(shifts)[:, :, None] * np.exp(SLOPES[:, None] * odds[part])
             q_odds += 1
-            likelihood -= np.einsum("asi,i", np.log(q_odds, out=q_odds), half.size[part])
+            likelihood -= np.einsum("asi,i", np.log(q_odds, out=q_odds), size[part])
     return np.asarray(likelihood.ravel()[1:] - likelihood[0, 0])
 
 

@@ -33,7 +33,7 @@ class OutOfFold:
 
 
 def isotonic_values(cells: Cells) -> Floats:
-    fit = isotonic_regression(cells.ones / cells.size, weights=cells.size)
+    fit = isotonic_regression(cells.true_weight / cells.weight, weights=cells.weight)
     return np.asarray(fit.x).clip(0, 1)
 
 
@@ -53,16 +53,18 @@ def out_of_fold(cells: Cells, rng: np.random.Generator) -> OutOfFold | None:
     """Five folds, dealt to the sorted cases with no regard to y. None below ten cases."""
     if cells.n < 2 * FOLDS:
         return None
-    counts = np.column_stack([cells.zeros, cells.ones]).ravel().astype(np.intp)
-    cell, y = np.divmod(np.arange(len(counts)).repeat(counts), 2)
+    counts = np.column_stack([cells.zeros, cells.ones]).ravel()
+    codes = np.arange(len(counts), dtype=np.int32).repeat(counts)
+    cell, y = codes >> 1, (codes & 1).astype(bool)
     p, predicted, loss = cells.p[cell], np.empty(cells.n), np.zeros(cells.n)
     shuffles = SHUFFLES if cells.n < ONE_SHUFFLE_FROM else 1
     for _ in range(shuffles):
-        folds = rng.permutation(cells.n) % FOLDS
+        folds = (rng.permutation(cells.n) % FOLDS).astype(np.int8)
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
-            size = cells.size - np.bincount(cell[held], minlength=len(cells.p))
-            ones = cells.ones - np.bincount(cell[held], y[held], minlength=len(cells.p))
+            size, ones = cells.size.copy(), cells.ones.copy()
+            size -= np.bincount(cell[held], minlength=len(cells.p))
+            ones -= np.bincount(cell[held[y[held]]], minlength=len(cells.p))
             predicted[held] = fit_isotonic(Cells(cells.p, ones, size).where(size > 0))(p[held])
         loss += (predicted - y) ** 2 / shuffles
-    return OutOfFold(mean_of((p - y) ** 2 - loss), Cells.of(predicted.clip(0, 1), y > 0))
+    return OutOfFold(mean_of((p - y) ** 2 - loss), Cells.of(predicted.clip(0, 1), y))

@@ -1,6 +1,6 @@
 """The statistics' one input: a frame with a row per judged pair, as in the table `judgements`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from nullband.stats.answers import (
     independent_share,
     with_vendor_confidence,
 )
-from nullband.stats.cells import Cells, Ints
+from nullband.stats.cells import Bools, Cells, Floats, Ints
 
 UNNAMED_GROUP = "(empty)"
 
@@ -51,6 +51,21 @@ class Settings:
         stored = orjson.loads(text)
         question, analysis = fields(stored["question"]), fields(stored["analysis"])
         return cls(Question(**question), Analysis(**analysis), tuple(stored["groups"]))
+
+
+def judgements_of(p: Floats, y: Bools, groups: Mapping[str, Sequence[str]]) -> pl.DataFrame:
+    """Ready pairs, such as a file given to `check`, as the columns of `judgements` that they have.
+
+    >>> judgements_of(np.array([0.9]), np.array([False]), {"team": ["a"]}).rows(named=True)
+    [{'probability': 0.9, 'outcome': 0, 'label': 'false', 'groups': '{"team":"a"}'}]
+    """
+    outcome = y.view(np.uint8)
+    label = pl.Series(["false", "true"], dtype=pl.Enum(["false", "true"])).gather(outcome)
+    frame = pl.DataFrame({"probability": p, "outcome": outcome, "label": label})
+    if not groups:
+        return frame
+    values = pl.DataFrame(dict(groups), dict.fromkeys(groups, pl.String))
+    return frame.with_columns(groups=values.to_struct().struct.json_encode())
 
 
 def judge(frame: pl.DataFrame, question: Question | None, groups: Sequence[str] = ()) -> Judged:

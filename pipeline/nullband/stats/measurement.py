@@ -1,126 +1,116 @@
-"""Everything that is measured on one model's answers."""
+"""The sets of pairs that a measurement is read on: the whole, its parts, and its earlier sizes.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+Reading has two steps, which in a round are the stages `null_band` and `verdicts`. `simulate_*`
+does all that is random, and `read_*` takes what it gave.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
-from nullband.core import limits
 from nullband.core.analysis import Analysis
-from nullband.core.errors import require
-from nullband.stats.answers import Judged, Part, beats_constant
-from nullband.stats.baselines import Baseline, baselines
-from nullband.stats.brier import BrierSplit, brier_split
+from nullband.stats.answers import Judged, beats_constant
+from nullband.stats.band import Calibration
+from nullband.stats.bins import binned
 from nullband.stats.cells import Cells
 from nullband.stats.planning import FEWEST_CASES
-from nullband.stats.verdict import Reading, read
+from nullband.stats.verdict import Reading, read, simulate
 
 LOOKS = 20
-UNNAMED_GROUP = "(empty)"
+_MOST_THREADS = 4
 
 # Each figure has a random stream of its own, so that adding one never moves another.
-_VERDICT, _BASELINES, _PARTS, _HISTORY = range(4)
+_VERDICT, BASELINES, _PARTS, _HISTORY = range(4)
 
 
-@dataclass(frozen=True)
-class Measurement:
-    judged: Judged
-    analysis: Analysis
-    lost_share: float
-    reading: Reading
-    split: BrierSplit
-    baselines: list[Baseline]
-    parts: list[tuple[Part, Reading]]
-
-    @property
-    def threshold(self) -> float:
-        """The threshold in use: as set, or the usual starting point."""
-        usual = 0.8 if self.judged.kind in ("truth", "confidence") else 0.7
-        return self.analysis.threshold or usual
-
-    def history(self) -> list[Reading]:
-        """The verdict at up to 20 evenly spaced sizes, with the cases in the order given."""
-        judged, n = self.judged, len(self.judged.p)
-        step = max(FEWEST_CASES // 2, -(-n // LOOKS))
-        earlier = [
-            read(
-                Cells.of(judged.p[:size], judged.y[:size]),
-                self.analysis,
-                _stream(self.analysis, _HISTORY, size),
-                lost_share=self.lost_share,
-                beats_constant=beats_constant(judged, slice(size)),
-                independent=judged.independent,
-            )
-            for size in range(step, n, step)
-        ]
-        return [*earlier, self.reading]
+def stream(analysis: Analysis, *purpose: int) -> np.random.Generator:
+    """The random numbers for one purpose, which depend only on it and the seed."""
+    return np.random.default_rng([analysis.seed, *purpose])
 
 
-def read_whole(judged: Judged, analysis: Analysis, lost_share: float = 0) -> Reading:
-    rng, beats = _stream(analysis, _VERDICT), beats_constant(judged)
+def simulate_whole(judged: Judged, analysis: Analysis) -> Calibration:
+    """The band and the resampling range of all the pairs: see `verdict.simulate`."""
+    return simulate(binned(judged.cells, analysis), stream(analysis, _VERDICT))
+
+
+def simulate_parts(judged: Judged, analysis: Analysis) -> dict[int, Calibration]:
+    """The same for each part, by its place in `judged.parts`, corrected for their number."""
+
+    def one(place: int) -> Calibration:
+        sample, rng = binned(judged.parts[place].cells, analysis), stream(analysis, _PARTS, place)
+        return replace(simulate(sample, rng, len(judged.parts)), worlds=np.empty(0))
+
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        return dict(enumerate(pool.map(one, range(len(judged.parts)))))
+    finally:
+        pool.shutdown(cancel_futures=True)  # So that Ctrl-C does not wait for every part.
+
+
+def simulate_history(judged: Judged, analysis: Analysis) -> dict[int, Calibration]:
+    """The same for the first k cases, by k, at up to 19 evenly spaced sizes below the whole."""
+    n = len(judged.p)
+    step = max(FEWEST_CASES // 2, -(-n // LOOKS))
+    return {
+        size: simulate(binned(_first(judged, size), analysis), stream(analysis, _HISTORY, size))
+        for size in range(step, n, step)
+    }
+
+
+def read_whole(
+    judged: Judged, analysis: Analysis, lost_share: float = 0, chance: Calibration | None = None
+) -> Reading:
+    """The verdict on all the pairs: see `verdict.read`. Without `chance`, it is simulated here.
+
+    >>> from nullband.stats.answers import from_truth
+    >>> judged = from_truth(np.tile([0.4, 0.6], 100), np.tile([False, True], 100))
+    >>> reading = read_whole(judged, Analysis())
+    >>> reading.verdict, reading.calibration.ece
+    ('miscalibrated', 0.4)
+    """
     return read(
         judged.cells,
         analysis,
-        rng,
+        chance or simulate_whole(judged, analysis),
         lost_share=lost_share,
-        beats_constant=beats,
+        beats_constant=beats_constant(judged),
         independent=judged.independent,
     )
 
 
-def measure(
-    judged: Judged,
-    analysis: Analysis,
-    *,
-    groups: Mapping[str, Sequence[str]] | None = None,
-    lost_share: float = 0,
-) -> Measurement:
-    """`groups` maps each grouping's name to one value per case."""
-    reading = read_whole(judged, analysis, lost_share)
-    parts = [*judged.parts]
-    for name, values in (groups or {}).items():
-        parts += _subgroups(judged, name, values)
-    readings = [
-        read(
+def read_parts(
+    judged: Judged, analysis: Analysis, lost_share: float, chances: Mapping[int, Calibration]
+) -> Iterator[Reading]:
+    """The verdict on each of `judged.parts`, given what `simulate_parts` found."""
+    for place, part in enumerate(judged.parts):
+        yield read(
             part.cells,
             analysis,
-            _stream(analysis, _PARTS, position),
+            chances[place],
             lost_share=lost_share,
             beats_constant=part.beats_constant,
-            family=len(parts),
+            family=len(judged.parts),
             independent=judged.independent,
         )
-        for position, part in enumerate(parts)
-    ]
-    return Measurement(
-        judged,
-        analysis,
-        lost_share,
-        reading,
-        brier_split(reading.sample),
-        baselines(judged, reading, _stream(analysis, _BASELINES)),
-        list(zip(parts, readings, strict=True)),
-    )
 
 
-def _subgroups(judged: Judged, name: str, values: Sequence[str]) -> list[Part]:
-    distinct = sorted(set(values))
-    require(
-        len(distinct) <= limits.GROUPS,
-        f'The group "{name}" has {len(distinct):,} values, and the limit is {limits.GROUPS}. '
-        "Group by something that many cases share.",
-    )
-    position = {value: index for index, value in enumerate(distinct)}
-    codes = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
-    parts = []
-    for index, value in enumerate(distinct):
-        rows = np.flatnonzero(codes == index)
-        cells = Cells.of(judged.p[rows], judged.y[rows])
-        parts.append(
-            Part("group", name, value or UNNAMED_GROUP, cells, beats_constant(judged, rows))
+def read_history(
+    judged: Judged, analysis: Analysis, lost_share: float, chances: Mapping[int, Calibration]
+) -> Iterator[Reading]:
+    """The verdict at each earlier size, given what `simulate_history` found."""
+    for size, chance in chances.items():
+        yield read(
+            _first(judged, size),
+            analysis,
+            chance,
+            lost_share=lost_share,
+            beats_constant=beats_constant(judged, slice(size)),
+            independent=judged.independent,
         )
-    return parts
 
 
-def _stream(analysis: Analysis, *purpose: int) -> np.random.Generator:
-    return np.random.default_rng([analysis.seed, *purpose])
+def _first(judged: Judged, size: int) -> Cells:
+    return Cells.of(judged.p[:size], judged.y[:size])

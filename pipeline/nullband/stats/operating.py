@@ -53,7 +53,7 @@ def risk_curve(signal: Cells) -> RiskCurve:
     {0.5}
     """
     n, k = signal.n, np.arange(1, signal.n + 1)
-    wrong = (signal.zeros / signal.size)[::-1].repeat(signal.size[::-1].astype(np.intp))
+    wrong = (signal.zeros / signal.size)[::-1].repeat(signal.size[::-1])
     risk = wrong.cumsum() / k
     perfect = (k - signal.true).clip(0) / k
     percent = np.arange(100)
@@ -67,7 +67,7 @@ def passing(signal: Cells, cutoffs: Floats) -> list[tuple[int, int]]:
     """For each cutoff, how many cases are at or above it, and how many of those are right."""
     first = np.searchsorted(signal.p, cutoffs - CUTOFF_SLACK)
     n, right = (np.append(c[::-1].cumsum()[::-1], 0)[first] for c in (signal.size, signal.ones))
-    return list(zip(n.astype(int).tolist(), right.astype(int).tolist(), strict=True))
+    return list(zip(n.tolist(), right.tolist(), strict=True))
 
 
 def inversion(signal: Cells, threshold: float) -> Inversion:

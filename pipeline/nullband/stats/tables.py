@@ -1,22 +1,24 @@
 """A measurement as flat rows, under the names that SQL, --json and the panel share."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, get_args
 
 import numpy as np
 
-from nullband.core.analysis import CutoffMethod
+from nullband.core.analysis import Analysis, CutoffMethod
 from nullband.core.rows import Row, Tables
 from nullband.stats import operating
 from nullband.stats.answers import Judged
-from nullband.stats.baselines import Baseline
+from nullband.stats.band import Calibration
+from nullband.stats.baselines import Baseline, baselines
+from nullband.stats.brier import brier_split
 from nullband.stats.cells import Bools
 from nullband.stats.cutoffs import blanket_bound, certify
 from nullband.stats.evidence import certain_and_wrong
 from nullband.stats.intervals import Estimate, wilson
-from nullband.stats.measurement import Measurement
+from nullband.stats.measurement import BASELINES, stream
 from nullband.stats.verdict import Reading, barred_by
 
 NULL_BARS = 40
@@ -24,25 +26,32 @@ MISTAKES_LISTED = 25
 
 
 def result_tables(
-    found: Measurement,
+    judged: Judged,
+    reading: Reading,
+    parts: Iterable[Reading],
     *,
     level: float,
+    lost: int = 0,
+    lost_share: float = 0,
     bounded: Judged | None = None,
     pilot: bool = False,
     labels: Sequence[str] = (),
     ambiguous: Bools | None = None,
 ) -> Tables:
-    """Cutoffs are tested at `level`, on `bounded` if that is given. `labels` names the options."""
-    judged, analysis, bounded = found.judged, found.analysis, bounded or found.judged
+    """The tables of one measurement, from the readings of the whole and of `judged.parts`.
+
+    Cutoffs are tested at `level`, on `bounded` if that is given. `labels` names the options.
+    """
+    analysis, bounded = reading.sample.analysis, bounded or judged
+    beside = baselines(judged, reading, stream(analysis, BASELINES))
     curves = {name: operating.risk_curve(signal.cells) for name, signal in judged.signals.items()}
-    barred = barred_by(found.reading, found.lost_share, pilot=pilot)
+    barred, in_use = barred_by(reading, lost_share, pilot=pilot), _threshold(judged, analysis)
+    verdict = _verdict(judged, reading, beside, next(iter(curves.values())))
+    verdict |= {"lost": lost, "lost_share": lost_share, "level": level, "barred_by": barred}
     return {
-        "verdicts": [
-            _verdict(found, next(iter(curves.values()))) | {"level": level, "barred_by": barred}
-        ],
-        "null_band": null_band_rows(found.reading),
-        "bins": [flat(row) for row in found.reading.sample.describe()],
-        "baselines": [_baseline(row) for row in found.baselines],
+        "verdicts": [verdict],
+        "bins": [flat(row) for row in reading.sample.describe()],
+        "baselines": [_baseline(row) for row in beside],
         "risk_coverage": [
             {"signal": name, "review_share": share, "kept": kept, "risk": risk}
             | {"aurc": curve.aurc, "e_aurc": curve.e_aurc}
@@ -53,11 +62,9 @@ def result_tables(
         "inversions": [
             {"signal": name} | flat(operating.inversion(signal.cells, threshold))
             for name, signal in judged.signals.items()
-            for threshold in sorted({found.threshold, *analysis.cutoffs})
+            for threshold in sorted({in_use, *analysis.cutoffs})
         ],
-        "buckets": [
-            flat(row) for row in operating.buckets(judged, analysis.signal, found.threshold)
-        ],
+        "buckets": [flat(row) for row in operating.buckets(judged, analysis.signal, in_use)],
         "cutoffs": [
             flat(trial)
             | {"certified": trial.chosen and not barred and method == analysis.cutoff_method}
@@ -67,16 +74,17 @@ def result_tables(
         ],
         "difficulty": [] if ambiguous is None else _difficulty(judged.right, ambiguous),
         "subgroups": [
-            {"kind": part.kind, "name": part.name, "value": part.value} | reading_row(reading)
-            for part, reading in found.parts
+            {"kind": part.kind, "name": part.name, "value": part.value} | reading_row(own)
+            for part, own in zip(judged.parts, parts, strict=True)
         ],
         "confusion": _confusion(judged, labels),
     }
 
 
-def history_rows(found: Measurement) -> list[Row]:
+def history_rows(earlier: Iterable[Reading], verdict: Row) -> list[Row]:
+    """A row for each earlier size, and a last one for the whole."""
     kept = ("n", "verdict", "ece", "band", "ece_low", "ece_high", "ece_upper", "log10_e")
-    return [{key: row[key] for key in kept} for row in map(reading_row, found.history())]
+    return [{key: row[key] for key in kept} for row in (*map(reading_row, earlier), verdict)]
 
 
 def surest_mistakes(judged: Judged) -> list[int]:
@@ -96,6 +104,7 @@ def flat(result: Any) -> Row:
 
 
 def reading_row(reading: Reading) -> Row:
+    """The columns that `verdicts` and `subgroups` share."""
     null = reading.calibration
     return {
         "n": reading.sample.cells.n,
@@ -106,8 +115,8 @@ def reading_row(reading: Reading) -> Row:
         "cases_missing": reading.cases_missing,
         "ece": null.ece,
         "band": null.band,
-        "ece_low": reading.ece_low,
-        "ece_high": reading.ece_high,
+        "ece_low": null.ece_low,
+        "ece_high": null.ece_high,
         "ece_upper": reading.ece_upper,
         "log10_e": reading.log10_e,
         **reading.auc.named("auc"),
@@ -116,16 +125,20 @@ def reading_row(reading: Reading) -> Row:
     }
 
 
-def _verdict(found: Measurement, curve: operating.RiskCurve) -> Row:
-    judged, reading, analysis = found.judged, found.reading, found.analysis
-    gains = {row.predictor: row.gain for row in found.baselines}
+def _threshold(judged: Judged, analysis: Analysis) -> float:
+    """The threshold in use: as set, or the usual starting point."""
+    return analysis.threshold or (0.8 if judged.kind in ("truth", "confidence") else 0.7)
+
+
+def _verdict(
+    judged: Judged, reading: Reading, beside: list[Baseline], curve: operating.RiskCurve
+) -> Row:
+    analysis, gains = reading.sample.analysis, {row.predictor: row.gain for row in beside}
     common = judged.y if judged.labels is None or judged.constant is None else judged.constant
     return {
         **reading_row(reading),
         **{f"hurdle_{name}": state for name, state in reading.hurdles.items()},
         "question_type": judged.kind,
-        "lost": 0,
-        "lost_share": found.lost_share,
         "base_rate": float(common.mean()),
         **wilson(int(judged.right.sum()), len(judged.p)).named("agreement"),
         "disagreements": int((~judged.right).sum()),
@@ -134,7 +147,7 @@ def _verdict(found: Measurement, curve: operating.RiskCurve) -> Row:
         "largest_gap": reading.sample.largest_gap,
         "certain_and_wrong": certain_and_wrong(judged.cells),
         **gains.get("isotonic", Estimate()).named("recalibration_gain"),
-        **asdict(found.split),
+        **asdict(brier_split(reading.sample)),
         "aurc": curve.aurc,
         "e_aurc": curve.e_aurc,
         "ranked_probability_score": judged.ranked_probability_score,
@@ -144,12 +157,12 @@ def _verdict(found: Measurement, curve: operating.RiskCurve) -> Row:
         "target": analysis.target,
         "cutoff_method": analysis.cutoff_method,
         "signal": judged.signal_name(analysis.signal),
-        "threshold": found.threshold,
+        "threshold": _threshold(judged, analysis),
     }
 
 
-def null_band_rows(reading: Reading) -> list[Row]:
-    null = reading.calibration
+def null_band_rows(null: Calibration) -> list[Row]:
+    """The histogram of the chance worlds' errors."""
     top = max(float(null.worlds.max()), 1e-9)
     counts, edges = np.histogram(null.worlds, NULL_BARS, (0, top))
     shared = {"ece": null.ece, "band": null.band, "floor": null.floor}

@@ -1,7 +1,7 @@
 """The verdict on one set of pairs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -29,6 +29,8 @@ FEWEST_BINS = 10
 
 @dataclass(frozen=True)
 class Reading:
+    """The verdict on one set of pairs, with the figures that decided it."""
+
     sample: Binned
     verdict: Verdict
     reason: str
@@ -37,8 +39,6 @@ class Reading:
     tolerance_met: bool
     cases_missing: int
     calibration: Calibration
-    ece_low: float | None
-    ece_high: float | None
     ece_upper: float
     log10_e: float
     auc: Estimate
@@ -58,24 +58,44 @@ def barred_by(reading: Reading, lost_share: float, *, pilot: bool = False) -> st
     return "pilot" if pilot else None
 
 
+def simulate(sample: Binned, rng: np.random.Generator, family: int | None = None) -> Calibration:
+    """The null band and the resampling range, which are all that is random in a verdict.
+
+    For one of `family` = G tests, both are at level 1 - 0.05 / G (Bonferroni's correction), from
+    at least 400·G draws, so that about 20 lie beyond that level.
+    """
+    analysis = sample.analysis
+    alpha, least = 0.05 / (family or 1), 400 * (family or 0)
+    null = calibration([sample], rng, worlds=max(analysis.worlds, least), alpha=alpha)
+    if family and sample.cells.n < FEWEST_CASES:
+        return null
+    low, high = ece_interval(sample, rng, resamples=max(analysis.resamples, least), alpha=alpha)
+    return replace(null, ece_low=low, ece_high=high)
+
+
 def read(
     cells: Cells,
     analysis: Analysis,
-    rng: np.random.Generator,
+    chance: Calibration | np.random.Generator,
     *,
     lost_share: float = 0,
     beats_constant: bool = False,
     family: int | None = None,
     independent: float = 1,
 ) -> Reading:
-    """The first line of the verdict's table that applies. `family` is G, for one test of many."""
+    """The first line of the verdict's table in docs/methods.md that applies.
+
+    `chance` is what `simulate` gave for these cells, or a generator to simulate with. `family` is
+    G, for one test of many. The upper bound on the error is ECE + z·sqrt(Brier / m) + 3 / m, where
+    m = n·independent, and z is 2.5 for a single test.
+
+    >>> always_wrong = Cells.of(np.tile([0.1, 0.9], 50), np.tile([True, False], 50))
+    >>> read(always_wrong, Analysis(), np.random.default_rng(0)).verdict
+    'does_not_discriminate'
+    """
     n, tests, sample = cells.n, family or 1, binned(cells, analysis)
-    alpha, least = 0.05 / tests, 400 * tests if family else 0
     z = normal_quantile(1 - PEEKING_LEVEL / tests) if family else PEEKING_Z
-    null = calibration([sample], rng, worlds=max(analysis.worlds, least), alpha=alpha)
-    low = high = None
-    if n >= FEWEST_CASES or not family:
-        low, high = ece_interval(sample, rng, resamples=max(analysis.resamples, least), alpha=alpha)
+    null = chance if isinstance(chance, Calibration) else simulate(sample, chance, family)
     effective = n * independent
     upper = null.ece + z * math.sqrt(cells.brier / effective) + 3 / effective
     evidence, area = log10_e(cells), auc(cells)
@@ -85,10 +105,11 @@ def read(
     blind = enough and both and not beats_constant and area.side_of(USEFUL_AUC) < 0
     judged = enough and not blind
     sees = judged and (beats_constant or (both and area.side_of(0.5) > 0))
-    limit = null.band + CLAMP * float(cells.size[is_clamped(cells)].sum()) / n
+    limit = null.band + CLAMP * float(cells.weight[is_clamped(cells)].sum()) / cells.total_weight
     proof = math.log10(100 * tests)
     convicted = (judged and null.ece > limit) and (
-        (low or 0) > limit or (evidence >= proof and log10_e_despite_clamping(cells) >= proof)
+        (null.ece_low or 0) > limit
+        or (evidence >= proof and log10_e_despite_clamping(cells) >= proof)
     )
     complete = enough and not too_many_lost(lost_share)
     fine = analysis.bins >= FEWEST_BINS  # In a wide bin, opposite errors cancel.
@@ -121,8 +142,6 @@ def read(
         tolerance_met=met,
         cases_missing=missing,
         calibration=null,
-        ece_low=low,
-        ece_high=high,
         ece_upper=upper,
         log10_e=evidence,
         auc=area,
@@ -135,7 +154,7 @@ def _state(*, cleared: bool, failed: bool = False) -> State:
 
 
 def _direction(cells: Cells, bias: Estimate) -> str:
-    fit = fit_scaling(log_odds(cells.p), cells.ones, cells.size, shifted=True)
+    fit = fit_scaling(log_odds(cells.p), cells.true_weight, cells.weight, shifted=True)
     level = {1: "too high", -1: "too low"}.get(bias.side_of(0))
     spread = {1: "too cautious", -1: "too sure"}.get(fit.slope_estimate.side_of(1))
     return " and ".join(filter(None, (level, spread))) or "uneven"

@@ -1,5 +1,12 @@
 """Which stage writes each table, and which tables each of the pure stages reads."""
 
+from collections.abc import Iterable
+
+from nullband.core.errors import NullbandError, some
+from nullband.store.parquet import table_path
+from nullband.store.source import Source
+from nullband.study.study import Study
+
 MEASURED = ("judgements", "set_aside", "measurements")
 """The statistics' input."""
 
@@ -32,3 +39,37 @@ READS: dict[str, tuple[str, ...]] = {
     "charts": (*RESULTS, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }
+
+_DERIVED = {*WRITES["judgements"], *WRITES["null_band"], *WRITES["verdicts"]}
+
+
+def source_of(study: Study, table: str, round_name: str) -> Source | None:
+    return Source.of_file(table_path(study, table, round_name))
+
+
+def outdated(study: Study, round_name: str, tables: Iterable[str]) -> list[str]:
+    """Those that are missing, or were not made from today's settings and `judgements`' ledger head.
+
+    The tables before `judgements` only need to be there, since the ledger grows between them.
+    """
+    measured = source_of(study, "judgements", round_name)
+    wanted = Source.of(study, round_name, measured.ledger_head if measured else "")
+
+    def is_current(table: str) -> bool:
+        if table in _DERIVED:
+            return source_of(study, table, round_name) == wanted
+        return table_path(study, table, round_name).exists()
+
+    return [table for table in tables if not is_current(table)]
+
+
+def upstream(study: Study, round_name: str, stage: str) -> Source:
+    """What a pure stage's input was made from, or an error that names what it lacks."""
+    lacking = outdated(study, round_name, READS[stage])
+    source = source_of(study, "judgements", round_name)
+    if lacking or not source:
+        raise NullbandError(
+            f'The stage {stage} of the round "{round_name}" reads tables that are missing or out '
+            f"of date: {some(lacking or ['judgements'])}. Run: nullband run {round_name}"
+        )
+    return source

@@ -47,6 +47,16 @@ def write_table(
     return frame.height
 
 
+def scan_table(study: Study, table: str, round_name: str) -> pl.LazyFrame:
+    """The table, of which only the columns and rows that a query needs will be read."""
+    path = table_path(study, table, round_name)
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True)
+
+
+def count_rows(study: Study, table: str, round_name: str) -> int:
+    return int(scan_table(study, table, round_name).select(pl.len()).collect().item())
+
+
 def read_tables(study: Study, round_name: str, tables: Iterable[str]) -> Tables:
     found = {}
     for table in tables:

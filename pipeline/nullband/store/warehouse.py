@@ -23,6 +23,8 @@ from nullband.store.schema import Schema, schemas
 from nullband.study.study import Study
 
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+# Left alone, DuckDB takes every core and keeps all that it copies in memory.
+_MODEST: dict[str, Any] = {"memory_limit": "200MB", "threads": 2}
 
 
 def database_path(study: Study) -> Path:
@@ -38,7 +40,8 @@ def build_database(study: Study) -> None:
             if old != link.resolve() and not old.is_dir():
                 old.unlink()
         try:
-            with duckdb.connect(config=_OFFLINE) as db:
+            spill = {"temp_directory": str(study.scratch("duckdb"))}
+            with duckdb.connect(config=_OFFLINE | _MODEST | spill) as db:
                 db.execute(f"ATTACH {_text(snapshot)} AS built (STORAGE_VERSION 'v1.0.0')")
                 db.execute("USE built; BEGIN")
                 for name, schema in schemas().items():

@@ -1,26 +1,24 @@
-"""The stages `charts` and `warehouse`, which only draw and gather computed tables."""
+"""A round's result tables as pages and pictures. Nothing is computed here."""
 
 from pathlib import Path
 
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
-from nullband.core.summary import Summary
 from nullband.report.text import measurement_name, round_summary
-from nullband.stages.verdicts import RESULT_TABLES
-from nullband.store.parquet import read_tables, table_path
+from nullband.store.lineage import FACTS, READS, RESULTS
+from nullband.store.parquet import read_tables
 from nullband.study.models import HttpModel
 from nullband.study.study import Study
 
-_DRAWN = (*RESULT_TABLES, "null_band", "broken_seals", "gate_audit", "gate_errors")
 PANEL = "panel.html"
 
 
 def round_tables(study: Study, name: str) -> Tables:
-    return read_tables(study, study.round(name).name, _DRAWN)
+    return read_tables(study, study.round(name).name, READS["charts"])
 
 
-def charts(study: Study, name: str) -> Summary:
-    """The panel, each chart as PNG and SVG, and the cleanup list as a spreadsheet."""
+def draw(study: Study, name: str) -> int:
+    """Write the panel, each chart as PNG and SVG, and the cleanup list. Count the files."""
     from nullband.report.images import chart_files
     from nullband.report.panel import panel
     from nullband.report.sheets import cleanup_sheet
@@ -36,14 +34,14 @@ def charts(study: Study, name: str) -> Summary:
         for path in folder.iterdir():
             if path.suffix in (".png", ".svg", ".xlsx", ".tmp") and path.name not in files:
                 path.unlink()
-    return Summary({"files": len(files)})
+    return len(files)
 
 
 def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
     """The round's verdicts in words, and each one's reliability diagram as PNG."""
     from nullband.report import charts, images
 
-    tables = round_tables(study, name)
+    tables = read_tables(study, name, (*RESULTS, *FACTS))
     diagrams = {
         f"reliability of {measurement_name(v, tables)}": images.png(
             images.svg(charts.reliability, v, of_measurement(tables, v))
@@ -57,7 +55,7 @@ def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
 def panel_path(study: Study, name: str) -> Path:
     path = study.reports(name) / PANEL
     if not path.exists():
-        charts(study, name)
+        draw(study, name)
     return path
 
 
@@ -71,15 +69,3 @@ def anonymised(study: Study, name: str) -> tuple[str, str]:
     names += [row[key] or "" for row in tables["models"] for key in ("model", "requested_model")]
     clean = anonymise(tables, names)
     return panel(TITLE, clean), markdown_summary(clean)
-
-
-def warehouse(study: Study, name: str | None = None) -> Summary:
-    """The DuckDB file and the index page, over every round of the study."""
-    from nullband.report.panel import index_page
-    from nullband.store.warehouse import build_database
-
-    build_database(study)
-    done = [name for name in study.rounds if table_path(study, "rounds", name).exists()]
-    rounds = {name: read_tables(study, name, ("rounds", "verdicts")) for name in done}
-    write_file(study.warehouse / "reports" / "index.html", index_page(rounds))
-    return Summary({"rounds": len(done)})

@@ -1,0 +1,35 @@
+"""A stage that writes several tables shows each of them as an asset. The first is its own."""
+
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+
+from nullband.store.parquet import count_rows
+from nullband.store.schema import schemas
+from nullband_assets.resources import StudyFolder
+from nullband_assets.results import Metadata
+
+
+def table_specs(tables: Sequence[str], *, deps: list[str], group: str) -> list[dg.AssetSpec]:
+    return [
+        dg.AssetSpec(
+            table,
+            deps=deps,
+            description=f"One row per {schemas()[table].row}.",
+            group_name="measure" if table == tables[0] else group,
+            skippable=True,
+        )
+        for table in tables
+    ]
+
+
+def table_results(
+    context: dg.AssetExecutionContext, study: StudyFolder, tables: Sequence[str], told: Metadata
+) -> Iterator[dg.MaterializeResult[None]]:
+    """The first selected table carries what the stage said, so no selection hides a problem."""
+    loaded, said = study.load(), {key: value for key, value in told.items() if key not in tables}
+    for table in tables:
+        if dg.AssetKey(table) in context.selected_asset_keys:
+            rows = count_rows(loaded, table, context.partition_key)
+            yield dg.MaterializeResult(asset_key=table, metadata=said | {"rows": rows})
+            said = {}

@@ -1,0 +1,65 @@
+"""Running one stage alone: what it reads is rebuilt first, if that is missing or out of date."""
+
+from collections.abc import Callable
+
+from nullband.core.files import locked
+from nullband.core.summary import Summary
+from nullband.ledger import Ledger
+from nullband.stages.cases import cases
+from nullband.stages.charts import charts
+from nullband.stages.judgements import judgements
+from nullband.stages.labels import labels
+from nullband.stages.null_band import null_band
+from nullband.stages.projections import projections
+from nullband.stages.verdicts import verdicts
+from nullband.stages.warehouse import warehouse
+from nullband.store.lineage import READS, WRITES, outdated, source_of
+from nullband.study.study import Study
+
+Stage = Callable[[Study, str], Summary]
+
+# `answers` is never run on another stage's behalf, since it may send text and cost money.
+_SEALING: dict[str, Stage] = {"cases": cases, "projections": projections, "labels": labels}
+_MEASURING: dict[str, Stage] = {
+    "judgements": judgements,
+    "null_band": null_band,
+    "verdicts": verdicts,
+    "charts": charts,
+    "warehouse": warehouse,
+}
+
+
+def materialise(study: Study, name: str, stage: str, *, catch_up: bool = True) -> Summary:
+    """Run `judgements` or a later stage. The summary has the rebuilt stages' problems too.
+
+    With `catch_up`, tables are also out of date if the ledger has grown since they were made.
+    A round whose ledger is not there is read from its tables as they are.
+    """
+    with locked(study.scratch(f"locks/{name}.tables")):
+        rebuilt = _rebuild_upstream(study, name, stage, catch_up) if stage in READS else []
+        summary = _MEASURING[stage](study, name)
+    for earlier in rebuilt:
+        summary.notes += earlier.notes
+        summary.problems += earlier.problems
+    return summary
+
+
+def _rebuild_upstream(study: Study, name: str, stage: str, catch_up: bool) -> list[Summary]:
+    has_ledger, rebuilt = study.ledger_path(name).is_file(), []
+    for earlier, run in _SEALING.items():
+        read = [table for table in WRITES[earlier] if table in READS[stage]]
+        if has_ledger and outdated(study, name, read):
+            rebuilt.append(run(study, name))
+    behind = has_ledger and (catch_up or bool(rebuilt)) and _is_behind(study, name)
+    for earlier, run in _MEASURING.items():
+        if earlier == stage or earlier not in WRITES:
+            break
+        if behind or outdated(study, name, WRITES[earlier]):
+            rebuilt.append(run(study, name))
+    return rebuilt
+
+
+def _is_behind(study: Study, name: str) -> bool:
+    ledger, source = Ledger.of(study, name), source_of(study, "judgements", name)
+    ledger.read()
+    return source is None or source.ledger_head != ledger.head

@@ -1,0 +1,11 @@
+"""The stage `charts`: the panel, and each of its charts as PNG and SVG."""
+
+from nullband.core.summary import Summary
+from nullband.results.pages import draw
+from nullband.store.lineage import upstream
+from nullband.study.study import Study
+
+
+def charts(study: Study, name: str) -> Summary:
+    upstream(study, name, "charts")
+    return Summary({"files": draw(study, name)})

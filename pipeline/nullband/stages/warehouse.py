@@ -1,0 +1,31 @@
+"""The stage `warehouse`: every round's tables in one DuckDB file, and the index page."""
+
+from nullband.core.errors import some
+from nullband.core.files import write_file
+from nullband.core.summary import Summary
+from nullband.store.lineage import READS, outdated
+from nullband.store.parquet import read_tables, table_path
+from nullband.study.study import Study
+
+_INDEXED = ("rounds", "verdicts")
+
+
+def warehouse(study: Study, name: str | None = None) -> Summary:
+    """Gather the tables that there are, and name those that the round `name` lacks."""
+    from nullband.report.panel import index_page
+    from nullband.store.warehouse import build_database
+
+    build_database(study)
+    rounds = {
+        own: read_tables(study, own, _INDEXED)
+        for own in study.rounds
+        if all(table_path(study, table, own).exists() for table in _INDEXED)
+    }
+    write_file(study.warehouse / "reports" / "index.html", index_page(rounds))
+    summary = Summary({"rounds": len(rounds)})
+    if name and (lacking := outdated(study, name, READS["warehouse"])):
+        summary.notes.append(
+            f"{name}: these tables are missing from the warehouse, or out of date: "
+            f"{some(lacking)}. Run: nullband run {name}"
+        )
+    return summary

@@ -1,50 +1,82 @@
 """Generated studies end to end: `python -m benchmarks.scale [CASES ...]`."""
 
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.measuring import NULLBAND, run, table
-from nullband.web.labelling.session import Move, Session
-from nullband.web.labelling.shown import open_for_labelling
 from tests.support.studies import Project, generated, write_csv
 
-
-def measured(n: int, folder: Path) -> list[str]:
-    project = Project(folder).set(analysis={})
-    write_csv(folder / "cases.csv", generated(n))
-    first, memory = run(NULLBAND, "run", folder=folder)
-    again, _ = run(NULLBAND, "run", folder=folder)
-    assert project.verdict()["n"] == n
-    return [f"{n:,}", f"{first:.1f} s", f"{memory:.2f} GB", f"{again:.1f} s", one_label(project, n)]
+UNLABELLED, LONG_ROWS = 20, 200_000
+HEADER = ["Cases", "First run", "Against 1,000", "Peak memory", "Rerun", "`status`"]
+HEADER += ["Opening the page", "One label"]
 
 
-def one_label(project: Project, n: int) -> str:
-    """The median time to seal a label and get the next case, on that round's full ledger."""
-    extra = (
-        {"id": f"x{i}", "text": f"Extra {i}", "label": "", "probability": ""} for i in range(99)
+def write_study(folder: Path, n: int, long: bool) -> None:
+    """A few cases have no label, for the page. Long rows have 2 kB of text, and are sampled."""
+    filler = " The rest of this generated note says nothing, at length, and over\ntwo lines." * 26
+    rows = (
+        row | {"text": row["text"] + filler * long} | ({"label": ""} if i < UNLABELLED else {})
+        for i, row in enumerate(generated(LONG_ROWS if long else n))
     )
-    write_csv(project.root / "cases.csv", [*generated(n), *extra])
-    session, took = Session(open_for_labelling(project.study, "first")), []
+    write_csv(folder / "cases.csv", rows)
+    Project(folder).set(analysis={}, rounds={"first": {"labels": "cases.csv", "sample": n}})
+
+
+def opening(folder: Path) -> float:
+    """From the command to the first case on the page."""
+    started, command = time.perf_counter(), [NULLBAND, "label", "first", "--no-open"]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=folder, text=True, **streams) as server:
+        origin, _, token = server.stdout.readline().strip().partition("/?token=")
+        request = urllib.request.Request(f"{origin}/api/show", b"{}", {"X-Nullband-Token": token})
+        urllib.request.urlopen(request).close()
+        took = time.perf_counter() - started
+        server.kill()
+    return took
+
+
+def one_label(folder: Path) -> str:
+    """The median time to seal a label and get the next case, on that round's full ledger."""
+    from nullband.web.labelling.session import Move, Session
+    from nullband.web.labelling.shown import open_for_labelling
+
+    session, took = Session(open_for_labelling(Project(folder).study, "first")), []
     case = session.show(Move())["case"]
     while case:
         started = time.perf_counter()
         case = session.label(Move(handle=case["handle"], label="yes"))["case"]
         took.append(time.perf_counter() - started)
-    return f"{1000 * statistics.median(took):.1f} ms"
+    return f"{1000 * statistics.median(took):.0f} ms" if took else ""
+
+
+def apart(work, *arguments):
+    """In a process of its own, since a child's peak memory starts at its parent's."""
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(work, arguments)
 
 
 def rows(sizes: list[int]) -> Iterator[list[str]]:
-    """Each size in a fresh process, since a child's peak memory starts at its parent's."""
-    for n in sizes:
-        with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as pool:
-            yield pool.apply(measured, (n, Path(folder)))
+    smallest = 0.0
+    for n, long in [(1000, False), (1000, True), *((n, False) for n in sizes)]:
+        with tempfile.TemporaryDirectory() as name:
+            apart(write_study, folder := Path(name), n, long)
+            first, memory = run(NULLBAND, "run", folder=folder)
+            smallest = smallest or first
+            later = [run(NULLBAND, command, folder=folder)[0] for command in ("run", "status")]
+            yield [
+                f"{n:,}" + f" of {LONG_ROWS:,} rows of 2 kB" * long,
+                *(f"{first:.1f} s", f"{first / smallest:.1f}×", f"{memory:.2f} GB"),
+                *(f"{seconds:.1f} s" for seconds in (*later, opening(folder))),
+                apart(one_label, folder),
+            ]
 
 
 if __name__ == "__main__":
-    header = ["Cases", "First run", "Peak memory", "Rerun", "One label"]
-    table(header, rows(list(map(int, sys.argv[1:])) or [10_000, 100_000, 1_000_000]))
+    table(HEADER, rows(list(map(int, sys.argv[1:])) or [100_000, 500_000, 1_000_000]))

@@ -44,7 +44,7 @@ def rows() -> Iterator[list[str]]:
             project.seal()
             rate = cases / best_of(1, partial(answers, project.study, "first"))
             server.kill()
-            assert len(project.round().state.answers["m"]) == cases
+            assert project.round().state.answers("m").height == cases
         ideal = f"{rate * delay / CONCURRENCY:.0%}" if delay else ""
         yield [f"{1000 * delay:.0f} ms", f"{cases:,}", f"{rate:,.1f}", ideal]
 

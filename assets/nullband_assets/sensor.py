@@ -54,7 +54,7 @@ def _tick(context: dg.SensorEvaluationContext, loaded: Study) -> dg.SensorResult
 def _to_ask(study: Study, name: str) -> str:
     """Changes with a new seal or approval, and not with the answers that a run brings."""
     state = Ledger.of(study, name).read()
-    return digest(inputs(study, name), state.seals, len(state.approvals))
+    return digest(inputs(study, name), state.mark.seals, len(state.facts.approvals))
 
 
 def _sealing(instance: dg.DagsterInstance) -> bool:

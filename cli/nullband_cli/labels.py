@@ -55,6 +55,7 @@ def label(
     study: StudyOption = None,
 ) -> None:
     """Label a round blind, on a page on loopback."""
+    from nullband.facts.progress import case_counts
     from nullband.web.labelling.page import serve_labelling
 
     round_, _ = _open(study, name, seal=True)
@@ -62,7 +63,7 @@ def label(
     try:
         serve_labelling(round_, labeller=who, skipped=skipped, port=port, ready=ready)
     except KeyboardInterrupt:
-        sealed = sum(bool(case.sealed) for case in round_.state.cases.values())
+        sealed = case_counts(round_)["sealed"]
         warn(f"\n{name} has {count(sealed, 'sealed label')}. Next: nullband run {name}")
 
 
@@ -110,7 +111,7 @@ def import_labels(
     study: StudyOption = None,
 ) -> None:
     """Seal the labels in a table, all or none. It asks first if a seal or a label would be lost."""
-    from nullband.protocol.sealing import seal_import
+    from nullband.protocol.importing import seal_import
     from nullband.web.labelling.sheets import plan_sheet
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
@@ -130,7 +131,7 @@ def import_labels(
         require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
     sealed = seal_import(round_, plan)
     say(f"Sealed {count(len(sealed), 'new label')}.")
-    if exposed := sum(seal.exposed for seal in sealed):
+    if exposed := int(sealed["exposed"].sum()):
         warn(
             f"{count(exposed, 'label')} exposed, since a model had already answered that content. "
             "Only the page or this round's own blind sheet, under a --labeller who is new to the "

@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from nullband.core.summary import Summary
     from nullband.study.study import Study
 
-_STATUS_COLUMNS = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
+_STATUS_COLUMNS: Final = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
 
 
 def _rounds(study: "Study", name: str | None) -> list[str]:

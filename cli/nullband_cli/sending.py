@@ -68,13 +68,13 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
     """Before a run asks a model for the first time. A fault here is met again by the run."""
     from nullband.protocol import approval
     from nullband.protocol.frozen import OpenRound
-    from nullband.protocol.progress import waiting_cases
+    from nullband.protocol.waiting import waiting_cases
 
     with suppress(NullbandError):
         round_ = OpenRound.of(study, name)
         round_.require_unchanged()
         models = [m for m in round_.settings.models if not approval.is_approved(round_, m)]
-        if models := [model for model in models if waiting_cases(round_, model)]:
+        if models := [model for model in models if len(waiting_cases(round_, model))]:
             warn("\n".join(_described(name, approval.preview(round_), 3)))
         for model in models:
             if yes or agrees(f"Send the sealed cases of {name} to {model}?"):

@@ -33,4 +33,4 @@ def init(folder: Folder = None, study: NoStudy = None) -> None:
 
     root = folder or study or Path(os.environ.get(STUDY_VARIABLE) or ".")
     say(f"Wrote {shown(write_template(root.expanduser()))}.")
-    warn("Set its corpus, question and model. Then see what would leave: nullband preview pilot")
+    warn("Set its corpus, question and model. Then see what would leave: nullband preview first")

@@ -58,7 +58,7 @@ def _check(study: "Study", names: list[str], head: str | None) -> None:
             problems.append(str(error))
             continue
         say(f"{name}: intact, {records:,} records, head {ledger.head or 'none yet'}")
-        for loss in ledger.read().losses:
+        for loss in ledger.losses:
             say(f"{name}: records up to the head {loss['head']} were lost, and that was accepted")
         holders += [name] * has_head
     if not names:

@@ -65,8 +65,9 @@ def test_every_failed_check_says_what_to_do(project, vendor):
     project.fill(5, models={"m": vendor.entry(retries=0)}).run()
     project.fill(6).seal()
     with project.round().ledger.writing() as entry:
-        case = entry.state.cases["c0"]
-        entry.seal(case, "false" if case.seal.label == "true" else "true", source="page")
+        held = entry.state.cases("label", ids=["c0"])
+        flipped = held["label"].replace({"true": "false", "false": "true"})
+        entry.seal(held.with_columns(flipped), source="page")
     vendor.reply = lambda request: (500, {})
     result = launch(project, "answers", "judgements")
     advice = {c.check_name: c.description for c in result.get_asset_check_evaluations()}

@@ -95,7 +95,7 @@ def test_ctrl_c_keeps_what_was_answered(project, vendor, nullband):
     run = nullband.start("run", study=project, stderr=subprocess.PIPE)
     assert "Traceback" not in run.stderr.read()
     assert run.wait() == 130
-    assert 10 <= len(project.round().state.answers["m"]) == len(vendor.requests) < 400
+    assert 10 <= project.round().state.answers("m").height == len(vendor.requests) < 400
 
 
 def test_two_runs_at_once_pay_for_each_answer_once(project, vendor, nullband, tmp_path):
@@ -117,7 +117,7 @@ def test_a_label_changed_while_its_request_is_in_flight_breaks_the_seal(project,
     session.label(Move(handle=second, label="no"))
     changed.set()
     assert run.wait() == 0
-    assert [(bool(c.seal), c.broken) for c in project.round().state.cases.values()] == [
+    assert project.round().state.cases("sealed", "broken").drop("case_id").rows() == [
         (True, True),
         (True, False),
     ]

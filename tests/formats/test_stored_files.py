@@ -26,7 +26,7 @@ def test_format_1_opens_whole_after_a_move_and_with_any_line_ends(project, line_
         ("local", 62, 2, pytest.approx(0.100550638)),
     ]
     assert project.ids("broken_seals") == ["c98"]
-    assert len(project.round("later").state.confirmations) == 1
+    assert len(project.round("later").state.facts.confirmations) == 1
     policy = Policy.load(project.root / "policy.json")
     assert policy.decide([0.8, 0.5, 0.2]) == ["accept", "review", "reject"]
     assert (policy.prepare("odds 4"), policy.prepare("none")) == ({"text": "odds 4"}, False)
@@ -36,7 +36,7 @@ def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband
     shutil.copytree(STORED, project.root, dirs_exist_ok=True, ignore=lambda *_: ["__pycache__"])
     path = project.root / "ledger/later.jsonl"
     before, state = path.read_bytes(), project.round("later").state
-    seals, answers = state.seals, len(state.answers["own"])
+    seals, answers = state.mark.seals, state.answers("own").height
 
     def grow(ids):
         cases, labels = (read_csv(project.root / name) for name in ("cases.csv", "labels.csv"))
@@ -47,7 +47,7 @@ def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband
     grow(["new1", "new2"])
     assert project.run("later").problems == []
     state = Ledger(project.study, "later").read()
-    assert (state.seals, len(state.answers["own"])) == (seals + 2, answers + 2)
+    assert (state.mark.seals, state.answers("own").height) == (seals + 2, answers + 2)
     assert path.read_bytes().startswith(before)
     added = [json.loads(line) for line in path.read_bytes()[len(before) :].splitlines()]
     assert [(n, r["format"]) for n, r in enumerate(added) if r["kind"] == "ledger"] == [(0, 2)]
@@ -56,7 +56,7 @@ def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband
     with (project.root / "study.toml").open("a") as file:
         file.write('\n[rounds.third]\nlabels = "labels.csv"\nmodels = ["own"]\n')
     nullband("run", "third", "--yes", study=project)
-    assert set(project.round("third").state.answers["own"]) == {"new3", "new4", "new5"}
+    assert set(project.round("third").state.answers("own")["case_id"]) == {"new3", "new4", "new5"}
     assert nullband("verify", study=project).out.count("intact") == 3
 
 

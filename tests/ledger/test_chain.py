@@ -29,18 +29,18 @@ def test_a_write_that_stopped_at_any_byte_is_passed_over_and_replaced(project):
     for cut in [*range(len(before), len(whole) - 1, 41), whole.rindex(b"\n", 0, -1) + 1]:
         path.write_bytes(whole[:cut])
         (project.root / ".nullband/heads/first").write_bytes(witness)
-        assert afresh(project).read().seals == 0
+        assert afresh(project).read().mark.seals == 0
     project.seal()
-    assert afresh(project).read().seals == 6
+    assert afresh(project).read().mark.seals == 6
     assert path.read_bytes().count(b"\n") == whole.count(b"\n")
 
 
 def test_a_last_line_without_its_line_end_counts(project, written):
     path, whole = written
     path.write_bytes(whole.rstrip())
-    assert len(afresh(project).read().answers["m"]) == 6
+    assert afresh(project).read().answers("m").height == 6
     project.fill(7).run()
-    assert len(afresh(project).read().answers["m"]) == 7
+    assert afresh(project).read().answers("m").height == 7
 
 
 @given(st.data())
@@ -86,4 +86,4 @@ def test_it_holds_no_document_text(written):
 def test_an_answer_without_a_seal_is_refused(project):
     project.fill(3, rounds={"first": {}}).seal()
     with pytest.raises(NullbandError, match="no such seal"), afresh(project).writing() as entry:
-        entry.answer(entry.state.cases["c0"], "m", None, Answer("v", 0.5, "hash"))
+        entry.answer("c0", "m", None, Answer("v", 0.5, "hash"))

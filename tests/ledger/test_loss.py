@@ -49,7 +49,7 @@ def test_labels_that_were_never_measured_are_missed_until_they_are_back(project,
     with pytest.raises(NullbandError, match=LOST):
         project.seal()
     path.write_bytes(whole)
-    assert project.round().state.seals == 4
+    assert project.round().state.mark.seals == 4
 
 
 @pytest.mark.parametrize("note", [None, b"", b'1 {"head":"0","models":[]}\n'])
@@ -62,7 +62,7 @@ def test_the_tables_stand_in_for_a_missing_or_garbled_note(project, path, nullba
     cut(path, -1)
     assert LOST in nullband("status", study=project, status=2).err
     nullband("verify", "first", "--accept-loss", "--yes", study=project)
-    assert project.round().state.losses[0]["models"] == ["m"]
+    assert project.round().ledger.losses[0]["models"] == ["m"]
 
 
 def test_one_loss_is_accepted_once(project, path, nullband):
@@ -72,7 +72,7 @@ def test_one_loss_is_accepted_once(project, path, nullband):
     nullband("verify", "first", "--accept-loss", "--yes", study=project)
     shutil.rmtree(project.root / ".nullband")
     told = nullband("verify", "first", "--accept-loss", "--yes", study=project)
-    assert "nothing to accept" in told.err and len(project.round().state.losses) == 1
+    assert "nothing to accept" in told.err and len(project.round().ledger.losses) == 1
 
 
 def test_a_longer_copy_is_taken_and_then_missed(project, path):

@@ -48,4 +48,4 @@ def test_a_harmless_body_is_sent_and_keeps_its_entry_hash(project, vendor):
     body = {"max_tokens": 5, "prompt_cache_key": "a", "eos_token": "</s>", "logit_bias": {"key": 1}}
     project.fill(1, models={"m": vendor.entry(body=body)}).run()
     assert vendor.requests[0].items() >= body.items()
-    assert project.round().state.models["m"]["entry"] == "c18897cdc8b75feb"
+    assert project.round().state.facts.models["m"]["entry"] == "c18897cdc8b75feb"

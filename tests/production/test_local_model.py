@@ -28,7 +28,7 @@ def test_a_case_or_its_duplicate_never_both_trains_and_certifies(project, train_
     rounds = {"fit": LABELLED | {"sample": 100}, "first": LABELLED}
     project.fill(rows, models={"own": model}, rounds=rounds).seal("fit")
     project.run()
-    trained = {case.split("-")[0] for case in project.round().state.training["own"]["cases"]}
+    trained = {case.split("-")[0] for case in project.round().state.facts.training["own"]["cases"]}
     measured = {case.split("-")[0] for case in project.ids("judgements")}
     assert len(trained) > 50 and len(measured) > 50 and not trained & measured
     assert project.verdict()["lost"] == 0

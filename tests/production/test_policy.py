@@ -65,7 +65,7 @@ def test_a_probability_at_the_cutoff_passes_in_any_number_type(tmp_path, nullban
 def test_a_model_in_32_bits_is_recorded_as_a_policy_reads_it(project):
     project.write("own.py", "import numpy\ndef own(payload):\n    return numpy.float32(0.9)")
     project.fill(3, models={"m": {"kind": "python", "function": "own.py:own"}}).run()
-    assert {answer.p for answer in project.round().state.answers["m"].values()} == {0.9}
+    assert set(project.round().state.answers("m", "p")["p"]) == {0.9}
 
 
 def test_deciding_imports_nothing_heavy(project, certified):

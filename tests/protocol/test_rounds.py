@@ -4,7 +4,8 @@ import pytest
 from pytest import approx
 
 from nullband.core.errors import NullbandError
-from nullband.protocol.progress import labelling_order
+from nullband.protocol.designs import design_of
+from nullband.study import usercode
 from tests.support.studies import generated, read_csv
 
 LABELLED = {"labels": "cases.csv"}
@@ -79,7 +80,7 @@ def test_triage_asks_first_ranks_and_exposes(project, order, key):
     later = LABELLED | {"same_cases_as": "first", "labeller": "new"}
     project.fill(60, rounds={"first": {"purpose": "triage", "order": order}, "later": later}).run()
     stated = {row["id"]: round(key(row["probability"]), 9) for row in project.rows}
-    queue = [stated[case.id] for case in labelling_order(project.round())]
+    queue = [stated[case] for case in design_of(project.round()).to_label()["case_id"]]
     assert queue == sorted(queue)
     assert (len(project.table("answers")), project.table("verdicts")) == (60, [])
     project.run("later")
@@ -163,3 +164,29 @@ def test_a_function_that_exits_or_is_async_is_named(project, place, source, mess
     except NullbandError as error:
         told = str(error)
     assert message in told
+
+
+def test_a_comment_or_another_round_leaves_a_round_up_to_date(project, nullband):
+    first = LABELLED | {"sample": 5}
+    project.fill(20, rounds={"first": first})
+    assert "first: seal" in nullband("run", study=project).err
+    project.set(rounds={"first": first, "second": {"sample": 5}})
+    with (project.root / "study.toml").open("a") as file:
+        file.write("# A comment.\n")
+    assert "first: seal" not in nullband("run", "first", study=project).err
+
+
+def test_the_last_of_many_undrawn_rounds_gates_each_document_about_once(project):
+    project.write("own.py", "seen = []\ndef gate(document):\n    return not seen.append(1)")
+    gates = [{"kind": "python", "function": "own.py:gate"}]
+    project.fill(100, gates=gates, rounds={f"r{k}": {"sample": 5} for k in range(12)}).seal("r11")
+    assert len(usercode.load(project.root, "own.py:seen")) <= 12 * 60
+    project.seal("r0")
+    assert not set(project.ids(name="r0")) & set(project.ids(name="r11"))
+
+
+def test_a_policy_needs_no_other_rounds_ledger(project, nullband):
+    project.fill(1100, rounds={"first": LABELLED | {"sample": 1000}, "other": LABELLED}).run()
+    project.run("other")
+    project.write("ledger/other.jsonl", "damaged\n")
+    assert "CERTIFIED" in nullband("policy", "first", "--out", project.root, study=project).out

@@ -30,7 +30,7 @@ def test_label_changed_before_any_answer_is_sealed_again(project):
     project.fill(10).seal()
     project.flip("c1")
     project.run()
-    assert (project.round().state.seals, project.verdict()["n"]) == (11, 10)
+    assert (project.round().state.mark.seals, project.verdict()["n"]) == (11, 10)
     assert project.table("broken_seals") == []
 
 

@@ -67,5 +67,5 @@ def test_each_question_type(project, nullband, page, question, keys, label):
     page.goto(nullband.serve("label", "first", study=project).url)
     press(page, done=0)
     press(page, *keys, done=1)
-    seal = project.round().state.cases["c0"].seal
-    assert (seal.label, seal.ambiguous) == (label, "Alt+a" in keys)
+    seals = project.round().state.cases("label", "ambiguous", ids=["c0"])
+    assert seals.rows() == [("c0", label, "Alt+a" in keys)]

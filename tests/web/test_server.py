@@ -32,7 +32,7 @@ def test_other_pages_can_neither_read_nor_post(project, server):
     ):
         assert server.request("/api/label", move, **headers)[0] == 403
     assert server.request("/api/label", b"[1")[0] == 400
-    assert project.round().state.seals == 0
+    assert project.round().state.mark.seals == 0
 
 
 def test_two_labellers_never_get_one_case_even_from_two_servers(project, nullband, server):
@@ -65,7 +65,7 @@ def test_killing_the_server_loses_no_acknowledged_label_and_it_resumes(project, 
             if acknowledged == 20:
                 threading.Timer(0.03, server.process.kill).start()
     server.process.wait()
-    sealed = project.round().state.seals
+    sealed = project.round().state.mark.seals
     assert 20 <= acknowledged <= sealed <= acknowledged + 1
     again = nullband.serve("label", "first", study=project).post("show")
     assert (again["left"], again["earlier"]) == (3000 - sealed, sealed)

@@ -10,9 +10,7 @@ ROWS = [
 
 
 def sealed(project):
-    return {
-        name: case.seal.label for name, case in project.round().state.cases.items() if case.seal
-    }
+    return dict(project.round().state.cases("latest_label").drop_nulls().iter_rows())
 
 
 def test_a_workbook_is_blind_has_a_drop_down_and_comes_back(project, nullband):

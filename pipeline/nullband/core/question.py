@@ -16,6 +16,9 @@ from nullband.core.values import fold, parse_number, parse_outcome
 
 QuestionType = Literal["truth", "choice", "score", "number"]
 
+ONLY_QUESTION = "question"
+"""The name of a study's one [question]."""
+
 Probabilities = float | list[float]
 """P(true) for a truth question; otherwise one probability for each of its options, in order."""
 

@@ -9,9 +9,9 @@ from nullband.core.files import write_file
 from nullband.demo.model import claim_and_source
 from nullband.demo.notes import generate_note
 from nullband.privacy.redaction import redact
+from nullband.protocol.designs import design_of
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.progress import labelling_order
 from nullband.report.sheets import csv_sheet
 from nullband.study.study import STUDY_FILE, Study
 
@@ -62,7 +62,7 @@ def _notes_and_labels(study: Study) -> bytes:
     rows = []
     for round_ in (OpenRound.of(study, name) for name in ("pilot", "main")):
         update_draw(round_)
-        for case in labelling_order(round_):
-            note = notes[case.id]
-            rows.append([case.id, "yes" if note.backed else "no", "yes" * note.ambiguous])
+        for case in design_of(round_).to_label()["case_id"]:
+            note = notes[case]
+            rows.append([case, "yes" if note.backed else "no", "yes" * note.ambiguous])
     return csv_sheet(["id", "label", "ambiguous"], rows)

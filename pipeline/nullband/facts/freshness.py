@@ -1,22 +1,27 @@
 """Knowing, without reading anything large, that a round's outputs are up to date."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from nullband.core.files import signature, write_file
-from nullband.core.hashing import digest, file_digest
-from nullband.corpus import corpus_signature
+from nullband.core.hashing import digest
+from nullband.corpus import corpus_signature, reserved_columns
 from nullband.ledger import Ledger
+from nullband.protocol.frozen import OpenRound
 from nullband.store.parquet import read_tables
 from nullband.store.schema import schemas
 from nullband.study import usercode
 from nullband.study.models import PythonModel, RecordedModel
-from nullband.study.study import STUDY_FILE, Study
+from nullband.study.study import Study
 
 
 def inputs(study: Study, name: str) -> str:
-    """Everything that a round's outputs depend on, other than its own ledger."""
+    """Everything that a round's outputs depend on, other than its own ledger.
+
+    The settings count as parsed, so a comment in the study file changes nothing.
+    """
     settings = study.round(name)
     functions = [*settings.functions, *filter(None, [settings.label_rule])]
     files = sorted((study.root / "probes").glob("*.json"))
@@ -28,14 +33,47 @@ def inputs(study: Study, name: str) -> str:
     files += [study.path(settings.labels)] if settings.labels else []
     files += map(study.ledger_path, settings.reads)
     files += [file for function in functions for file in usercode.files(study.root, function)]
-    own = (version("nullband"), file_digest(study.root / STUDY_FILE), corpus_signature(study))
-    return digest(own, [signature(path) for path in files])
+    names = list(study.rounds)
+    around = [study.rounds[other] for other in (name, *settings.reads)]
+    # Of the other rounds, a draw depends only on whether one waits for the corpus's new documents.
+    later = any(not study.rounds[other].source for other in names[names.index(name) + 1 :])
+    written = (
+        repr(around),
+        repr(study.settings.corpus),
+        reserved_columns(study),
+        later and not settings.sample,
+    )
+    return digest(
+        version("nullband"), written, corpus_signature(study), list(map(signature, files))
+    )
 
 
 def is_fresh(study: Study, name: str) -> bool:
     with suppress(OSError):
         return _stamp_path(study, name).read_text() == _stamp(study, name)
     return False
+
+
+@contextmanager
+def catching_up(round_: OpenRound, part: str) -> Iterator[None]:
+    """Around the work that brings the ledger's "draw" or "labels" up to date with the study."""
+    before = inputs(round_.study, round_.name)
+    yield
+    write_file(_stamp_path(round_.study, f"{round_.name}.{part}"), _drawn_from(round_, before))
+
+
+def has_caught_up(round_: OpenRound, part: str) -> bool:
+    """Whether that work would find nothing to do, so that the labelling page can open at once."""
+    with suppress(OSError):
+        held = _stamp_path(round_.study, f"{round_.name}.{part}").read_text()
+        return held == _drawn_from(round_, inputs(round_.study, round_.name))
+    return False
+
+
+def _drawn_from(round_: OpenRound, inputs: str) -> str:
+    state = round_.state
+    draw = {key: value for key, value in state.facts.draw.items() if key != "hash"}
+    return digest(inputs, draw, state.mark.cases, len(round_.ledger.losses))
 
 
 def panel_warning(study: Study, name: str) -> str | None:
@@ -60,7 +98,7 @@ def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -
     tables = read_tables(study, name, ("rounds", "models"))
     if (
         inputs(study, name) == inputs_before
-        and ledger.read().seals == seals_listed
+        and ledger.read().mark.seals == seals_listed
         and ledger.head == tables["rounds"][0]["ledger_head"]
         and not any(model["waiting"] for model in tables["models"])
     ):
@@ -71,7 +109,11 @@ def _stamp(study: Study, name: str) -> str:
     outputs = [study.warehouse / table / f"{name}.parquet" for table in schemas()]
     outputs += [study.ledger_path(name), *sorted(study.reports(name).glob("*"))]
     shared = [study.warehouse / "nullband.duckdb", study.warehouse / "reports" / "index.html"]
-    return digest(inputs(study, name), list(map(signature, outputs)), [p.exists() for p in shared])
+    removed = {path.stem for path in (study.warehouse / "rounds").glob("*.parquet")} - {
+        *study.rounds
+    }
+    present = [path.exists() for path in shared]
+    return digest(inputs(study, name), list(map(signature, outputs)), present, sorted(removed))
 
 
 def _stamp_path(study: Study, name: str) -> Path:

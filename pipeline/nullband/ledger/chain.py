@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import orjson
 
@@ -13,13 +13,25 @@ from nullband.core.errors import NullbandError
 from nullband.core.files import sync, sync_path
 from nullband.core.formats import Format, unchanged
 from nullband.ledger import lines
+from nullband.ledger.records import Record
 
-# Format 2 adds "more" and further kinds of record. A line of format 1 is a whole write in it.
+# Format 2 adds "more", blocks and further kinds of record. A line of format 1 is a whole write in
+# it.
 FORMAT = Format(migrations=(unchanged,))
-Record = dict[str, Any]
 
 _BUFFER = 1 << 20
 _LONG_WRITE = 1 << 14
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a reader stands, and all that it needs to go on from there."""
+
+    head: str
+    offset: int
+    lines: int
+    ends_line: bool
+    version: int
 
 
 class Chain:
@@ -29,6 +41,14 @@ class Chain:
         self.path, self._round = path, round_name
         self.head, self.offset, self.lines = b"", 0, 0
         self._ends_line, self._version = True, 1
+
+    @property
+    def position(self) -> Position:
+        return Position(self.head.decode(), self.offset, self.lines, self._ends_line, self._version)
+
+    def resume(self, at: Position) -> None:
+        self.head, self.offset, self.lines = at.head.encode(), at.offset, at.lines
+        self._ends_line, self._version = at.ends_line, at.version
 
     def read(self) -> Iterator[Record]:
         """The records past this position. An unfinished write is passed over; damage raises."""

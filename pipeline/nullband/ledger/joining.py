@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nullband.core.errors import NullbandError
 from nullband.core.hashing import digest
-from nullband.ledger.chain import Record
+from nullband.ledger.records import Record
 
 
 class Joining:

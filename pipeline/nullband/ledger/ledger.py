@@ -1,18 +1,19 @@
-"""Reading a ledger, and the only ways of adding to one."""
+"""A ledger on disk: following it as it grows, and adding to it under its lock."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any
 
-from nullband.core import limits
-from nullband.core.errors import NullbandError, require
+from nullband.core.errors import NullbandError
 from nullband.core.files import locked, signature, sync_path
-from nullband.core.hashing import digest
-from nullband.ledger.chain import Chain, Record
+from nullband.core.question import ONLY_QUESTION
+from nullband.ledger.chain import Chain
+from nullband.ledger.checkpoint import EVERY_BYTES, Checkpoint, load_checkpoint, save_checkpoint
+from nullband.ledger.entry import Entry
 from nullband.ledger.merge import Merged, merge_file
-from nullband.ledger.state import Answer, Case, Failure, Seal, State
+from nullband.ledger.records import Record
+from nullband.ledger.state import State
 from nullband.ledger.witness import (
     SHORT_HEAD,
     Witness,
@@ -31,6 +32,8 @@ class Ledger:
 
     _signature: str | None
     _seen: set[str]
+    _states: dict[str, State]
+    _repairs: list[Record]
 
     def __init__(self, study: Study, round_name: str) -> None:
         self._study, self._round = study, round_name
@@ -55,11 +58,23 @@ class Ledger:
     def head(self) -> str:
         return self._chain.head.decode()
 
-    def read(self) -> State:
+    @property
+    def losses(self) -> list[Record]:
+        """The records of the losses that the user has accepted."""
+        self.read()
+        return [record for record in self._repairs if record["kind"] == "loss"]
+
+    def read(self, question: str = ONLY_QUESTION) -> State:
         """An error if the file is damaged, or has lost records that it is known to have had."""
         if not self._writing and signature(self.path) != self._signature:
             self._require_whole()
-        return self._state
+        return self._state(question)
+
+    def mentions(self, word: str) -> bool:
+        """Whether the word stands anywhere in the file. Nothing is parsed or checked."""
+        with suppress(OSError, ValueError), self.path.open("rb") as file:
+            return mmap(file.fileno(), 0, access=ACCESS_READ).find(word.encode()) >= 0
+        return False
 
     def lost(self) -> Witness | None:
         """Catch up with the file, and give the witness whose head it lacks, if there is one."""
@@ -74,15 +89,16 @@ class Ledger:
     def verify(self, head: str | None = None) -> tuple[int, bool]:
         """Read it all afresh: how many records it has, and whether `head` starts one's hash."""
         self._forget()
-        self.read()
+        self._follow("", afresh=True)
+        self._require_whole()
         return self._chain.lines, head is not None and self._chain.holds(head)
 
     @contextmanager
-    def writing(self) -> Iterator["Entry"]:
+    def writing(self, question: str = ONLY_QUESTION) -> Iterator[Entry]:
         """Add records under the lock. They are on disk when this ends, or none of them is."""
         with self._locked():
             self._require_whole()
-            with self._appending() as entry:
+            with self._appending(question) as entry:
                 yield entry
 
     def accept_loss(self) -> None:
@@ -111,7 +127,7 @@ class Ledger:
         return last_write(self._study, self._round) or last_run(self._study, self._round)
 
     def _leave_witness(self) -> None:
-        models = sorted(model for model, answers in self._state.answers.items() if answers)
+        models = sorted({model for state in self._states.values() for model in state.facts.served})
         leave_witness(self._study, self._round, Witness(self.head, models))
 
     def _require_whole(self) -> None:
@@ -123,12 +139,19 @@ class Ledger:
                 f"nullband verify {self._round} --accept-loss"
             )
 
-    def _follow(self, wanted: str) -> None:
+    def _follow(self, wanted: str, *, afresh: bool = False) -> None:
         """Read what is new. `_seen` notes the `wanted` head, which saves looking for it again."""
         if (now := signature(self.path)) == self._signature:
             return
         if not self._chain.continues():
             self._forget()
+            if not afresh and (saved := load_checkpoint(self._checkpoint, self.path)):
+                self._chain.resume(saved.position)
+                self._states, self._repairs, self._saved_at = (
+                    saved.states,
+                    saved.repairs,
+                    saved.position.offset,
+                )
         self._seen = {wanted} & {self.head, *self._seen}
         try:
             for record in self._chain.read():
@@ -139,23 +162,28 @@ class Ledger:
             self._forget()
             raise
         self._signature = now
+        if not afresh:
+            self._save_if_due()
 
     def _accounts_for(self, head: str) -> bool:
         """Whether the head is in the chain, or a `loss` or `merge` record says where it went."""
-        known = head == self.head or head in self._seen or head[:SHORT_HEAD] in self._replaced
+        replaced = {short for record in self._repairs for short in record.get("heads", ())}
+        known = head == self.head or head in self._seen or head[:SHORT_HEAD] in replaced
         return known or self._chain.holds(head)
 
     @contextmanager
-    def _appending(self) -> Iterator["Entry"]:
+    def _appending(self, question: str = ONLY_QUESTION) -> Iterator[Entry]:
         before, self._writing = self.head, True
         try:
             with self._chain.appending() as write:
 
                 def add(record: Record) -> None:
+                    if question != ONLY_QUESTION:
+                        record["question"] = question
                     write(record)
                     self._take(record)
 
-                yield Entry(self._state, add)
+                yield Entry(self._state(question), add)
         except BaseException:
             self._forget()
             raise
@@ -167,93 +195,42 @@ class Ledger:
         elif self.head and getattr(last_write(self._study, self._round), "head", "") != self.head:
             sync_path(self.path)  # These lines came from elsewhere, such as git pull.
             self._leave_witness()
+        self._save_if_due()
+
+    def _state(self, question: str) -> State:
+        if question not in self._states:
+            self._states[question] = State(self._round)
+        return self._states[question]
 
     def _take(self, record: Record) -> None:
         if record["kind"] in ("loss", "merge"):
-            self._replaced.update(record.get("heads", ()))
-        if record["kind"] != "merge":
-            self._state.apply(record)
+            self._repairs.append(record)
+        elif record["kind"] != "ledger":
+            self._state(record.get("question", ONLY_QUESTION)).apply(record)
+        elif record["round"] != self._round:
+            raise NullbandError(
+                f'ledger/{self.path.name}, line 1: this is the ledger of "{record["round"]}". '
+                "A round keeps its name."
+            )
 
     def _apply(self, record: Record) -> None:
         try:
             self._take(record)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise self._chain.damaged(self._chain.lines) from None
-        if self._state.round != self._round:
-            raise NullbandError(
-                f'ledger/{self.path.name}, line 1: this is the ledger of "{self._state.round}". '
-                "A round keeps its name."
+
+    @property
+    def _checkpoint(self) -> Path:
+        """Not through `Study.scratch`, which writes, because a read-only study is read as well."""
+        return self._study.root / ".nullband" / "checkpoints" / self._round
+
+    def _save_if_due(self) -> None:
+        if self._chain.offset - self._saved_at >= EVERY_BYTES:
+            self._saved_at, now = self._chain.offset, self._chain.position
+            save_checkpoint(
+                self._checkpoint, self.path, Checkpoint(now, self._states, self._repairs)
             )
 
     def _forget(self) -> None:
-        self._chain, self._state = Chain(self.path, self._round), State(self._round)
-        self._signature, self._seen = None, set()
-        self._replaced: set[str] = set()
-
-
-class Entry:
-    """One write to a ledger. `state` is up to date, with what has been added so far."""
-
-    def __init__(self, state: State, add: Callable[[Record], None]) -> None:
-        self.state, self._add = state, add
-        # To the microsecond, so that a label changed and changed back has a seal of its own.
-        self._time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        self._question = ""
-
-    def record(self, kind: str, **fields: Any) -> None:
-        """Any record but a seal or an answer. Empty fields are left out."""
-        require(kind not in ("seal", "answer"), "Seals and answers have rules of their own.")
-        self._write(kind, fields)
-
-    def seal(
-        self,
-        case: Case,
-        label: str,
-        *,
-        source: str,
-        labeller: str = "",
-        ambiguous: bool = False,
-        note: str = "",
-        exposed: bool = False,
-        row: str | None = None,
-    ) -> bool:
-        """Seal a label on the case's content. False if that changes nothing.
-
-        `row` stands for the row of a file that the label came from, and is remembered either way.
-        """
-        require("question" in self.state.frozen, "A label needs the round's question frozen first.")
-        held, note = case.sealed, note[: limits.NOTE_CHARACTERS]
-        same_marks = held and (held.ambiguous, held.note) == (ambiguous, note or held.note)
-        if held and held.label == label and (case.asked or same_marks):
-            if row is not None and self.state.rows[source].get(case.id) != row:
-                self._write("row", {"case": case.id, "source": source, "row": row})
-            return False
-        self._question = self._question or digest(self.state.frozen["question"])
-        fields = {"case": case.id, "content": case.content, "label": label}
-        marks = {"labeller": labeller, "ambiguous": ambiguous, "time": self._time}
-        seal = digest(
-            self.state.round, case.id, case.content, self._question, label, *marks.values()
-        )
-        more = {"seal": seal, "source": source, "exposed": exposed, "note": note, "row": row}
-        self._write("seal", fields | marks | more)
-        return True
-
-    def answer(self, case: Case, model: str, seal: Seal | None, outcome: Answer | Failure) -> None:
-        """Record what a model said, under the seal that stood when it was asked."""
-        if not self.state.triage and not (seal and seal in (case.seal, *case.earlier)):
-            raise NullbandError(f'The case "{case.id}" has no such seal, so it takes no answer.')
-        if case.id in self.state.answers[model]:
-            return
-        fields: Record = {"case": case.id, "model": model}
-        if isinstance(outcome, Answer):
-            fields |= {"entry": self.state.models[model]["entry"], "seal": seal and seal.hash}
-        fields |= {name: getattr(outcome, name) for name in outcome.__slots__}
-        self._write("answer" if isinstance(outcome, Answer) else "failure", fields)
-
-    def _write(self, kind: str, fields: Record) -> None:
-        kept = {
-            k: v
-            for k, v in fields.items()
-            if v or not (v is None or v is False or v in ("", (), {}))
-        }
-        self._add({"kind": kind, **kept})
+        self._chain, self._states, self._repairs = Chain(self.path, self._round), {}, []
+        self._signature, self._seen, self._saved_at = None, set(), 0

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from nullband.core.files import replacing, sync_path, write_file
 from nullband.ledger import lines
-from nullband.ledger.chain import Chain, Record
+from nullband.ledger.chain import Chain
 from nullband.ledger.joining import Joining
+from nullband.ledger.records import Record, unpacked
 from nullband.ledger.sides import sides
 from nullband.ledger.witness import SHORT_HEAD
 
@@ -66,7 +67,8 @@ def _is_whole(side: list[bytes], present: list[bytes]) -> bool:
 
 
 def _records(chain: Chain, side: list[bytes]) -> list[Record]:
-    return [record for line in side if (record := chain.step(line + b"\n"))]
+    read = (chain.step(line + b"\n") for line in side)
+    return [record for line in read if line for record in unpacked(line)]
 
 
 def _seal_hashes(records: list[Record]) -> set[str]:

@@ -1,226 +1,266 @@
-"""What a ledger's records add up to. docs/formats.md describes each kind of record."""
+"""What a ledger's records on one question add up to. docs/formats.md describes each kind."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from sys import intern
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from nullband.core.question import Probabilities
-from nullband.ledger.chain import Record
+import polars as pl
 
-FROM_PAGE, FROM_STUDY, FROM_FILE, FROM_ROUND = "page", "study", "file:", "round:"
-_NO_GROUPS: Mapping[str, str] = {}
+from nullband.ledger.index import Logs, index_of
+from nullband.ledger.records import FROM_ROUND, Record
 
+CaseColumn = Literal[
+    # From the draw. `content` hashes the text with `columns`, and `text` the text alone.
+    "position", "content", "text", "columns", "gate", "decision", "groups",
+    # Flags, which `where` can use. `reached` means skipped, or sealed at some time.
+    # on.
+    "gated", "sealed", "skipped", "reached", "answered", "broken",
+    # The seal in force, or null.
+    "label", "labeller", "ambiguous", "note", "time", "seal", "source", "exposed", "seal_order",
+    # The seal under which a model first answered, or null.
+    "asked_label", "asked_ambiguous", "asked_exposed", "asked_labeller", "asked_seal", "asked_order",
+    # The latest seal, also if the content has changed since.
+    "latest_label", "latest_time", "latest_source",
+    "skip_reason",
+]  # fmt: skip
+AnswerColumn = Literal[
+    "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass", "bounded"
+]
 
-@dataclass(slots=True)
-class Seal:
-    """`order` counts the round's seals; `source` is the page, a file or an earlier round."""
-
-    case: str
-    content: str
-    label: str
-    labeller: str
-    ambiguous: bool
-    time: str
-    hash: str
-    source: str
-    exposed: bool
-    note: str
-    order: int
-
-
-@dataclass(slots=True)
-class Answer:
-    served: str
-    p: Probabilities
-    payload: str
-    confidence: float | None = None
-    latency_ms: float | None = None
-    cost: float | None = None
-    mass: float | None = None
-    bounded: bool = False
+_DRAWN = ("content", "text", "columns", "gate", "decision", "groups")
+_ORDERS = {"seal_order": "seal_row", "asked_order": "asked_row"}
+_PATCH_UP_TO = 100
 
 
-@dataclass(slots=True)
-class Failure:
-    error: str
-    retry: bool
-    latency_ms: float | None = None
-    cost: float | None = None
+class Mark(NamedTuple):
+    """How many cases, seals and skips had been recorded at some moment."""
+
+    cases: int
+    seals: int
+    skips: int
 
 
-@dataclass(slots=True)
-class Case:
-    """`content` hashes the text with `columns`, and `text` hashes the text alone.
+@dataclass
+class Facts:
+    """What is recorded about the round as a whole. `served` lists each model's versions."""
 
-    `seal` is the one in force, and `asked` the one under which a model first answered.
-    """
-
-    id: str
-    position: int
-    content: str = ""
-    text: str = ""
-    columns: tuple[str, ...] = ()
-    gate: str | None = None
-    decision: str | None = None
-    groups: Mapping[str, str] = field(default_factory=lambda: _NO_GROUPS)
-    seal: Seal | None = None
-    earlier: tuple[Seal, ...] = ()
-    asked: Seal | None = None
-    answered: bool = False
-    broken: bool = False
-    skipped: str | None = None
-
-    @property
-    def sealed(self) -> Seal | None:
-        """The seal in force, unless the content has changed since."""
-        return self.seal if self.seal and self.seal.content == self.content else None
+    draw: Record = field(default_factory=dict)
+    frozen: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, Record] = field(default_factory=dict)
+    served: dict[str, list[str]] = field(default_factory=dict)
+    approvals: list[str] = field(default_factory=list)
+    training: dict[str, Record] = field(default_factory=dict)
+    withheld: dict[str, list[str]] = field(default_factory=dict)
+    confirmations: list[Record] = field(default_factory=list)
+    tries: list[Record] = field(default_factory=list)
+    answer_counts: dict[str, int] = field(default_factory=dict)
+    failures_from: dict[str, int] = field(default_factory=dict)
+    drawn_unanswered: int | None = None
 
 
 class State:
-    def __init__(self, round_name: str) -> None:
-        self.round = round_name
-        self.cases: dict[str, Case] = {}
-        self.draw: Record = {}
-        self.frozen: dict[str, Any] = {}
-        self.models: dict[str, Record] = {}
-        self.answers: dict[str, dict[str, Answer]] = defaultdict(dict)
-        self.failures: dict[str, dict[str, Failure]] = defaultdict(dict)
-        self.spent: dict[str, float] = defaultdict(float)
-        self.rows: dict[str, dict[str, str]] = defaultdict(dict)
-        self.approvals: set[str] = set()
-        self.training: dict[str, Record] = {}
-        self.withheld: dict[str, set[str]] = defaultdict(set)
-        self.confirmations: list[Record] = []
-        self.losses: list[Record] = []
-        self.tries: list[Record] = []
-        self.labellers: set[str] = set()
-        self.seals = 0
-        self.enlarged = False
-        self.looked_at = 0  # How many answers a model had when the latest case got its first seal.
-        self.touched: list[
-            str
-        ] = []  # The case of each draw, seal and skip, for the page to follow.
+    """Other code asks it for tables, and never sees its logs."""
+
+    def __init__(self, round_name: str, facts: Facts | None = None) -> None:
+        self.round, self.facts, self._logs = round_name, facts or Facts(), Logs()
+        self._index: pl.DataFrame | None = None
+        self._outdated: set[str] = set()
+
+    # Questions about the round.
 
     @property
     def triage(self) -> bool:
-        return self.frozen.get("purpose") == "triage"
+        return self.facts.frozen.get("purpose") == "triage"
 
     @property
     def untouched(self) -> bool:
         """Whether nobody has labelled, skipped or asked anything yet."""
-        return not self.frozen and not any(case.skipped for case in self.cases.values())
+        return not self.facts.frozen and not len(self._logs.skips)
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(len(self._logs.cases), len(self._logs.seals), len(self._logs.skips))
+
+    @property
+    def enlarged(self) -> bool:
+        """Whether a case was drawn after a model had answered."""
+        before = self.facts.drawn_unanswered
+        return before is not None and bool(self.count(pl.col("first_row") >= before))
+
+    @property
+    def looked_at(self) -> int:
+        """How many answers a model had given when the last case got its first seal."""
+        most = self._current().filter(~pl.col("gated")).select(pl.col("looked_at").max()).item()
+        return int(most or 0)
+
+    def count(self, where: pl.Expr | None = None) -> int:
+        index = self._current()
+        return index.height if where is None else int(index.select(where.sum()).item())
+
+    def labellers(self) -> set[str]:
+        """Everyone who has sealed a label here, other than through an earlier round."""
+        seals = self._logs.seals.read("labeller", "source").unique()
+        return set(seals.filter(~pl.col("source").str.starts_with(FROM_ROUND))["labeller"])
+
+    def first_sealed(self) -> str:
+        """The time of the round's first seal, if it has one."""
+        log = self._logs.seals
+        return str(log.take(pl.Series([0]), "time").item()) if len(log) else ""
+
+    def spent(self, model: str) -> float:
+        costs = (log.read("model", "cost") for log in (self._logs.answers, self._logs.failures))
+        return float(pl.concat(costs).filter(model=model)["cost"].sum())
+
+    # Questions about its cases.
+
+    def cases(
+        self,
+        *columns: CaseColumn,
+        where: pl.Expr | None = None,
+        ids: pl.Series | Collection[str] | None = None,
+    ) -> pl.DataFrame:
+        """`case_id` and those columns, in the draw's order."""
+        index = self._current()
+        if ids is not None:
+            wanted = ids.implode() if isinstance(ids, pl.Series) else list(ids)
+            index = index.filter(pl.col("case_id").is_in(wanted))
+        index = index if where is None else index.filter(where)
+        found: dict[str, pl.Series] = {}
+        for name in columns:
+            if _ORDERS.get(name, name) in index:
+                found[name] = index[_ORDERS.get(name, name)]
+        sources: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for name in (name for name in columns if name not in found):
+            log, row, column = _source(name)
+            sources[log, row][name] = column
+        for (log, row), names in sources.items():
+            also = ["content"] if "text" in names else []
+            taken = getattr(self._logs, log).take(index[row], *{*names.values(), *also})
+            if also:  # The ledger leaves out a text's hash where it equals the content's.
+                taken = taken.with_columns(text=pl.coalesce("text", "content"))
+            found |= {wanted: taken[column] for wanted, column in names.items()}
+        return pl.DataFrame({"case_id": index["case_id"]} | {name: found[name] for name in columns})
+
+    def answers(self, model: str, *columns: AnswerColumn) -> pl.DataFrame:
+        """`case_id` and those columns, for the model's first answer to each case."""
+        found = self._logs.answers.read("case", "model", *columns).filter(model=model)
+        first = found.filter(pl.col("case").is_first_distinct())
+        return first.drop("model").rename({"case": "case_id"})
+
+    def failures(self, model: str) -> pl.DataFrame:
+        """The latest failure of each case that the model has not answered since."""
+        log = self._logs.failures.read("case", "model", "error", "retry", "latency_ms", "cost")
+        own = log.slice(self.facts.failures_from.get(model, 0)).filter(model=model).drop("model")
+        latest = own.filter(pl.col("case").is_last_distinct()).rename({"case": "case_id"})
+        if latest.is_empty():
+            return latest
+        return latest.join(self.answers(model), on="case_id", how="anti", maintain_order="left")
+
+    def seen_rows(self) -> pl.DataFrame:
+        """For each case and source of labels, the `row` that was last seen there."""
+        rows = self._logs.rows.read("case", "source", "row").rename({"case": "case_id"})
+        return rows.unique(["case_id", "source"], keep="last")
+
+    def notes_of(self, ids: Collection[str]) -> pl.DataFrame:
+        """The `note` of every seal that these cases have had."""
+        seals = self._logs.seals.read("case", "note").filter(pl.col("case").is_in(list(ids)))
+        return seals.rename({"case": "case_id"})
+
+    def touched_since(self, mark: Mark) -> set[str]:
+        """The cases that have been drawn again, sealed or skipped since."""
+        logs = (self._logs.cases, self._logs.seals, self._logs.skips)
+        grown = ((log, start) for log, start in zip(logs, mark, strict=True) if len(log) > start)
+        rows = (log.take(pl.int_range(start, len(log), eager=True), "case") for log, start in grown)
+        return {case for found in rows for case in found["case"]}
+
+    # For the ledger itself.
 
     def apply(self, record: Record) -> None:
-        getattr(self, f"_on_{record['kind']}")(record)
+        facts, logs, model = self.facts, self._logs, record.get("model", "")
+        match record["kind"]:
+            case "draw":
+                facts.draw = record
+                if record.get("restart"):
+                    self._logs, self._index = Logs(), None
+            case "freeze":
+                facts.frozen = record["settings"] | facts.frozen
+            case "model":  # An entry changes only while it has no answers.
+                facts.models[model], facts.failures_from[model] = record, len(logs.failures)
+            case "approval":
+                facts.approvals.append(record["of"])
+            case "training":
+                facts.training[model] = record
+            case "withheld":
+                facts.withheld.setdefault(model, []).extend(record["cases"])
+            case "confirmation":
+                facts.confirmations.append(record)
+            case "try":
+                facts.tries.append(record)
+            case "failure":
+                logs.failures.add(record)
+            case "row":
+                logs.rows.add(record)
+            case "case":
+                logs.cases.add(record)
+                self._index = None
+            case "skip":
+                logs.skips.add(record | {"seals": len(logs.seals)})
+                self._outdate(record)
+            case "seal":
+                logs.seals.add(record | {"answers": max(facts.answer_counts.values(), default=0)})
+                if "row" in record.get("block", ()) or "row" in record:
+                    logs.rows.add(record)
+                self._outdate(record)
+            case "answer":
+                self._add_answers(record, model)
+            case kind:
+                raise KeyError(kind)
 
-    def _on_ledger(self, record: Record) -> None:
-        self.round = record["round"]
+    def parts(self) -> tuple[Logs, pl.DataFrame]:
+        """What a checkpoint holds beside the facts."""
+        return self._logs, self._current()
 
-    def _on_draw(self, record: Record) -> None:
-        self.draw = record
-        if record.get("restart"):
-            self.cases.clear()
+    def restore(self, logs: Logs, index: pl.DataFrame) -> None:
+        self._logs, self._index = logs, index
 
-    def _on_freeze(self, record: Record) -> None:
-        self.frozen = record["settings"] | self.frozen
-
-    def _on_model(self, record: Record) -> None:
-        self.models[record["model"]] = record
-        self.failures[record["model"]].clear()  # An entry changes only while it has no answers.
-
-    def _on_approval(self, record: Record) -> None:
-        self.approvals.add(record["of"])
-
-    def _on_training(self, record: Record) -> None:
-        self.training[record["model"]] = record
-
-    def _on_withheld(self, record: Record) -> None:
-        self.withheld[record["model"]].update(record["cases"])
-
-    def _on_confirmation(self, record: Record) -> None:
-        self.confirmations.append(record)
-
-    def _on_loss(self, record: Record) -> None:
-        self.losses.append(record)
-
-    def _on_try(self, record: Record) -> None:
-        self.tries.append(record)
-
-    def _on_case(self, record: Record) -> None:
-        case = self.cases.get(record["case"])
-        if case is None:
-            case = self.cases[record["case"]] = Case(record["case"], len(self.cases))
-            self.enlarged = self.enlarged or any(self.answers.values())
-        self.touched.append(case.id)
-        case.content = record["content"]
-        case.text = record.get("text") or case.content
-        case.columns = tuple(map(intern, record.get("columns", ())))
-        case.gate, case.decision = record.get("gate"), record.get("decision")
-        case.groups = record.get("groups", _NO_GROUPS)
-
-    def _on_skip(self, record: Record) -> None:
-        self.cases[record["case"]].skipped = record["reason"]
-        self.touched.append(record["case"])
-
-    def _on_row(self, record: Record) -> None:
-        self.rows[record["source"]][self.cases[record["case"]].id] = intern(record["row"])
-
-    def _on_seal(self, record: Record) -> None:
-        case = self.cases[record["case"]]
-        seal = Seal(
-            case.id,
-            case.content if record["content"] == case.content else record["content"],
-            intern(record["label"]),
-            intern(record.get("labeller", "")),
-            record.get("ambiguous", False),
-            intern(record["time"]),
-            record["seal"],
-            intern(record["source"]),
-            record.get("exposed", False),
-            record.get("note", ""),
-            self.seals,
+    def _add_answers(self, record: Record, model: str) -> None:
+        facts, before = self.facts, len(self._logs.answers)
+        self._logs.answers.add(record)
+        self._outdate(record)
+        facts.answer_counts[model] = (
+            facts.answer_counts.get(model, 0) + len(self._logs.answers) - before
         )
-        self.seals += 1
-        self.touched.append(case.id)
-        if not seal.source.startswith(FROM_ROUND):
-            self.labellers.add(seal.labeller)
-        if not case.seal and not case.gate:
-            self.looked_at = max(map(len, self.answers.values()), default=0)
-        case.earlier += (case.seal,) if case.seal else ()
-        case.seal, case.skipped = seal, None
-        case.broken |= case.asked is not None and case.asked.label != seal.label
-        if "row" in record:
-            self._on_row(record)
+        versions = record.get("block", {}).get("served") or [record["served"]]
+        if not set(versions) <= set(known := facts.served.get(model, [])):
+            facts.served[model] = sorted({*known, *versions})
+        if facts.drawn_unanswered is None:
+            facts.drawn_unanswered = len(self._logs.cases)
 
-    def _on_answer(self, record: Record) -> None:
-        case, model = self.cases[record["case"]], record["model"]
-        if not self.triage:
-            # The request named a seal. Any other label since then breaks it, even if changed back.
-            seals = [seal for seal in (*case.earlier, case.seal) if seal]
-            since = seals[[seal.hash for seal in seals].index(record["seal"]) :]
-            case.asked = case.asked or since[0]
-            case.broken |= any(seal.label != since[0].label for seal in since)
-        case.answered = True
-        self.failures[model].pop(case.id, None)
-        self.spent[model] += record.get("cost", 0)
-        self.answers[model][case.id] = Answer(
-            intern(record["served"]),
-            record["p"],
-            record["payload"],
-            record.get("confidence"),
-            record.get("latency_ms"),
-            record.get("cost"),
-            record.get("mass"),
-            record.get("bounded", False),
-        )
+    def _outdate(self, record: Record) -> None:
+        if "block" in record or len(self._outdated) >= _PATCH_UP_TO:
+            self._index = None
+        elif self._index is not None:
+            self._outdated.add(record["case"])
 
-    def _on_failure(self, record: Record) -> None:
-        self.spent[record["model"]] += record.get("cost", 0)
-        self.failures[record["model"]][self.cases[record["case"]].id] = Failure(
-            record["error"],
-            record.get("retry", False),
-            record.get("latency_ms"),
-            record.get("cost"),
-        )
+    def _current(self) -> pl.DataFrame:
+        """After a few labels, only those cases' rows are worked out again."""
+        if self._index is None:
+            self._index = index_of(self._logs).with_row_index("position").rechunk()
+        elif self._outdated:
+            patch = index_of(self._logs, list(self._outdated))
+            at = self._index["first_row"].search_sorted(patch["first_row"])
+            changed = (self._index[c.name].clone().scatter(at, c) for c in patch.drop("case_id"))
+            self._index = self._index.with_columns(changed)
+        self._outdated.clear()
+        return self._index
+
+
+def _source(name: str) -> tuple[str, str, str]:
+    """The log that holds a column, the index's column of row numbers, and its name in the log."""
+    if name in _DRAWN:
+        return "cases", "case_row", name
+    if name == "skip_reason":
+        return "skips", "skip_row", "reason"
+    which, _, column = name.partition("_")
+    return ("seals", f"{which}_row", column) if column else ("seals", "seal_row", name)

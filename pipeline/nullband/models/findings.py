@@ -14,9 +14,8 @@ from nullband.core.formats import Stored
 from nullband.models.probe import Observed
 from nullband.stats.answers import confidence, confidence_slack
 from nullband.stats.cells import Floats
-from nullband.study.models import HttpModel
+from nullband.study.models import HttpModel, is_pinned
 
-_LOOKS_PINNED = re.compile(r"\d+\.\d+\.\d+|\d{4}-?\d\d-?\d\d|@\w|[-:]v?\d+\.\d+$")
 _FIELD_NAME = re.compile(r"[a-z_]{1,24}")
 _MID_RANGE = (0.25, 0.75)
 _SD_ALLOWANCE = 1.5
@@ -51,15 +50,6 @@ class Findings(Noise):
     failed: int
     cost_usd: float | None
     checks: list[Finding]
-
-
-def is_pinned(requested: str, served: Sequence[str]) -> bool:
-    """Whether the name asked for is a version, and the only one that answered.
-
-    >>> is_pinned("jev-1.13.0", ["jev-1.13.0"]), is_pinned("jev-latest", ["jev-latest"])
-    (True, False)
-    """
-    return set(served) == {requested} and bool(_LOOKS_PINNED.search(requested))
 
 
 def findings(

@@ -106,6 +106,10 @@ class Projector:
         size = sum(len(document.text) for document in documents)
         return in_batches(partial(_payloads, self.settings, self.root), documents, size)
 
+    @property
+    def may_read_columns(self) -> bool:
+        return bool(self._build) or not set(self.fields) <= set(BUILT_IN)
+
     def columns_read(self, document: Document) -> tuple[str, ...]:
         """The keys of the document's `meta` that its payload is made from."""
         if self._only_text or not document.meta:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import orjson
+import polars as pl
 
 from nullband.core.hashing import digest
 from nullband.core.rows import Row
@@ -38,10 +39,11 @@ class Preview:
 
 def preview(round_: OpenRound) -> Preview:
     state, settings = round_.state, round_.settings
-    found = payloads(round_, [case for case in state.cases.values() if not case.gate])
+    found = payloads(round_, state.cases(where=~pl.col("gated"))["case_id"])
     models = []
     for name, entry in settings.models.items():
-        left = [payload for case, payload in found.items() if case not in state.answers[name]]
+        answered = set(state.answers(name)["case_id"])
+        left = [payload for case, payload in found.items() if case not in answered]
         approved = is_approved(round_, name)
         if isinstance(entry, HttpModel):
             request = adapter_for(entry, settings.question).request(left[0]) if left else None
@@ -53,18 +55,20 @@ def preview(round_: OpenRound) -> Preview:
             models.append(Sending(name, f"your function {entry.function}", len(left), approved))
     fields = Projector(settings.projection, round_.study.root).fields
     whole = "text" in fields and not settings.projection.build
-    gated = sum(bool(case.gate) for case in state.cases.values())
+    gated = state.count(pl.col("gated"))
     return Preview(fields, whole, gated, found, models)
 
 
 def is_approved(round_: OpenRound, model: str) -> bool:
     entry = round_.settings.models[model]
-    return not needs_approval(entry) or not round_.state.approvals.isdisjoint(_what(round_, model))
+    return not needs_approval(entry) or not set(round_.state.facts.approvals).isdisjoint(
+        _what(round_, model)
+    )
 
 
 def approve(round_: OpenRound, model: str) -> None:
     if not is_approved(round_, model):
-        with round_.ledger.writing() as entry:
+        with round_.writing() as entry:
             entry.record("approval", model=model, of=_what(round_, model)[0])
 
 

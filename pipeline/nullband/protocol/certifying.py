@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import polars as pl
+
 from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
 from nullband.core.rows import Row
@@ -17,16 +19,15 @@ from nullband.production.certificate import (
 )
 from nullband.production.policy import Policy
 from nullband.protocol.frozen import OpenRound, plain
-from nullband.protocol.measured import Measured, is_biased, judge_pairs, measurements
-from nullband.protocol.payloads import document_of
-from nullband.protocol.progress import one_look
+from nullband.protocol.measured import Pairs, is_biased, measurements, one_look
+from nullband.protocol.payloads import unchanged
 from nullband.protocol.tries import tries_of, variant_try
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
+from nullband.stats.judgements import judge
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import read_whole
 from nullband.stats.verdict import barred_by
-from nullband.study.study import Study
 
 
 def write_policy(
@@ -41,7 +42,7 @@ def write_policy(
     """Trying a recalibration is one more try on the same labels."""
     measured = _certifiable(round_, model, served_model)
     curve = _curve(round_, measured, round_.other(recalibrate_on)) if recalibrate_on else None
-    training = round_.state.training.get(measured.model)
+    training = round_.state.facts.training.get(measured.model)
     saved = path.with_suffix(".skops") if training else None
     columns = _frozen_columns(round_)
     origin = Origin(
@@ -50,7 +51,7 @@ def write_policy(
         served_model=measured.served,
         ledger_head=round_.ledger.head,
         **_depends_on(round_),
-        sources=round_.state.frozen.get("sources", {}),
+        sources=round_.state.facts.frozen.get("sources", {}),
         text_columns=columns["text"],
         hidden_columns=columns["hidden"],
         local_model=saved.name if saved else None,
@@ -63,10 +64,16 @@ def write_policy(
     )
     analysis, level = round_.settings.analysis, look_level(own.level, one_look=one_look(round_))
     content = certificate(
-        measured.bounded, analysis, level, origin, curve=curve, audit_share=audit_share
+        judge(measured.distinct, measured.question),
+        analysis,
+        level,
+        origin,
+        curve=curve,
+        audit_share=audit_share,
     )
     content["earlier_tries"] = [row["round"] for row in own.earlier]
-    content["confirmation"] = _earlier_confirmation(round_.study, content)
+    format_1 = "columns" not in round_.state.facts.frozen  # It recorded one only where it was made.
+    content["confirmation"] = _earlier_confirmation(round_, content, anywhere=format_1)
     if training and saved:
         from nullband.protocol.training import load_model
 
@@ -79,7 +86,9 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
     """Test a policy's cutoffs on a later round. A policy gets one try, and so does a round."""
     policy = Policy.load(path)
     content = dict(policy.content)
-    if earlier_try := content["confirmation"] or _earlier_confirmation(round_.study, content):
+    if earlier_try := content["confirmation"] or _earlier_confirmation(
+        round_, content, anywhere=True
+    ):
         raise NullbandError(
             f'{path.name} has had its one confirmation, on "{earlier_try["round"]}".'
         )
@@ -87,26 +96,36 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
     for key, value in _depends_on(round_).items():
         same = content["round"] is None or digest(content[key]) == digest(value)
         require(same, f'"{round_.name}" differs from the policy in its {key}.')
-    if (sources := round_.state.frozen.get("sources")) and content["sources"]:
+    if (sources := round_.state.facts.frozen.get("sources")) and content["sources"]:
         require(
             sources == content["sources"], f'"{round_.name}" differs from the policy in its code.'
         )
     measured = _certifiable(round_, model or content["model"], policy.served_model)
-    earlier = Ledger.of(round_.study, content["round"]).read().cases if content["round"] else {}
-    used = {case.text for case in earlier.values() if case.answered}
-    cases = round_.state.cases
-    fresh = [pair for pair in measured.distinct if cases[pair[0].case].text not in used]
-    require(fresh, f'Every case of "{round_.name}" was also in the round that made the policy.')
-    with round_.ledger.writing() as entry:
+    origin = (
+        Ledger.of(round_.study, content["round"])
+        if content["round"] in Ledger.rounds(round_.study)
+        else None
+    )
+    fresh = measured.distinct
+    if origin:
+        used = origin.read(round_.question).cases("text", where=pl.col("answered"))
+        fresh = _without_texts(round_, fresh, used)
+    require(
+        fresh.height, f'Every case of "{round_.name}" was also in the round that made the policy.'
+    )
+    with round_.writing() as entry:
         require(
-            not entry.state.confirmations,
+            all(made["result"]["round"] != round_.name for made in entry.state.facts.confirmations),
             f'"{round_.name}" has been used for a confirmation. It takes a new round.',
         )
         level = look_level(one_look=one_look(round_))
-        result = confirmation(policy, judge_pairs(measured.question, fresh), level)
+        result = confirmation(policy, judge(fresh, measured.question), level)
         result |= {"round": round_.name, "ledger_head": round_.ledger.head}
         entry.record("confirmation", policy=_identity(content), result=result)
         save_policy(content | {"confirmation": result}, path)
+    if origin:  # So that writing the policy again needs no other ledger than its own.
+        with origin.writing(round_.question) as entry:
+            entry.record("confirmation", policy=_identity(content), result=result)
     return result
 
 
@@ -116,13 +135,21 @@ def _identity(content: Row) -> str:
     return digest(content["round"], content["model"], content["served_model"], cuts)[:16]
 
 
-def _earlier_confirmation(study: Study, content: Row) -> Row | None:
+def _earlier_confirmation(round_: OpenRound, content: Row, *, anywhere: bool) -> Row | None:
     """The ledgers remember a policy's one try, so a fresh copy of the file gets no second."""
-    for name in Ledger.rounds(study):
-        for record in Ledger.of(study, name).read().confirmations:
-            if record["policy"] == _identity(content):
+    study, wanted = round_.study, _identity(content)
+    others = (name for name in Ledger.rounds(study) if Ledger.of(study, name).mentions(wanted))
+    for name in others if anywhere else [round_.name]:
+        for record in Ledger.of(study, name).read(round_.question).facts.confirmations:
+            if record["policy"] == wanted:
                 return dict(record["result"])
     return None
+
+
+def _without_texts(round_: OpenRound, pairs: pl.DataFrame, used: pl.DataFrame) -> pl.DataFrame:
+    """The round's pairs, less those whose text is among the `used` ones."""
+    others = round_.state.cases("text").join(used, on="text", how="anti")
+    return pairs.join(others, on="case_id", how="semi", maintain_order="left")
 
 
 def _depends_on(round_: OpenRound) -> Row:
@@ -131,11 +158,11 @@ def _depends_on(round_: OpenRound) -> Row:
         "question": asdict(settings.question),
         "gates": plain(settings.gates),
         "projection": asdict(settings.projection),
-        "code": round_.state.frozen.get("code", {}),
+        "code": round_.state.facts.frozen.get("code", {}),
     }
 
 
-def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Measured:
+def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Pairs:
     name = round_.name
     require(
         round_.settings.purpose != "triage", f'"{name}" is a triage round: it certifies nothing.'
@@ -150,22 +177,21 @@ def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Me
 
 def _frozen_columns(round_: OpenRound) -> dict[str, list[str]]:
     """Format 1 did not freeze them, so its corpus must still give the texts that were sent."""
-    if frozen := round_.state.frozen.get("columns"):
+    if frozen := round_.state.facts.frozen.get("columns"):
         return dict(frozen)
     columns = round_.columns()
     if columns["text"] and round_.study.path(round_.study.settings.corpus.path).exists():
-        documents = round_.corpus.documents
-        sent = [c for c in round_.state.cases.values() if c.answered and c.id in documents]
+        present = round_.state.cases(ids=round_.corpus.ids, where=pl.col("answered"))["case_id"]
         require(
-            2 * sum(document_of(round_, case) is not None for case in sent) >= len(sent),
+            2 * len(unchanged(round_, present)) >= len(present),
             f'[corpus] text no longer gives the texts that "{round_.name}" was measured on, so a '
             "policy would send others. Put that setting back.",
         )
     return columns
 
 
-def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Measured:
-    found = [measured for measured in measurements(round_) if measured.pairs]
+def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Pairs:
+    found = [measured for measured in measurements(round_) if measured.judgements.height]
     require(found, f'"{round_.name}" has no measured answers yet. Run: nullband run {round_.name}')
     names = sorted({measured.model for measured in found})
     require(model or len(names) == 1, f"Name the model with --model: {some(names)}.")
@@ -179,16 +205,15 @@ def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Me
     return found[0]
 
 
-def _curve(round_: OpenRound, measured: Measured, other: OpenRound) -> Curve:
+def _curve(round_: OpenRound, measured: Pairs, other: OpenRound) -> Curve:
     """Fitted on another round, without any text that is also among the certifying rows."""
     require(
         digest(_depends_on(other)) == digest(_depends_on(round_)),
         f'"{other.name}" has another question, gates or projection than "{round_.name}".',
     )
-    certifying = {round_.state.cases[seal.case].text for seal, _ in measured.pairs}
-    cases = other.state.cases
-    pairs = _measurement(other, measured.model, measured.served).pairs
-    pairs = [pair for pair in pairs if cases[pair[0].case].text not in certifying]
-    require(pairs, "A recalibration is fitted on other cases than those that certify it.")
-    values, outcomes = cut_on(judge_pairs(measured.question, pairs), round_.settings.analysis)
+    certifying = round_.state.cases("text", ids=measured.judgements["case_id"])
+    pairs = _measurement(other, measured.model, measured.served).judgements
+    pairs = _without_texts(other, pairs, certifying)
+    require(pairs.height, "A recalibration is fitted on other cases than those that certify it.")
+    values, outcomes = cut_on(judge(pairs, measured.question), round_.settings.analysis)
     return fit_isotonic(Cells.of(values, outcomes))

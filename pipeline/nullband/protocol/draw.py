@@ -1,27 +1,26 @@
 """The draw: which cases a round is about, in what order, and which of them a gate decides."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator
+
+import orjson
+import polars as pl
 
 from nullband.core import limits
-from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import locked
 from nullband.core.hashing import digest
-from nullband.core.parallel import in_batches
-from nullband.core.rows import Row
-from nullband.corpus import Gatekeeper
-from nullband.ledger import Case, Ledger
-from nullband.privacy import Projector
+from nullband.ledger import Ledger
+from nullband.protocol.designs import in_hash_order
+from nullband.protocol.drawn import DRAWN, NO_CASES, describe, group_values
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.label_files import study_labels
 from nullband.protocol.measured import measurements
+from nullband.protocol.payloads import present_content
 from nullband.protocol.shifts import shift_warning, shifted
 from nullband.study import usercode
-from nullband.study.settings import Gate
 
 _BATCH = 50_000
+_NOBODY = NO_CASES.select("case_id", "text")
 
 
 class IdsShifted(NullbandError):
@@ -43,26 +42,26 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     """
     round_.require_unchanged()
     corpus, settings = round_.corpus, round_.settings
-    if settings.source and not (source := round_.other(settings.source)).state.draw:
+    if settings.source and not (source := round_.other(settings.source)).state.facts.draw:
         update_draw(source)
     how = digest(settings.seed, settings.cases, settings.source, _unique(round_))[:16]
-    draw: Row = {"how": how, "gates": gates_hash(round_), "sample": settings.sample or 0}
-    with locked(round_.study.scratch("locks/draw")), round_.ledger.writing() as entry:
-        state, before = entry.state, entry.state.draw
-        smaller = 0 < draw["sample"] < (before.get("sample") or len(state.cases))
-        regate = before.get("gates") != draw["gates"]
+    gates, sample = gates_hash(round_), settings.sample or 0
+    with locked(round_.study.scratch("locks/draw")), round_.writing() as entry:
+        state, before = entry.state, entry.state.facts.draw
+        smaller = 0 < sample < (before.get("sample") or state.count())
+        regate = before.get("gates") != gates
         restart = bool(before) and state.untouched and (smaller or regate or before["how"] != how)
-        draw |= {"corpus": len(corpus.documents), "chosen_by": settings.cases}
+        draw = {"how": how, "gates": gates, "sample": sample}
+        draw |= {"corpus": len(corpus.ids), "chosen_by": settings.cases}
         if restart or any(before.get(key) != value for key, value in draw.items()):
             entry.record("draw", **draw, restart=restart)
-        changed = list(_changed(round_, list(state.cases.values()), regate))
+        changed = _changed(round_, regate)
         if not (accept_shift or settings.labels_from):  # Reused seals follow the text.
-            _require_same_ids(round_, state.cases, changed)
-        for record in changed:
-            entry.record("case", **record)
-        for record in _new(round_, dict(state.cases)):
-            entry.record("case", **record)
-        _require_few_groups(round_, list(state.cases.values()))
+            _require_same_ids(round_, changed)
+        entry.draw(changed)
+        for cases in _new(round_):
+            entry.draw(cases)
+        _require_few_groups(round_)
 
 
 def gates_hash(round_: OpenRound) -> str:
@@ -71,145 +70,131 @@ def gates_hash(round_: OpenRound) -> str:
     return digest(gates, list(code.values()))[:16]
 
 
-def _require_same_ids(round_: OpenRound, cases: dict[str, Case], changed: list[Row]) -> None:
-    rewritten = {r["case"] for r in changed if (r["text"] or r["content"]) != cases[r["case"]].text}
-    moves = shifted(cases, round_.corpus.documents) if rewritten else {}
+def _require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:
+    held = round_.state.cases("text", ids=changed["case_id"])
+    rewritten = set(changed.join(held, on=["case_id", "text"], how="anti")["case_id"])
+    moves = shifted(round_) if rewritten else {}
     if rewritten & {*moves, *moves.values()}:
         raise IdsShifted(round_.name, moves)
 
 
-def _changed(round_: OpenRound, cases: list[Case], regate: bool) -> Iterator[Row]:
+def _changed(round_: OpenRound, regate: bool) -> pl.DataFrame:
     """An answered case keeps its content and gate for good, and any case keeps its group values."""
-    corpus, names = round_.corpus, round_.study.settings.corpus.groups
-    present = [case for case in cases if case.id in corpus.documents]
-    stale = [
-        case.id
-        for case in present
-        if not case.answered
-        and (regate or corpus.documents[case.id].content(case.columns) != case.content)
-    ]
-    fresh = {record["case"]: record for record in _records(round_, stale)}
-    for case in present:
-        if case.id not in fresh and all(name in case.groups for name in names):
-            continue
-        held = _record(case.id, case.content, case.text, case.columns, case.gate, case.decision)
-        record = fresh.get(case.id, held)
-        if corpus.documents[case.id].content(case.columns) == case.content:
-            record = held | {key: record[key] for key in ("gate", "decision")}
-        groups = {name: corpus.group(case.id, name) for name in names} | dict(case.groups)
-        if (record | {"groups": groups}) != (held | {"groups": dict(case.groups)}):
-            yield record | {"groups": groups}
+    state, present = round_.state, pl.col("case_id").is_in(round_.corpus.ids.implode())
+    unanswered = state.cases("content", "columns", where=~pl.col("answered") & present)
+    edited = unanswered.filter(pl.col("content") != present_content(round_, unanswered))["case_id"]
+    stale = unanswered["case_id"] if regate else edited
+    ids = pl.concat([stale, _lacking_groups(round_, present)])
+    held = state.cases(*DRAWN, ids=ids)
+    fresh = describe(round_, stale)
+    now = held.update(fresh.select("case_id", "gate", "decision"), on="case_id", include_nulls=True)
+    rewritten = fresh.filter(pl.col("case_id").is_in(edited.implode())).drop("groups")
+    now = now.update(rewritten, on="case_id", include_nulls=True)
+    pairs = zip(group_values(round_, now["case_id"]), now["groups"], strict=True)
+    now = now.with_columns(groups=pl.Series([_with_new_groups(*p) for p in pairs], dtype=pl.String))
+    return now.join(held, on=now.columns, how="anti", nulls_equal=True, maintain_order="left")
 
 
-def _new(round_: OpenRound, drawn: dict[str, Case]) -> Iterator[Row]:
-    sample = round_.settings.sample
-    wanted = sample - sum(not case.gate for case in drawn.values()) if sample else None
+def _lacking_groups(round_: OpenRound, among: pl.Expr) -> pl.Series:
+    """The cases that were drawn before the study named one of its groups."""
+    if not (names := set(round_.study.settings.corpus.groups)):
+        return NO_CASES["case_id"]
+    cases = round_.state.cases("groups", where=among).fill_null("{}")
+    lacking = [held for held in cases["groups"].unique() if names - orjson.loads(held).keys()]
+    return cases.filter(pl.col("groups").is_in(lacking))["case_id"]
+
+
+def _with_new_groups(now: str | None, held: str | None) -> str | None:
+    values = orjson.loads(held or "{}")
+    merged = orjson.loads(now or "{}") | values
+    return held if merged == values else orjson.dumps(merged).decode()
+
+
+def _new(round_: OpenRound, taken: pl.DataFrame | None = None) -> Iterator[pl.DataFrame]:
+    """The cases that the round still needs, in batches. `taken` is what other rounds hold."""
+    state, sample, unique = round_.state, round_.settings.sample, _unique(round_)
+    wanted = sample - state.count(~pl.col("gated")) if sample else None
     if wanted is not None and wanted <= 0:
         return
-    candidates, texts = _candidates(round_, drawn)
-    texts |= {case.text for case in drawn.values()} if _unique(round_) else set()
+    candidates, texts = _candidates(round_, taken)
+    if unique:
+        texts = pl.concat([texts, state.cases("text")["text"]])
     start = 0
-    while start < len(candidates):
-        batch = candidates[start : start + (min(_BATCH, 2 * wanted + 50) if wanted else _BATCH)]
+    while start < len(candidates) and wanted != 0:
+        batch = candidates.slice(start, min(_BATCH, 2 * wanted + 50) if wanted else _BATCH)
         start += len(batch)
-        for record in _records(round_, batch):
-            if _unique(round_):
-                if (text := record["text"] or record["content"]) in texts:
-                    continue
-                texts.add(text)
-            yield record
-            if wanted and not record["gate"] and not (wanted := wanted - 1):
-                return
+        cases = describe(round_, batch)
+        if unique:
+            cases = cases.filter(
+                pl.col("text").is_first_distinct(), ~pl.col("text").is_in(texts.implode())
+            )
+            texts = pl.concat([texts, cases["text"]])
+        if wanted:
+            passes = pl.col("gate").is_null()
+            cases = cases.filter(passes.cum_sum() - passes < wanted)
+            wanted -= cases["gate"].null_count()
+        yield cases
 
 
-def _candidates(round_: OpenRound, drawn: dict[str, Case]) -> tuple[list[str], set[str]]:
+def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Series, pl.Series]:
     """The ids that may still be drawn, in order, and the texts that other rounds hold."""
-    settings, documents = round_.settings, round_.corpus.documents
-    texts: set[str] = set()
+    settings, drawn = round_.settings, round_.state.cases()["case_id"]
+    ids, texts = round_.corpus.ids, _NOBODY["text"]
     if settings.source:
         source = round_.other(settings.source)
-        ids = list(source.state.cases)
+        ids = _among(source.state.cases()["case_id"], ids)
         if settings.cases == "disagreed":
-            wrong = {case for measured in measurements(source) for case in measured.wrong()}
-            ids = [case for case in ids if case in wrong]
-    else:
-        ids = [case for case in documents if case not in drawn]
-        if ids and settings.cases == "random":
-            taken, texts = _taken(round_, growing=bool(drawn))
-            ids = [case for case in ids if case not in taken] if taken is not None else []
-        ids.sort(key=partial(digest, settings.seed, settings.name))
+            wrong = [measured.wrong() for measured in measurements(source)]
+            ids = _among(ids, pl.concat([drawn.clear(), *wrong]))
+    ids = ids.filter(~ids.is_in(drawn.implode()))
+    if len(ids) and not settings.source and settings.cases == "random":
+        if len(drawn) and not settings.sample and _leaves_the_rest(round_):
+            return ids.clear(), texts
+        taken = _taken(round_) if taken is None else taken
+        ids, texts = ids.filter(~ids.is_in(taken["case_id"].implode())), taken["text"]
     if settings.cases == "labelled":
-        labelled = study_labels(round_)
-        ids = [case for case in ids if case in labelled]
-    return [case for case in ids if case in documents and case not in drawn], texts
+        ids = _among(ids, study_labels(round_)["case_id"])
+    return ids if settings.source else in_hash_order(ids, settings.seed, settings.name), texts
 
 
-def _taken(round_: OpenRound, *, growing: bool) -> tuple[set[str] | None, set[str]]:
-    """What other rounds drew or, if they come earlier, would draw. None if all of it is theirs."""
+def _among(ids: pl.Series, others: pl.Series) -> pl.Series:
+    return ids.filter(ids.is_in(others.implode()))
+
+
+def _leaves_the_rest(round_: OpenRound) -> bool:
+    """Whether a later round is there to take the documents that the corpus gains."""
+    rounds = list(round_.study.rounds.values())
+    later = rounds[rounds.index(round_.written) + 1 :]
+    return any(not other.source and other.cases == "random" for other in later)
+
+
+def _taken(round_: OpenRound) -> pl.DataFrame:
+    """The ids and texts that other rounds drew or, if they come earlier, would draw."""
     study = round_.study
-    names = list(study.rounds)
-    fresh = [name for name in names if not study.rounds[name].source]
-    later = [name for name in fresh if names.index(name) > names.index(round_.name)]
-    if (
-        growing
-        and not round_.settings.sample
-        and any(study.rounds[n].cases == "random" for n in later)
-    ):
-        return None, set()  # New documents are left to the later round.
-    ids: set[str] = set()
-    texts: set[str] = set()
-    for name in set(Ledger.rounds(study)) - {round_.name}:
-        if name in fresh or name not in names:
-            for case in Ledger.of(study, name).read().cases.values():
-                ids.add(case.id)
-                texts.add(case.text)
+    fresh = [name for name, other in study.rounds.items() if not other.source]
+    held = [
+        Ledger.of(study, name).read(round_.question).cases("text")
+        for name in Ledger.rounds(study)
+        if name in fresh or name not in study.rounds
+    ]
+    taken = pl.concat([_NOBODY, *held])
     for earlier in map(round_.other, fresh[: fresh.index(round_.name)]):
-        if not earlier.state.draw:
-            for record in _new(earlier, {}):
-                ids.add(record["case"])
-                texts.add(record["text"] or record["content"])
-    return ids, texts
-
-
-def _records(round_: OpenRound, ids: Sequence[str]) -> Iterator[Row]:
-    corpus, settings, root = round_.corpus, round_.settings, round_.study.root
-    documents = [corpus.documents[case] for case in ids]
-    size = sum(len(document.text) for document in documents) if settings.gates else 0
-    gates = in_batches(partial(_stopped_by, settings.gates, root), documents, size)
-    projector = Projector(settings.projection, root) if corpus.is_table and ids else None
-    names = round_.study.settings.corpus.groups
-    for case, document, gate in zip(ids, documents, gates, strict=True):
-        columns = projector.columns_read(document) if projector and not gate else ()
-        text = document.content()
-        content = document.content(columns) if columns else text
-        decision = settings.question.label(gate.otherwise) if gate else None
-        record = _record(case, content, text, columns, gate.title if gate else None, decision)
-        yield record | {"groups": {name: corpus.group(case, name) for name in names}}
-
-
-def _record(
-    case: str,
-    content: str,
-    text: str,
-    columns: tuple[str, ...],
-    gate: str | None,
-    decision: str | None,
-) -> Row:
-    own = {"text": text if text != content else None, "columns": columns}
-    return {"case": case, "content": content, **own, "gate": gate, "decision": decision}
-
-
-def _stopped_by(gates: Sequence[Gate], root: Path, batch: Sequence[Document]) -> list[Gate | None]:
-    return list(map(Gatekeeper(gates, root).stopped_by, batch))
+        if not earlier.state.facts.draw:
+            would = (cases.select("case_id", "text") for cases in _new(earlier, taken))
+            taken = pl.concat([taken, *would])
+    return taken
 
 
 def _unique(round_: OpenRound) -> bool:
     return round_.settings.unique or round_.study.settings.corpus.unique
 
 
-def _require_few_groups(round_: OpenRound, cases: list[Case]) -> None:
-    for name in round_.study.settings.corpus.groups:
-        values = len({case.groups.get(name) for case in cases})
+def _require_few_groups(round_: OpenRound) -> None:
+    if not (names := round_.study.settings.corpus.groups):
+        return
+    held = [orjson.loads(text or "{}") for text in round_.state.cases("groups")["groups"].unique()]
+    for name in names:
+        values = len({groups.get(name) for groups in held})
         require(
             values <= limits.GROUPS,
             f'[corpus] groups: "{name}" has {values:,} values, and the limit is {limits.GROUPS}.',

@@ -1,74 +1,75 @@
 """Whether a labeller may already have seen what a model said about some content."""
 
-from collections import defaultdict
+import polars as pl
 
 from nullband.core.values import fold
-from nullband.ledger import Case, Ledger, State
+from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
 
 
-class _Answered:
-    """What models have answered in one round."""
-
-    def __init__(self, state: State) -> None:
-        self.state, self._size = state, _answers(state)
-        self.labels: dict[str, set[str]] = defaultdict(set)
-        self._columns: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-        for case in state.cases.values():
-            if case.answered:
-                self.labels[case.content].update([case.asked.label] if case.asked else [])
-                self._columns[case.text].add(case.columns)
-
-    def is_of(self, state: State) -> bool:
-        return state is self.state and _answers(state) == self._size
-
-    def holds(self, case: Case) -> bool:
-        """The same content or, under the same id or a projection of other columns, its text."""
-        twin = self.state.cases.get(case.id)
-        return (
-            case.content in self.labels
-            or any(columns != case.columns for columns in self._columns.get(case.text, ()))
-            or bool(twin and twin.answered and twin.text == case.text)
-        )
-
-
 class Exposure:
-    """It follows the study's ledgers, and reads them only once it is asked."""
+    """It follows the study's ledgers, and reads one again only when that has gained answers."""
 
     def __init__(self, round_: OpenRound) -> None:
         self._round = round_
-        self._rounds: dict[str, _Answered] = {}
-        self._known: set[str] = set()
+        self._answered: dict[str, tuple[tuple[int, int], pl.DataFrame]] = {}
 
-    def refresh(self) -> None:
-        study, own = self._round.study, self._round.name
-        for name in {*Ledger.rounds(study), own}:
-            state = Ledger.of(study, name).read()
-            if name not in self._rounds or not self._rounds[name].is_of(state):
-                self._rounds[name] = _Answered(state)
-            if name != own:
-                self._known.update(map(fold, state.labellers))
+    def exposed(self, labels: pl.DataFrame) -> pl.Series:
+        """For each `case_id` and `label` that is about to be sealed.
 
-    def exposed(self, case: Case, label: str, blind_labeller: str = "") -> bool:
-        """`blind_labeller` is the name of someone who labels on the page or on a blind sheet.
-
-        Only such a person can be new to the study, and triage exposes a case to everyone.
+        `blind_labeller` names someone who labels on the page or on a blind sheet, and is otherwise
+        empty. Only such a person can be new to the study. Triage exposes a case to everyone.
         """
-        if not self._rounds:
-            self.refresh()
-        if case.sealed and case.sealed.exposed:
-            return True  # Or changing a label and changing it back would clear it.
-        own = self._rounds[self._round.name]
-        copies = own.labels.get(case.content)
-        if copies and not case.answered and label not in copies:
-            return True  # This round has an answer to the same content, under another id and label.
-        seen = [other for other in self._rounds.values() if other is not own and other.holds(case)]
-        name = fold(blind_labeller)
-        is_new = name and name not in self._known
-        if not is_new and any(loss.get("models") for loss in own.state.losses):
-            return True  # Its answers may have been seen before this round's ledger was lost.
-        return any(other.state.triage or not is_new for other in seen)
+        round_, own = self._round, self._round.state
+        names = (name for name in Ledger.rounds(round_.study) if name != round_.name)
+        others = [Ledger.of(round_.study, name).read(round_.question) for name in names]
+        held = own.cases("content", "text", "columns", "exposed", "answered", ids=labels["case_id"])
+        cases = labels.select("case_id", "label").join(held, on="case_id", maintain_order="left")
+        # A case stays exposed, or changing its label and changing it back would clear it.
+        exposed = cases["exposed"].fill_null(False)
+        if own.facts.served:  # An answer to the same content, under another id and another label.
+            copies = self._of(own).filter(pl.col("label").is_not_null())
+            other_label = _matches(cases, copies, "content") & ~_matches(
+                cases, copies, "content", "label"
+            )
+            exposed |= other_label & ~cases["answered"]
+        asked = [state for state in others if state.facts.served]
+        lost = any(loss.get("models") for loss in round_.ledger.losses)
+        if not asked and not lost:
+            return exposed
+        known = {"", *(fold(name) for state in others for name in state.labellers())}
+        blind = labels["blind_labeller"]
+        is_new = blind.is_in([name for name in blind.unique() if fold(name) not in known])
+        for state in asked:
+            exposed |= self._holds(state, cases) & (~is_new | state.triage)
+        # The answers of this round's own lost ledger may have been seen.
+        return exposed | (~is_new & lost)
+
+    def _holds(self, state: State, cases: pl.DataFrame) -> pl.Series:
+        """The same content or, under the same id or a projection of other columns, its text."""
+        answered = self._of(state).join(cases, on="text", how="semi")
+        read = answered.select("text", theirs="columns").unique()
+        differing = cases.join(read, on="text").filter(
+            pl.col("columns").ne_missing(pl.col("theirs"))
+        )
+        return (
+            _matches(cases, answered, "content")
+            | _matches(cases, answered, "case_id", "text")
+            | _matches(cases, differing, "case_id")
+        )
+
+    def _of(self, state: State) -> pl.DataFrame:
+        version = id(state), sum(state.facts.answer_counts.values())
+        if state.round not in self._answered or self._answered[state.round][0] != version:
+            cases = state.cases(
+                "content", "text", "columns", "asked_label", where=pl.col("answered")
+            )
+            self._answered[state.round] = version, cases.rename({"asked_label": "label"})
+        return self._answered[state.round][1]
 
 
-def _answers(state: State) -> int:
-    return sum(map(len, state.answers.values()))
+def _matches(rows: pl.DataFrame, others: pl.DataFrame, *on: str) -> pl.Series:
+    """For each row, whether one of the others has the same values in those columns."""
+    numbered = rows.select(on).with_row_index()
+    found = numbered.join(others.select(on), on=on, how="semi")["index"]
+    return numbered["index"].is_in(found.implode())

@@ -1,12 +1,13 @@
 """A round as its ledger has frozen it, whatever the study says now."""
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import require
-from nullband.core.question import Question
+from nullband.core.question import ONLY_QUESTION, Question
 from nullband.core.values import fold
 from nullband.corpus import Corpus, load_corpus, reserved_columns
 from nullband.ledger import Entry, Ledger, State
@@ -28,6 +29,7 @@ class OpenRound:
     study: Study
     written: Round
     ledger: Ledger
+    question: str = ONLY_QUESTION
 
     @classmethod
     def of(cls, study: Study, name: str) -> Self:
@@ -48,7 +50,10 @@ class OpenRound:
 
     @property
     def state(self) -> State:
-        return self.ledger.read()
+        return self.ledger.read(self.question)
+
+    def writing(self) -> AbstractContextManager[Entry]:
+        return self.ledger.writing(self.question)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -73,7 +78,7 @@ class OpenRound:
             for key, value in _thaw(self.state).items()
             if value != getattr(self.written, key)
         ]
-        frozen, text = self.state.frozen, self.columns()["text"]
+        frozen, text = self.state.facts.frozen, self.columns()["text"]
         if frozen.get("label_rule", self.written.label_rule) != self.written.label_rule:
             changed.append(f"its label_rule (frozen as {frozen['label_rule']!r})")
         if list(map(fold, (held := frozen.get("columns", {}).get("text", text)))) != list(
@@ -93,7 +98,7 @@ class OpenRound:
 
     def freeze_question(self, entry: Entry) -> None:
         rule, more = self.written.label_rule, dict[str, object]()
-        if rule and "question" not in entry.state.frozen:
+        if rule and "question" not in entry.state.facts.frozen:
             more = {
                 "label_rule": rule,
                 "rule_sources": usercode.fingerprints(self.study.root, [rule]),
@@ -102,7 +107,7 @@ class OpenRound:
 
     def freeze_request(self, entry: Entry) -> None:
         self.freeze_question(entry)
-        if "projection" not in entry.state.frozen:
+        if "projection" not in entry.state.facts.frozen:
             more = {"code": self.code(), "sources": self.sources(), "columns": self.columns()}
             self._freeze(entry, _AT_FIRST_REQUEST, **more)
 
@@ -124,7 +129,9 @@ class OpenRound:
         }
 
     def _freeze(self, entry: Entry, keys: tuple[str, ...], **more: object) -> None:
-        if keys[0] in entry.state.frozen:  # Perhaps by another process, since this one looked.
+        if (
+            keys[0] in entry.state.facts.frozen
+        ):  # Perhaps by another process, since this one looked.
             self.require_unchanged()
         else:
             entry.record(
@@ -140,7 +147,9 @@ def plain(value: Any) -> Any:
 
 
 def _thaw(state: State) -> dict[str, Any]:
-    frozen = {k: v for k, v in state.frozen.items() if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST)}
+    frozen = {
+        k: v for k, v in state.facts.frozen.items() if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST)
+    }
     for key in frozen.keys() & _SECTIONS.keys():
         frozen[key] = build(_SECTIONS[key], frozen[key], key)
     if "gates" in frozen:

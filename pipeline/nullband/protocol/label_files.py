@@ -1,9 +1,10 @@
 """Labels in a table."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
+
+import polars as pl
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.values import fold, is_missing, parse_outcome
@@ -15,65 +16,79 @@ from nullband.tables.spreadsheets import Originals, unguarded
 from nullband.tables.table import quoted
 
 
-@dataclass(frozen=True, slots=True)
-class LabelRow:
-    label: str
-    ambiguous: bool = False
-    labeller: str = ""
-    note: str = ""
-    sheet: SheetKey | None = None
-
-    @property
-    def key(self) -> str:
-        """What must change for the row to count as a new label."""
-        sheet = f"|{self.sheet}" if self.sheet else ""
-        return f"{self.label}{'|ambiguous' * self.ambiguous}{sheet}"
-
-
-def study_labels(round_: OpenRound) -> dict[str, LabelRow]:
+def study_labels(round_: OpenRound) -> pl.DataFrame:
     path = round_.study.path(round_.settings.labels or "")
     require(path.exists(), f"{path} does not exist. It is set by [rounds.{round_.name}] labels.")
     return read_labels(round_, path, round_.settings)
 
 
-def read_labels(round_: OpenRound, path: Path, settings: Round) -> dict[str, LabelRow]:
-    """Each labelled id's row. Any fault stops the whole file."""
+def read_labels(round_: OpenRound, path: Path, settings: Round) -> pl.DataFrame:
+    """A row for each labelled `case_id`. Any fault stops the whole file.
+
+    It has the `label`, `ambiguous`, `labeller` and `note`, the key of our own `sheet` or null, and
+    `row`: what must change for the row to count as a new label.
+    """
     id_name, label_name = settings.label_id, settings.label_column
     table = read_table(path, [id_name, label_name])
-    keys = [SheetKey.parse(cell) if cell else None for cell in _optional(table, KEY_COLUMN)]
-    if exported := any(keys):
+    keys = _mapped(_optional(table, KEY_COLUMN), _sheet_key)
+    if exported := keys.is_not_null().any():
         ids, label_name = _sheet_ids(round_, _optional(table, "id"), keys), "label"
     else:
-        ids = table.ids(id_name, "label_id")
-    cells = table.columns[table.need(label_name, "label_column", position=2)]
-    known = _labels(set(cells), settings, exported=exported)
-    invalid = [i for i, cell in enumerate(cells) if known[cell] is None and not is_missing(cell)]
-    if invalid and not settings.skip_invalid:
+        ids = table.id_series(id_name, "label_id")
+    cells = table.series(table.need(label_name, "label_column", position=2))
+    known = _labels(set(cells.unique()), settings, exported=exported)
+    invalid = cells.is_in([cell for cell in known if known[cell] is None and not is_missing(cell)])
+    if invalid.any() and not settings.skip_invalid:
         raise NullbandError(
-            f"{table.where(invalid)}: {quoted(cells[invalid[0]])} is not an answer to a "
-            f"{settings.question.type} question. Use {settings.question.hint}, or leave the cell "
-            "empty. Nothing was sealed."
+            f"{table.where(invalid.arg_true().to_list())}: {quoted(cells.filter(invalid)[0])} is "
+            f"not an answer to a {settings.question.type} question. Use {settings.question.hint}, "
+            "or leave the cell empty. Nothing was sealed."
         )
     # Only in an exported sheet is a column named "note" surely not part of the document.
-    notes = _optional(table, "note") if exported else [""] * len(cells)
-    columns = (_optional(table, "ambiguous"), _optional(table, "labeller"), notes, keys)
-    rows: dict[str, LabelRow] = {}
-    made: dict[tuple[object, ...], LabelRow] = {}
-    lines = zip(ids, cells, *columns, strict=True)
-    for index, (case, cell, mark, labeller, note, sheet) in enumerate(lines):
-        if (label := known[cell]) is None:
-            continue
-        if not case:
-            raise NullbandError(f"{table.where([index])}: the label has no id. Nothing was sealed.")
-        if (key := (label, mark, labeller, note, sheet)) not in made:
-            marked = parse_outcome(mark) or fold(mark) in ("x", "ambiguous")
-            made[key] = LabelRow(label, marked, labeller.strip(), unguarded(note).strip(), sheet)
-        if rows.setdefault(case, made[key]).label != label:
-            raise NullbandError(
-                f"{table.where([ids.index(case), index])}: two different labels for "
-                f"{quoted(case)}. Keep one. Nothing was sealed."
-            )
-    return rows
+    notes = _optional(table, "note" if exported else None)
+    marks = _mapped(_optional(table, "ambiguous"), lambda cell: "x" if _is_marked(cell) else None)
+    columns = {
+        "case_id": ids,
+        "label": _mapped(cells, known.get),
+        "ambiguous": marks.is_not_null(),
+        "labeller": _mapped(_optional(table, "labeller"), str.strip),
+        "note": _mapped(notes, lambda note: unguarded(note).strip()),
+        "sheet": keys,
+    }
+    rows = pl.DataFrame(columns).with_row_index().drop_nulls("label")
+    _require_one_label_each(table, rows)
+    marked = pl.when("ambiguous").then(pl.lit("ambiguous"))
+    key = pl.concat_str("label", marked, "sheet", separator="|", ignore_nulls=True)
+    return rows.filter(pl.col("case_id").is_first_distinct()).drop("index").with_columns(row=key)
+
+
+def _require_one_label_each(table: Table, rows: pl.DataFrame) -> None:
+    if nameless := rows.filter(case_id="")["index"].head(1).to_list():
+        raise NullbandError(f"{table.where(nameless)}: the label has no id. Nothing was sealed.")
+    repeated = rows.filter(pl.col("case_id").is_duplicated())
+    clashes = repeated.with_columns(first=pl.col("index").first().over("case_id")).filter(
+        pl.col("label") != pl.col("label").first().over("case_id")
+    )
+    for case, first, index in clashes.select("case_id", "first", "index").head(1).iter_rows():
+        raise NullbandError(
+            f"{table.where([first, index])}: two different labels for {quoted(case)}. Keep one. "
+            "Nothing was sealed."
+        )
+
+
+def _mapped(cells: pl.Series, read: Callable[[str], str | None]) -> pl.Series:
+    """`read` of each cell, called once for each distinct one."""
+    distinct = cells.unique()
+    values = pl.Series(list(map(read, distinct)), dtype=pl.String)
+    return cells.replace_strict(distinct, values, return_dtype=pl.String) if len(cells) else cells
+
+
+def _is_marked(cell: str) -> bool:
+    return parse_outcome(cell) or fold(cell) in ("x", "ambiguous")
+
+
+def _sheet_key(cell: str) -> str | None:
+    return str(key) if (key := SheetKey.parse(cell)) else None
 
 
 def _labels(cells: set[str], settings: Round, *, exported: bool) -> dict[str, str | None]:
@@ -88,17 +103,16 @@ def _labels(cells: set[str], settings: Round, *, exported: bool) -> dict[str, st
     return known
 
 
-def _sheet_ids(
-    round_: OpenRound, cells: Sequence[str], keys: Sequence[SheetKey | None]
-) -> list[str]:
+def _sheet_ids(round_: OpenRound, cells: pl.Series, written: pl.Series) -> pl.Series:
     """Each row's case by its key, since a spreadsheet turns an id such as 006 into 6."""
-    cases = round_.state.cases
+    cases = dict(round_.state.cases("content").iter_rows())
+    keys = [SheetKey.parse(cell or "") for cell in written]
     by_id = {id_hash(name): name for name in cases}
     if any(key and key.case and key.case not in by_id for key in keys):
-        by_id |= {id_hash(name): name for name in round_.corpus.documents}
+        by_id |= {id_hash(name): name for name in round_.corpus.ids}
     by_content: dict[str, list[str]] = defaultdict(list)
-    for case in cases.values():
-        by_content[content_hash(case)].append(case.id)
+    for name, content in cases.items():
+        by_content[content_hash(content)].append(name)
 
     def find(name: str, key: SheetKey | None) -> str:
         if key is None or key.case:
@@ -109,9 +123,9 @@ def _sheet_ids(
         found = Originals(same).of(name) or (same if name not in cases else [])
         return found[0] if len(found) == 1 else name
 
-    return [find(unguarded(cell.strip()), key) for cell, key in zip(cells, keys, strict=True)]
+    return pl.Series([find(unguarded(c.strip()), key) for c, key in zip(cells, keys, strict=True)])
 
 
-def _optional(table: Table, name: str) -> list[str]:
-    found = table.find(name)
-    return list(table.columns[found]) if found else [""] * len(table.rows)
+def _optional(table: Table, name: str | None) -> pl.Series:
+    found = name and table.find(name)
+    return table.series(found) if found else pl.repeat("", len(table.rows), eager=True)

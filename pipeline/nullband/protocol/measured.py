@@ -1,33 +1,25 @@
-"""The pairs that a ledger allows to be measured, by model and served version."""
+"""The pairs of label and answer that a ledger allows to be measured, by model and version."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
+import polars as pl
 
 from nullband.core.question import Question
-from nullband.core.rows import Row
-from nullband.ledger import Answer, Case, Seal, State
+from nullband.ledger import State
+from nullband.ledger.state import AnswerColumn
 from nullband.protocol.frozen import OpenRound
-from nullband.stats.answers import (
-    Judged,
-    from_options,
-    from_truth,
-    independent_share,
-    with_vendor_confidence,
-)
-
-Pair = tuple[Seal, Answer]
+from nullband.stats.answers import Judged
+from nullband.stats.cutoffs import fewest_cases
+from nullband.stats.judgements import for_bounds, judge
+from nullband.stats.levels import PEEKING_LEVEL
 
 
-@dataclass
-class Measured:
-    """One measurement's pairs, in the order of their seals. `broken` holds those that left it.
+@dataclass(frozen=True)
+class Pairs:
+    """One model version's rows of the tables `judgements` and `set_aside`, and what it lost.
 
-    `distinct` is what a cutoff's bound counts: each document once, and a broken seal with its label
-    as first sealed, since people correct labels where the model disagreed.
+    `served` is None if every case failed.
     """
 
     question: Question
@@ -35,86 +27,99 @@ class Measured:
     served: str | None
     lost: int
     lost_share: float
-    pairs: list[Pair] = field(default_factory=list)
-    broken: list[Pair] = field(default_factory=list)
-    distinct: list[Pair] = field(default_factory=list)
-
-    @property
-    def key(self) -> Row:
-        return {"model": self.model, "served_model": self.served}
+    judgements: pl.DataFrame
+    set_aside: pl.DataFrame
 
     @cached_property
     def judged(self) -> Judged:
-        return judge_pairs(self.question, self.pairs)
+        return judge(self.judgements, self.question)
 
     @cached_property
-    def bounded(self) -> Judged:
-        same = len(self.distinct) == len(self.pairs) and not self.broken
-        return self.judged if same else judge_pairs(self.question, self.distinct)
+    def distinct(self) -> pl.DataFrame:
+        """What a cutoff's bound counts: each document once, and a broken seal as first sealed."""
+        return for_bounds(self.judgements, self.set_aside)
 
-    def wrong(self) -> list[str]:
-        return [s.case for s, answer in self.pairs if self.question.top(answer.p)[0] != s.label]
-
-
-def judge_pairs(question: Question, pairs: Sequence[Pair]) -> Judged:
-    judged = judge(question, [answer for _, answer in pairs], [seal.label for seal, _ in pairs])
-    copies = Counter(seal.content for seal, _ in pairs)
-    return replace(judged, independent=independent_share(np.array(list(copies.values()))))
+    def wrong(self) -> pl.Series:
+        return self.judgements.filter(pl.col("answer") != pl.col("label"))["case_id"]
 
 
-def judge(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Judged:
-    position = {label: index for index, label in enumerate(question.labels)}
-    p = np.array([answer.p for answer in answers], dtype=float)
-    y = np.array([position[label] for label in labels], dtype=np.intp)
-    judged = from_truth(p, y == 1) if question.type == "truth" else from_options(question, p, y)
-    if all(answer.confidence is not None for answer in answers):
-        stated = np.array([answer.confidence for answer in answers], dtype=float)
-        return with_vendor_confidence(judged, stated, len(question.labels))
-    return judged
-
-
-def measurements(round_: OpenRound) -> list[Measured]:
+def measurements(round_: OpenRound) -> list[Pairs]:
     """Every model that the ledger has asked, also if the study no longer names it."""
     state, question, found = round_.state, round_.settings.question, []
-    reached = reached_cases(state)
-    for model in [] if state.triage else state.models:
-        answers, withheld = state.answers[model], state.withheld[model]
-        counted = [case for case in reached if case.id not in withheld]
-        lost = sum(
-            not case.asked or case.id not in answers or case.broken or case.asked.exposed
-            for case in counted
+    if state.triage or not state.facts.models:
+        return []
+    cases = state.cases(
+        "position",
+        "content",
+        "groups",
+        "broken",
+        "asked_label",
+        "asked_ambiguous",
+        "asked_exposed",
+        "asked_order",
+        where=reached(),
+    )
+    cases = cases.rename(lambda name: name.removeprefix("asked_"))
+    for model in state.facts.models:
+        counted = cases.filter(~pl.col("case_id").is_in(state.facts.withheld.get(model, [])))
+        given = answers_of(state, model, question)
+        pairs = (
+            counted.filter(pl.col("label").is_not_null()).join(given, on="case_id").sort("order")
         )
-        share = lost / len(counted) if counted else 0.0
-        pairs: dict[str, list[Pair]] = defaultdict(list)
-        for case in counted:
-            if case.asked and (answer := answers.get(case.id)):
-                pairs[answer.served].append((case.asked, answer))
-        for served, own in sorted(pairs.items()):
-            measured = Measured(question, model, served, lost, share)
-            for pair in sorted(own, key=lambda pair: pair[0].order):
-                (measured.broken if state.cases[pair[0].case].broken else measured.pairs).append(
-                    pair
-                )
-            first: dict[str, Pair] = {}
-            for pair in own:
-                first.setdefault(pair[0].content, pair)
-            measured.distinct = list(first.values())
-            found.append(measured)
-        if not pairs and state.failures[model]:
-            found.append(Measured(question, model, None, lost, share))
+        lost = counted.height - pairs.select((~pl.col("broken") & ~pl.col("exposed")).sum()).item()
+        share = lost / counted.height if counted.height else 0.0
+        outcome = pl.col("label") == ("true" if question.type == "truth" else pl.col("answer"))
+        pairs = pairs.drop("order").with_columns(
+            pl.col("groups").fill_null("{}"),
+            outcome=outcome.cast(pl.Int8),
+            weight=1.0,
+            question=pl.lit(round_.question),
+            model=pl.lit(model),
+            drawn_by=pl.lit("random"),
+        )
+        versions: list[str | None] = [*pairs["served_model"].unique().sort()]
+        for served in versions or [None] * (not state.failures(model).is_empty()):
+            own = pairs if len(versions) < 2 else pairs.filter(served_model=served)
+            kept, broken = own.filter(~pl.col("broken")), own.filter("broken")
+            aside = broken.drop("broken").with_columns(why=pl.lit("broken"))
+            found.append(Pairs(question, model, served, lost, share, kept.drop("broken"), aside))
     return found
 
 
-def reached_cases(state: State) -> list[Case]:
-    """The ungated cases of the draw, up to the last one that was sealed or skipped."""
-    cases = [case for case in state.cases.values() if not case.gate]
-    while cases and not (cases[-1].seal or cases[-1].skipped):
-        cases.pop()
-    return cases
+def answers_of(state: State, model: str, question: Question, *more: AnswerColumn) -> pl.DataFrame:
+    """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`."""
+    given = state.answers(model, "served", "p", "probabilities", "confidence", *more)
+    each = pl.col("probabilities")
+    top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
+    return given.select(
+        "case_id",
+        "probabilities",
+        "confidence",
+        *more,
+        served_model="served",
+        probability=pl.coalesce("p", each.list.max()),
+        answer=pl.lit(pl.Series(question.labels)).gather(top),
+    )
+
+
+def reached() -> pl.Expr:
+    """Selects the ungated cases of the draw, up to the last one that was sealed or skipped."""
+    ungated = ~pl.col("gated")
+    last = pl.col("position").filter(ungated & pl.col("reached")).max()
+    return ungated & (pl.col("position") <= last).fill_null(False)
+
+
+def one_look(round_: OpenRound) -> bool:
+    """Whether it was labelled to the end of its first draw, with no earlier chance to pass."""
+    state, source = round_.state, round_.settings.labels_from
+    finished = 0 < state.count(~pl.col("gated")) == state.count(reached())
+    unseen = state.looked_at < fewest_cases(round_.settings.analysis.target, PEEKING_LEVEL)
+    enlarged = state.enlarged or bool(source and round_.other(source).state.enlarged)
+    return finished and unseen and not enlarged
 
 
 def is_biased(round_: OpenRound) -> bool:
     """Whether its cases were picked, here or in a round that it follows, for a model's errors."""
     source = round_.settings.source
-    picked = "disagreed" in (round_.state.draw.get("chosen_by"), round_.settings.cases)
+    picked = "disagreed" in (round_.state.facts.draw.get("chosen_by"), round_.settings.cases)
     return picked or bool(source and is_biased(round_.other(source)))

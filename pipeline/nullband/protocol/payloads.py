@@ -1,21 +1,58 @@
 """A drawn case's document, and the payload that may leave the machine for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import cache
+
+import orjson
+import polars as pl
 
 from nullband.core.document import Document
-from nullband.ledger import Case
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
 
-
-def document_of(round_: OpenRound, case: Case) -> Document | None:
-    """The case's document, unless it is gone or is no longer what the ledger recorded."""
-    document = round_.corpus.documents.get(case.id)
-    return document if document and document.content(case.columns) == case.content else None
+_BATCH = 50_000
 
 
-def payloads(round_: OpenRound, cases: Sequence[Case]) -> dict[str, Redacted]:
-    """All are built before any is used, so that a faulty projection sends nothing."""
+@cache
+def column_names(stored: str | None) -> tuple[str, ...]:
+    """A case's `columns`, which the ledger's tables give as JSON."""
+    return tuple(orjson.loads(stored)) if stored else ()
+
+
+def present_content(round_: OpenRound, cases: pl.DataFrame) -> pl.Series:
+    """Each case's content as the corpus has it now, over its `columns`. Null if it is gone."""
+    corpus, content = round_.corpus, round_.corpus.text_hashes(cases["case_id"])
+    if (wider := cases.filter(pl.col("columns").is_not_null())).is_empty():
+        return content
+    columns = dict(wider.select("case_id", "columns").iter_rows())
+    found = {
+        case: document.content(column_names(columns[case]))
+        for case, document in corpus.load(wider["case_id"])
+    }
+    hashes = pl.Series([found.get(case) for case in cases["case_id"]], dtype=pl.String)
+    return hashes.zip_with(hashes.is_not_null(), content)
+
+
+def unchanged(round_: OpenRound, ids: pl.Series) -> pl.Series:
+    """Those of the cases whose document is still what the ledger recorded, in the order given."""
+    cases = round_.state.cases("content", "columns", ids=ids)
+    same = cases.filter(pl.col("content") == present_content(round_, cases))["case_id"]
+    return ids.filter(ids.is_in(same.implode()))
+
+
+def documents(round_: OpenRound, ids: pl.Series) -> Iterator[tuple[str, Document]]:
+    """The cases' documents, except those that are gone or have changed."""
+    return iter(round_.corpus.load(unchanged(round_, ids)) if len(ids) else ())
+
+
+def payload_batches(round_: OpenRound, ids: pl.Series) -> Iterator[dict[str, Redacted]]:
     projector = Projector(round_.settings.projection, round_.study.root)
-    documents = {case.id: found for case in cases if (found := document_of(round_, case))}
-    return dict(zip(documents, projector.payloads(list(documents.values())), strict=True))
+    same = unchanged(round_, ids) if len(ids) else ids
+    for start in range(0, len(same), _BATCH):
+        batch = dict(round_.corpus.load(same.slice(start, _BATCH)))
+        yield dict(zip(batch, projector.payloads(list(batch.values())), strict=True))
+
+
+def payloads(round_: OpenRound, ids: pl.Series) -> dict[str, Redacted]:
+    """All are built before any is used, so that a faulty projection sends nothing."""
+    return {case: sent for batch in payload_batches(round_, ids) for case, sent in batch.items()}

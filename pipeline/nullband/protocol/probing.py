@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import orjson
+import polars as pl
 
 from nullband.core.document import Document
 from nullband.core.errors import UNANSWERED, NullbandError, nearest, require
@@ -72,8 +73,8 @@ def plan_probe(
         round_ = OpenRound.of(study, round_name)
         round_.require_unchanged()
         state, question = round_.state, round_.settings.question
-        answered = [case for case in state.cases.values() if case.id in state.answers[model]]
-        sent = list(payloads(round_, [case for case in answered if case.sealed][:cases]).values())
+        answered = state.cases(ids=state.answers(model)["case_id"], where=pl.col("sealed"))
+        sent = list(payloads(round_, answered["case_id"].head(cases)).values())
         require(sent, f'"{model}" has answered no sealed case yet. Run: nullband run {round_name}')
         require(
             is_approved(round_, model), f"Approve it first: nullband preview {round_name} --approve"

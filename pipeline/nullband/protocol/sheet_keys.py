@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from nullband.core.hashing import digest
-from nullband.ledger import Case
 
 KEY_COLUMN = "content_hash"
 _KEY = re.compile(r"h([0-9a-f]{12})(?:-([0-9a-f]{14})-([0-9a-f]{8}))?")
@@ -23,10 +22,12 @@ class SheetKey:
     shown: str = ""
 
     @classmethod
-    def of(cls, round_name: str, case: Case, label: str = "", ambiguous: bool = False) -> Self:
+    def of(
+        cls, round_name: str, case: str, content: str, label: str = "", ambiguous: bool = False
+    ) -> Self:
         """Without a label, it is the key of a blind row."""
-        shown = digest(round_name, case.id, case.content, label, ambiguous)[:8]
-        return cls(content_hash(case), id_hash(case.id), shown)
+        shown = digest(round_name, case, content, label, ambiguous)[:8]
+        return cls(content_hash(content), id_hash(case), shown)
 
     @classmethod
     def parse(cls, cell: str) -> Self | None:
@@ -37,8 +38,8 @@ class SheetKey:
         return "h" + "-".join(filter(None, (self.content, self.case, self.shown)))
 
 
-def content_hash(case: Case) -> str:
-    return case.content[:12]
+def content_hash(content: str) -> str:
+    return content[:12]
 
 
 def id_hash(name: str) -> str:

@@ -2,33 +2,34 @@
 
 from collections.abc import Mapping
 
-from nullband.core.document import Document
+import polars as pl
+
 from nullband.core.errors import count, some
-from nullband.ledger import Case
+from nullband.protocol.frozen import OpenRound
 
 
-def shifted(cases: Mapping[str, Case], documents: Mapping[str, Document]) -> dict[str, str]:
+def shifted(round_: OpenRound) -> dict[str, str]:
     """Each drawn id whose document is now under another id, with that id.
 
     A document that was only renamed does not count, since no label can reach the wrong text.
     """
-    left = {
-        name: case.text
-        for name, case in cases.items()
-        if name not in documents or documents[name].content() != case.text
-    }
-    if not left.keys() & documents.keys():
+    corpus, cases = round_.corpus, round_.state.cases("text")
+    cases = cases.with_columns(now=corpus.text_hashes(cases["case_id"]))
+    left = cases.filter(pl.col("text").ne_missing(pl.col("now")))
+    if left["now"].is_null().all():
         return {}
-    now = {
-        doc.content(): name for name, doc in documents.items() if name in left or name not in cases
-    }
-    moves = {
-        name: now[text]
-        for name, text in left.items()
-        if text in now and (name in documents or now[text] in cases)
-    }
+    drawn, stayed = cases["case_id"].implode(), cases.filter(pl.col("text") == pl.col("now"))
+    free = corpus.ids.filter(~corpus.ids.is_in(stayed["case_id"].implode()))
+    homes = pl.DataFrame({"home": free, "text": corpus.text_hashes(free)}).unique(
+        "text", keep="last"
+    )
+    moves = left.join(homes, on="text", maintain_order="left").filter(
+        pl.col("now").is_not_null() | pl.col("home").is_in(drawn)
+    )
     # One edited document can have a copy that was never drawn.
-    return moves if len(moves) > 1 or cases.keys() & moves.values() else {}
+    if moves.height > 1 or moves["home"].is_in(drawn).any():
+        return dict(moves.select("case_id", "home").iter_rows())
+    return {}
 
 
 def shift_warning(round_name: str, moves: Mapping[str, str]) -> str:

@@ -4,17 +4,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from nullband.core.errors import NullbandError, count, require
 from nullband.core.hashing import digest, fraction
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
-from nullband.ledger import Case
 from nullband.models.classifier import Classifier, can_train, duplicate_key
 from nullband.models.trained import Trained
-from nullband.privacy import Redacted
+from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.payloads import payloads
+from nullband.protocol.measured import answers_of
+from nullband.protocol.payloads import documents
 from nullband.stats.intervals import mean_of
 from nullband.study.models import LocalModel, identity
 
@@ -30,7 +31,7 @@ def trained_model(
     round_: OpenRound, name: str, entry: LocalModel, found: dict[str, Redacted], summary: Summary
 ) -> Trained | None:
     """Its training rows are frozen when it is first asked. Their duplicates leave `found`."""
-    record, entry_hash = round_.state.training.get(name), digest(identity(entry))[:16]
+    record, entry_hash = round_.state.facts.training.get(name), digest(identity(entry))[:16]
     if record is None or record["entry"] != entry_hash:
         record = _train(round_, entry)
         if record is None:
@@ -39,21 +40,22 @@ def trained_model(
                 "with at least three for each of two labels."
             )
             return None
-        with round_.ledger.writing() as writing:
+        with round_.writing() as writing:
             round_.freeze_request(writing)
             writing.record("training", model=name, entry=entry_hash, **record)
         summary.notes.append(
             f"{round_.name} · {name}: trained on {count(len(record['cases']), 'case')}, which are "
             "now frozen. To train on later labels too, add the model again under a new name."
         )
-    ids, keys, cases = set(record["cases"]), set(record["keys"]), round_.state.cases
+    ids, keys = set(record["cases"]), set(record["keys"])
+    texts = dict(round_.state.cases("text", ids=found).iter_rows())
     withheld = [
         case
         for case, payload in found.items()
-        if case in ids or keys & {duplicate_key(payload.data), cases[case].text[:16]}
+        if case in ids or keys & {duplicate_key(payload.data), texts[case][:16]}
     ]
     if withheld:
-        with round_.ledger.writing() as writing:
+        with round_.writing() as writing:
             writing.record("withheld", model=name, cases=withheld)
     for case in withheld:
         del found[case]
@@ -65,8 +67,7 @@ def load_model(round_: OpenRound, record: Row) -> Classifier:
     options = len(round_.settings.question.labels)
     with suppress(NullbandError):
         return Classifier.load(model_path(round_, record["version"]), options, record["version"])
-    cases = round_.other(record["round"]).state.cases
-    found = payloads(round_, [cases[case] for case in record["cases"]])
+    found = _payloads(round_, round_.other(record["round"]), pl.Series(record["cases"]))
     require(
         len(found) == len(record["cases"]),
         f"{model_path(round_, record['version'])} is gone, and so are some of the documents that "
@@ -84,15 +85,15 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
         f'the round "{source.name}" asks a question with other answers, so it cannot train this.',
     )
     labelled = _training_labels(source, entry.teacher)
-    data = {case: p.data for case, p in payloads(round_, [case for case, _ in labelled]).items()}
+    data = {case: p.data for case, p in _payloads(round_, source, labelled["case_id"]).items()}
     keys = {case: duplicate_key(payload) for case, payload in data.items()}
     rows = [
-        (case, question.labels.index(label))
-        for case, label in labelled
-        if case.id in data
-        if entry.train_on or fraction("holdout", keys[case.id]) >= entry.holdout
+        (case, text, question.labels.index(label))
+        for case, text, label in labelled.iter_rows()
+        if case in data
+        if entry.train_on or fraction("holdout", keys[case]) >= entry.holdout
     ]
-    inputs, labels = [data[case.id] for case, _ in rows], [label for _, label in rows]
+    inputs, labels = [data[case] for case, _, _ in rows], [label for _, _, label in rows]
     if len(rows) < FEWEST_ROWS or not can_train(labels):
         return None
     classifier = Classifier.train(inputs, labels, len(question.labels))
@@ -101,23 +102,31 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
         "round": source.name,
         "teacher": entry.teacher,
         "version": classifier.version,
-        "cases": [case.id for case, _ in rows],
+        "cases": [case for case, _, _ in rows],
         "labels": labels,
-        "keys": sorted({key for case, _ in rows for key in (keys[case.id], case.text[:16])}),
+        "keys": sorted({key for case, text, _ in rows for key in (keys[case], text[:16])}),
         "curve": _learning_curve(round_, inputs, labels),
     }
 
 
-def _training_labels(source: OpenRound, teacher: str | None) -> list[tuple[Case, str]]:
-    state, question = source.state, source.settings.question
+def _payloads(round_: OpenRound, source: OpenRound, ids: pl.Series) -> dict[str, Redacted]:
+    """The source's documents, through the projection of the round that the model answers in."""
+    found = dict(documents(source, ids))
+    projector = Projector(round_.settings.projection, round_.study.root)
+    return dict(zip(found, projector.payloads(list(found.values())), strict=True))
+
+
+def _training_labels(source: OpenRound, teacher: str | None) -> pl.DataFrame:
+    """`case_id`, the hash of its `text`, and the label to learn."""
+    state = source.state
     if teacher is None:
-        return [(c, seal.label) for c in state.cases.values() if not c.gate and (seal := c.sealed)]
+        return state.cases("text", "label", where=pl.col("sealed") & ~pl.col("gated"))
     require(
-        teacher in {*source.settings.models, *state.models},
+        teacher in {*source.settings.models, *state.facts.models},
         f'the teacher "{teacher}" is not a model of the round "{source.name}".',
     )
-    given = state.answers[teacher]
-    return [(c, question.top(given[c.id].p)[0]) for c in state.cases.values() if c.id in given]
+    given = answers_of(state, teacher, source.settings.question).select("case_id", "answer")
+    return state.cases("text").join(given, on="case_id", maintain_order="left")
 
 
 def _learning_curve(round_: OpenRound, inputs: list[Row], labels: list[int]) -> list[Row]:

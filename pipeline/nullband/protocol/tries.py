@@ -6,12 +6,16 @@ A try's level is fixed when its model first answers, so no later try withdraws a
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+import polars as pl
+
+from nullband.core.errors import NullbandError
 from nullband.core.files import locked
 from nullband.core.rows import Row
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import is_biased, measurements, reached_cases
+from nullband.protocol.measured import is_biased, measurements, reached
 from nullband.stats.cutoffs import could_certify
+from nullband.stats.judgements import judge
 from nullband.stats.levels import PROMISE, try_level
 from nullband.study.models import identity
 from nullband.study.study import Study
@@ -77,14 +81,14 @@ def next_tries(round_: OpenRound) -> list[Try]:
     planned = [
         Try(round_.name, name, served, _keys(name, identity(entry), served))
         for name, entry in settings.models.items()
-        if not state.answers[name]
+        if name not in state.facts.served
         for served in [str(identity(entry).get("model", ""))]
     ]
     return _priced(round_, planned, newest=True)
 
 
 def _record(round_: OpenRound, fresh: list[Try], newest: bool) -> None:
-    with locked(round_.study.scratch("locks/tries")), round_.ledger.writing() as entry:
+    with locked(round_.study.scratch("locks/tries")), round_.writing() as entry:
         held = [(own.name, own.free) for own in _recorded(entry.state)]
         for own in _priced(round_, [t for t in fresh if (t.name, t.free) not in held], newest):
             entry.record("try", **asdict(own))
@@ -93,7 +97,7 @@ def _record(round_: OpenRound, fresh: list[Try], newest: bool) -> None:
 def _recorded(state: State) -> list[Try]:
     return [
         Try(**{key: value for key, value in record.items() if key in Try.__dataclass_fields__})
-        for record in state.tries
+        for record in state.facts.tries
     ]
 
 
@@ -101,17 +105,26 @@ def _unrecorded(round_: OpenRound) -> list[Try]:
     """The measurements with no record, and the free ones that have grown enough to certify."""
     state, settings = round_.state, round_.settings
     held = {(own.model, own.served): own for own in _recorded(state) if not own.variant}
-    unreached = sum(not case.gate for case in state.cases.values()) - len(reached_cases(state))
-    found = []
-    for measured in [] if is_biased(round_) else measurements(round_):
+    served = [(model, version) for model, each in state.facts.served.items() for version in each]
+    if is_biased(round_) or all(
+        key in held and (not held[key].free or settings.purpose == "pilot") for key in served
+    ):
+        return []
+    found, unreached = [], state.count(~pl.col("gated")) - state.count(reached())
+    for measured in measurements(round_):
         own = held.get((measured.model, measured.served or ""))
         if measured.served is None or (own and not own.free):
             continue
         free = settings.purpose == "pilot" or not could_certify(
-            measured.bounded, settings.analysis, PROMISE, unseen=unreached + measured.lost
+            judge(measured.distinct, settings.question),
+            settings.analysis,
+            PROMISE,
+            unseen=unreached + measured.lost,
         )
         if not (own and free):
-            keys = _keys(measured.model, state.models[measured.model]["identity"], measured.served)
+            keys = _keys(
+                measured.model, state.facts.models[measured.model]["identity"], measured.served
+            )
             found.append(Try(round_.name, measured.model, measured.served, keys, free=free))
     return found
 
@@ -161,34 +174,37 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
 def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[Try], set[str]]:
     """The tries that came before these, and the rounds that were asked about the same cases."""
     study, state, labels = round_.study, round_.state, round_.settings.question.labels
-    others, overlapping = [], set()
+    others, overlapping, drawn = [], set(), state.cases()["case_id"]
     for name in Ledger.rounds(study):
-        theirs = Ledger.of(study, name).read()
-        found = _lost(name, theirs)
-        if theirs.frozen and (other := OpenRound.of_ledger(study, name)):
+        ledger = Ledger.of(study, name)
+        try:
+            theirs, found = ledger.read(round_.question), _lost(name, ledger)
+        except NullbandError:  # That round's own run says what is wrong. Here it counts as a try.
+            others += [Try(name, own.model, "", [], "unreadable ledger") for own in together]
+            continue
+        if theirs.facts.frozen and (other := OpenRound.of_ledger(study, name)):
             if other.settings.question.labels != labels:
                 continue
             found += _recorded(theirs)
             if name != round_.name and (newest or _age(study, theirs) < _age(study, state)):
                 fresh = _unrecorded(other)
                 found += [replace(own, level=try_level(0, len(fresh))) for own in fresh]
-        if any(case.answered and case.id in state.cases for case in theirs.cases.values()):
+        if name != round_.name and theirs.cases(ids=drawn, where=pl.col("answered")).height:
             overlapping.add(name)
         latest = {tuple(own.name.values()): own for own in found}
         others += [own for own in latest.values() if not any(map(own.follows, together))]
     return others, overlapping | {round_.name}
 
 
-def _lost(name: str, state: State) -> list[Try]:
+def _lost(name: str, ledger: Ledger) -> list[Try]:
     """A ledger that was lost took its tries with it, and they still count."""
     return [
         Try(name, model, "", [], variant=f"lost ledger {number}")
-        for number, loss in enumerate(state.losses, 1)
+        for number, loss in enumerate(ledger.losses, 1)
         for model in loss.get("models", ())
     ]
 
 
 def _age(study: Study, state: State) -> tuple[str, int]:
     """Format 1 records no tries. They are taken in the order of their rounds' first seals."""
-    first = min((case.seal.time for case in state.cases.values() if case.seal), default="")
-    return first, [*study.rounds, state.round].index(state.round)
+    return state.first_sealed(), [*study.rounds, state.round].index(state.round)

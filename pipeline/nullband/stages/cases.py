@@ -1,48 +1,40 @@
 """The stage `cases`: the draw, with the gates' decisions."""
 
-import orjson
+import polars as pl
 
 from nullband.core.errors import NullbandError
 from nullband.core.summary import Summary
+from nullband.facts.freshness import catching_up
+from nullband.protocol.designs import audit_cases
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.progress import audit_cases
-from nullband.store.parquet import write_table
+from nullband.schemas import UnreadableRow
+from nullband.store.parquet import write_tables
 from nullband.study.study import Study
 
 
 def cases(study: Study, name: str) -> Summary:
-    """Draw the round's cases and apply its gates."""
     round_, summary, unreadable = OpenRound.of(study, name), Summary(), {}
-    had_cases = bool(round_.state.cases)
+    had_cases = bool(round_.state.count())
     try:
-        unreadable = round_.corpus.unreadable
-        update_draw(round_)
+        with catching_up(round_, "draw"):
+            unreadable = round_.corpus.unreadable
+            update_draw(round_)
     except NullbandError as error:
         if not had_cases:
             raise
         summary.add_problem(error)
-    drawn, audits = round_.state.cases.values(), audit_cases(round_)
-    rows = (
-        {
-            "case_id": case.id,
-            "position": case.position,
-            "gated": bool(case.gate),
-            "gate": case.gate,
-            "decision": case.decision,
-            "audit": case.id in audits,
-            "content": case.content,
-            "groups": orjson.dumps(case.groups).decode(),
-        }
-        for case in drawn
+    drawn = round_.state.cases("position", "gated", "gate", "decision", "content", "groups")
+    drawn = drawn.with_columns(
+        pl.col("groups").fill_null("{}"),
+        audit=pl.col("case_id").is_in(audit_cases(round_).implode()),
     )
-    gated = sum(bool(case.gate) for case in drawn)
-    summary.counts = {"drawn": write_table(study, "cases", name, rows), "gated": gated}
-    write_table(
-        study, "unreadable", name, ({"case_id": k, "reason": v} for k, v in unreadable.items())
-    )
-    sample, passing = round_.settings.sample, len(drawn) - gated
-    if not drawn and round_.settings.cases == "random":
+    files = [UnreadableRow(case_id=case, reason=reason) for case, reason in unreadable.items()]
+    write_tables(study, name, round_.ledger.head, {"cases": drawn, "unreadable": files})
+    gated = round_.state.count(pl.col("gated"))
+    summary.counts = {"drawn": drawn.height, "gated": gated}
+    sample, passing = round_.settings.sample, drawn.height - gated
+    if drawn.is_empty() and round_.settings.cases == "random":
         summary.notes.append(
             f"{name}: earlier rounds drew every document. Give them a sample, add documents, or "
             "judge their cases again with same_cases_as."

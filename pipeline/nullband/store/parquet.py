@@ -55,6 +55,14 @@ def scan_table(study: Study, table: str, round_name: str) -> pl.LazyFrame:
 
 def count_rows(study: Study, table: str, round_name: str) -> int:
     return int(scan_table(study, table, round_name).select(pl.len()).collect().item())
+def write_tables(
+    study: Study, round_name: str, ledger_head: str, tables: Mapping[str, Rows]
+) -> dict[str, int]:
+    """Write the tables that a stage made from the ledger at that head, and count their rows."""
+    source = Source.of(study, round_name, ledger_head)
+    return {
+        name: write_table(study, name, round_name, rows, source) for name, rows in tables.items()
+    }
 
 
 def read_tables(study: Study, round_name: str, tables: Iterable[str]) -> Tables:

@@ -1,12 +1,16 @@
 """The `[models]` entries of a study."""
 
 import ipaddress
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from nullband.core.errors import NullbandError, require
 from nullband.study.keys import without_keys
+
+_LOOKS_PINNED = re.compile(r"\d+\.\d+\.\d+|\d{4}-?\d\d-?\d\d|@\w|[-:]v?\d+\.\d+$")
 
 HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
 
@@ -181,6 +185,15 @@ def identity(entry: ModelEntry) -> dict[str, Any]:
         LocalModel: ("train_on", "holdout", "teacher"),
     }[type(entry)]
     return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}
+
+
+def is_pinned(requested: str, served: Sequence[str]) -> bool:
+    """Whether the name asked for is a version, and the only one that answered.
+
+    >>> is_pinned("jev-1.13.0", ["jev-1.13.0"]), is_pinned("jev-latest", ["jev-latest"])
+    (True, False)
+    """
+    return set(served) == {requested} and bool(_LOOKS_PINNED.search(requested))
 
 
 def needs_approval(entry: ModelEntry) -> bool:

@@ -27,6 +27,7 @@ _FLAG_NAMES = (
     "sampled",
 )
 """Columns of true and false that say something about a row, and are never its outcome."""
+_TITLE_LINES = 4
 _ID_NAMES = ("id", "index", "row", "nr", "no", "#", "number", "unnamed: 0")
 
 
@@ -90,7 +91,7 @@ def read_pairs(
     notes = []
     if len(table.columns) > 2 and y_name and not (probability and outcome):
         notes.append(f'The probability is column "{p_name}" and the outcome "{y_name}".')
-    if table.skipped:
+    if len(table.skipped) > _TITLE_LINES:
         notes.append(f"Left out: {count(len(table.skipped), 'line')} above the table.")
     if column.read_as_percent:
         notes.append("The probabilities were read as percentages.")

@@ -1,12 +1,12 @@
-"""The cases that still need a label, kept up to date in constant time per label."""
+"""The cases that still need a label, in the order of the round's design."""
 
-from collections import OrderedDict
 from collections.abc import Collection
 
-from nullband.ledger import Case, State
+import polars as pl
+
+from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.payloads import document_of
-from nullband.protocol.progress import labelling_order
+from nullband.protocol.payloads import unchanged
 
 
 class Queue:
@@ -14,28 +14,33 @@ class Queue:
 
     def __init__(self, round_: OpenRound, *, skipped: bool) -> None:
         self.round, self._state = round_, round_.state
-        self._seen, self._drawn = len(self._state.touched), len(self._state.cases)
-        order = [case for case in labelling_order(round_) if _can_show(round_, case)]
-        self.rank = {case.id: rank for rank, case in enumerate(order, 1)}
-        self.open = OrderedDict(
-            (case.id, case) for case in order if not case.sealed and (skipped or not case.skipped)
-        )
+        self._mark, order = self._state.mark, design_of(round_).to_label()["case_id"]
+        unlabelled = ~pl.col("sealed") & (skipped | ~pl.col("skipped"))
+        waiting = self._state.cases(where=~pl.col("sealed"))["case_id"]
+        gone = waiting.filter(~waiting.is_in(round_.corpus.ids.implode()))
+        self.order = order.filter(~order.is_in(gone.implode())) if len(gone) else order
+        open_ = self._state.cases(where=unlabelled)["case_id"]
+        self.open = self.order.filter(self.order.is_in(open_.implode()))
 
-    def follow(self, state: State) -> bool:
+    def follow(self) -> bool:
         """Take in what the ledger has gained. False if the queue must be made again."""
-        if state is not self._state or len(state.cases) != self._drawn:
+        state = self.round.state
+        if state is not self._state or state.mark.cases != self._mark.cases:
             return False
-        touched, self._seen = state.touched[self._seen :], len(state.touched)
-        for name in touched:
-            case = state.cases.get(name)
-            if case is None or not (case.sealed or case.skipped):
-                return False
-            self.open.pop(name, None)
+        touched, self._mark = state.touched_since(self._mark), state.mark
+        self._close(touched)
         return True
 
-    def first(self, taken: Collection[str]) -> Case | None:
-        return next((case for case in self.open.values() if case.id not in taken), None)
+    def first(self, taken: Collection[str], preferred: str = "") -> str | None:
+        """The next case that nobody else holds and whose document can be shown."""
+        while True:
+            free = (case for case in self.open.head(len(taken) + 1) if case not in taken)
+            held = preferred and preferred not in taken and preferred in self.open
+            case = preferred if held else next(free, None)
+            if case is None or len(unchanged(self.round, pl.Series([case]))):
+                return case
+            self._close([case])
 
-
-def _can_show(round_: OpenRound, case: Case) -> bool:
-    return bool(case.sealed or document_of(round_, case))
+    def _close(self, ids: Collection[str]) -> None:
+        if ids:
+            self.open = self.open.filter(~self.open.is_in(list(ids)))

@@ -4,17 +4,19 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from nullband.core.errors import count, require
 from nullband.core.files import write_file
 from nullband.core.summary import Summary
-from nullband.ledger.state import FROM_FILE, FROM_STUDY
+from nullband.ledger.records import FROM_FILE, FROM_STUDY
+from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.importing import Import, plan_import
 from nullband.protocol.label_files import read_labels
-from nullband.protocol.progress import labelling_order
-from nullband.protocol.sealing import Import, plan_import
 from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey
 from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
-from nullband.web.labelling.shown import answer_names, shown_columns, shown_text
+from nullband.web.labelling.shown import answer_names, shown_columns, shown_texts
 
 _WIDTHS = {"id": 14, "text": 100, "label": 14, "ambiguous": 11, "note": 30, KEY_COLUMN: 15}
 
@@ -23,13 +25,21 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
     """The cases to label, in order, with no model's answer and no mark on a gate's audit."""
     kind = path.suffix.lower()
     require(kind in (".csv", ".xlsx"), f"{path.name}: name the file .csv or .xlsx.")
-    names, columns, rows = answer_names(round_), shown_columns(round_), []
-    for case in labelling_order(round_):
-        seal, text = case.sealed, shown_text(round_, case, columns)
-        if text is not None and (sealed_too or not seal):
-            given = (names[seal.label], "yes" * seal.ambiguous, seal.note) if seal else ("", "", "")
-            shown = (seal.label, seal.ambiguous) if seal else ("", False)
-            rows.append((case.id, text, *given, str(SheetKey.of(round_.name, case, *shown))))
+    names, rows = answer_names(round_), []
+    held = round_.state.cases("content", "label", "ambiguous", "note")
+    cases = (
+        design_of(round_)
+        .to_label()
+        .select("case_id")
+        .join(held, on="case_id", maintain_order="left")
+    )
+    cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
+    texts = dict(shown_texts(round_, cases["case_id"], shown_columns(round_)))
+    for case, content, label, mark, note in cases.iter_rows():
+        if case in texts:
+            given = (names[label], "yes" * mark, note) if label else ("", "", "")
+            key = SheetKey.of(round_.name, case, content, label or "", bool(mark))
+            rows.append((case, texts[case], *given, str(key)))
     require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
     summary = Summary({"cases": len(rows)})
     if kind == ".csv":

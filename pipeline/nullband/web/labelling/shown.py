@@ -1,14 +1,16 @@
 """What a labeller is shown. It is the same for a gate's audit as for any other case."""
 
+from collections.abc import Iterator
+
 import orjson
+import polars as pl
 
 from nullband.core.errors import require
-from nullband.core.summary import Summary
-from nullband.ledger import Case
+from nullband.facts.freshness import catching_up, has_caught_up
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.payloads import document_of
-from nullband.stages.labels import seal_supplied
+from nullband.protocol.payloads import column_names, documents
+from nullband.protocol.sealing import seal_supplied
 from nullband.study.study import Study
 
 
@@ -17,13 +19,17 @@ def open_for_labelling(
 ) -> OpenRound:
     """With its draw up to date and, with `seal`, the labels that the study supplies sealed."""
     round_ = OpenRound.of(study, name)
-    source = round_.written.labels_from
+    source, labels = round_.written.labels_from, round_.written.labels
     require(not source, f'"{name}" takes its labels from "{source}". Label that round instead.')
-    update_draw(round_, accept_shift=accept_shift)
-    if seal and round_.written.labels and study.path(round_.written.labels).exists():
-        seal_supplied(round_, Summary())
+    round_.require_unchanged()
+    if not has_caught_up(round_, "draw"):
+        with catching_up(round_, "draw"):
+            update_draw(round_, accept_shift=accept_shift)
+    if seal and labels and study.path(labels).exists() and not has_caught_up(round_, "labels"):
+        with catching_up(round_, "labels"):
+            seal_supplied(round_)
     require(
-        round_.written.purpose != "triage" or any(round_.state.answers.values()),
+        round_.written.purpose != "triage" or round_.state.facts.served,
         f"A triage round is sorted by a model's answers. Get them first: nullband run {name}",
     )
     return round_
@@ -31,21 +37,21 @@ def open_for_labelling(
 
 def shown_columns(round_: OpenRound) -> list[str]:
     """The columns that the projection reads for any case, beside those that make up the text."""
-    read = {column for case in round_.state.cases.values() for column in case.columns}
+    stored = round_.state.cases("columns")["columns"].unique()
     texts = {name.casefold() for name in round_.study.settings.corpus.text_columns}
+    read = {column for names in map(column_names, stored) for column in names}
     return sorted(column for column in read if column.casefold() not in texts)
 
 
-def shown_text(round_: OpenRound, case: Case, columns: list[str]) -> str | None:
-    """None if the document is gone, or is no longer the one that was drawn."""
-    if (document := document_of(round_, case)) is None:
-        return None
-    values = {column: document.meta.get(column, "") for column in columns}
-    lines = [
-        f"{column}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
-        for column, value in values.items()
-    ]
-    return "\n".join([*lines, "", document.whole]) if lines else document.whole
+def shown_texts(round_: OpenRound, ids: pl.Series, columns: list[str]) -> Iterator[tuple[str, str]]:
+    """Each case with its text, unless its document is gone or is not the one that was drawn."""
+    for case, document in documents(round_, ids):
+        values = {column: document.meta.get(column, "") for column in columns}
+        lines = [
+            f"{column}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
+            for column, value in values.items()
+        ]
+        yield case, "\n".join([*lines, "", document.whole]) if lines else document.whole
 
 
 def answer_names(round_: OpenRound) -> dict[str, str]:

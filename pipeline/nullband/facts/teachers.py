@@ -1,0 +1,37 @@
+"""A local model against the model that taught it. That says nothing about being right."""
+
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.measured import answers_of, one_look
+from nullband.schemas import TeacherAgreementRow
+from nullband.stats.cutoffs import certify
+from nullband.stats.intervals import wilson
+from nullband.stats.judgements import judge
+from nullband.stats.levels import look_level
+
+
+def with_teachers(round_: OpenRound) -> list[TeacherAgreementRow]:
+    state, question, analysis = round_.state, round_.settings.question, round_.settings.analysis
+    rows = []
+    for model, training in state.facts.training.items():
+        taught = answers_of(state, training.get("teacher", ""), question)
+        decisions = taught.select("case_id", label="answer")
+        both = answers_of(state, model, question).join(
+            decisions, on="case_id", maintain_order="left"
+        )
+        if both.is_empty():
+            continue
+        judged, level = judge(both, question), look_level(one_look=one_look(round_))
+        chosen = [t for t in certify(judged, analysis, analysis.cutoff_method, level) if t.chosen]
+        agreement = wilson(int(judged.right.sum()), both.height)
+        row = TeacherAgreementRow(
+            model=model,
+            teacher=training["teacher"],
+            n=both.height,
+            agreement=agreement.value,
+            agreement_low=agreement.low,
+            agreement_high=agreement.high,
+            takeover_share=sum(trial.share for trial in chosen) if chosen else None,
+            lower_bound=min((trial.lower_bound or 0 for trial in chosen), default=None),
+        )
+        rows.append(row)
+    return rows

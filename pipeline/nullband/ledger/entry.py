@@ -1,0 +1,117 @@
+"""One write to a ledger, and the rules that a seal and an answer must meet."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+import orjson
+import polars as pl
+
+from nullband.core import limits
+from nullband.core.errors import NullbandError, require
+from nullband.core.hashing import digest
+from nullband.ledger.records import BLOCK_ROWS, Answer, Failure, Record, Seal, filled, packed
+from nullband.ledger.state import State
+
+_UNMARKED = {"labeller": "", "ambiguous": False, "note": "", "exposed": False, "row": None}
+
+
+class Entry:
+    """`state` is up to date, with what has been added so far."""
+
+    def __init__(self, state: State, add: Callable[[Record], None]) -> None:
+        self.state, self._add = state, add
+        # To the microsecond, so that a label changed and changed back has a seal of its own.
+        self._time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+    def record(self, kind: str, **fields: Any) -> None:
+        """Any record but a seal or an answer."""
+        require(kind not in ("seal", "answer"), "Seals and answers have rules of their own.")
+        self._add(filled({"kind": kind} | fields))
+
+    def draw(self, cases: pl.DataFrame) -> None:
+        """Record cases, from the columns of the draw that `State.cases` gives."""
+        text = pl.when(pl.col("text") != pl.col("content")).then("text")
+        columns = ("content", "text", "columns", "gate", "decision", "groups")
+        self._rows({"kind": "case"}, cases.with_columns(text=text).select("case_id", *columns))
+
+    def seal(self, labels: pl.DataFrame, *, source: str) -> pl.DataFrame:
+        """Seal each `label` on the content that its `case_id` has. Gives the rows that were new.
+
+        `labeller`, `ambiguous`, `note` and `exposed` are optional. So is `row`, which stands for
+        the row of a file that the label came from, and is remembered even if it changes nothing.
+        """
+        state = self.state
+        require(
+            "question" in state.facts.frozen, "A label needs the round's question frozen first."
+        )
+        held = state.cases(
+            "content", "label", "ambiguous", "note", "asked_order", ids=labels["case_id"]
+        )
+        absent = (
+            pl.lit(value).alias(name) for name, value in _UNMARKED.items() if name not in labels
+        )
+        rows = (
+            labels.with_columns(*absent)
+            .select("case_id", "label", *_UNMARKED)
+            .with_columns(
+                pl.col("note").str.slice(0, limits.NOTE_CHARACTERS), pl.col("row").cast(pl.String)
+            )
+            .join(held, on="case_id", suffix="_held", maintain_order="left")
+        )
+        note = pl.col("note")
+        same_marks = (pl.col("ambiguous") == pl.col("ambiguous_held")) & (
+            (note == "") | (note == pl.col("note_held"))
+        )
+        same_label = pl.col("label").eq_missing(pl.col("label_held"))
+        repeats = same_label & (pl.col("asked_order").is_not_null() | same_marks)
+        if (noted := rows.filter(repeats, pl.col("row").is_not_null())).height:
+            seen = state.seen_rows().filter(source=source)
+            unseen = noted.join(seen, on=["case_id", "row"], how="anti", maintain_order="left")
+            self._rows({"kind": "row", "source": source}, unseen.select("case_id", "row"))
+        fresh = rows.filter(~repeats).select("case_id", "content", "label", *_UNMARKED)
+        question, shared = (
+            digest(state.facts.frozen["question"]),
+            {"kind": "seal", "time": self._time},
+        )
+        for part in fresh.iter_slices(BLOCK_ROWS):
+            given = part.select("case_id", "content", "label", "labeller", "ambiguous").iter_rows()
+            hashes = [
+                digest(state.round, case, content, question, label, labeller, mark, self._time)
+                for case, content, label, labeller, mark in given
+            ]
+            self._rows(shared | {"source": source}, part.with_columns(seal=pl.Series(hashes)))
+        return fresh
+
+    def answer(self, case: str, model: str, seal: Seal | None, outcome: Answer | Failure) -> None:
+        """Record what a model said, under the seal that stood when it was asked."""
+        if not self.state.triage and not (seal and seal.case == case):
+            raise NullbandError(f'The case "{case}" has no such seal, so it takes no answer.')
+        fields: Record = {"kind": "failure", "case": case, "model": model}
+        if isinstance(outcome, Answer):
+            fields |= self._answer_of(model) | {"seal": seal and seal.hash}
+        self._add(filled(fields | {name: getattr(outcome, name) for name in outcome.__slots__}))
+
+    def recorded_answers(self, model: str, answers: pl.DataFrame) -> None:
+        """Many at once: `case_id`, `seal`, `served`, `p`, `confidence`, and a failure's `error`."""
+        unsealed = not self.state.triage and answers["seal"].has_nulls()
+        require(not unsealed, "A case has no such seal, so it takes no answer.")
+        failed = pl.col("error").is_not_null()
+        given = answers.filter(~failed).select("case_id", "seal", "served", "p", "confidence")
+        self._rows(self._answer_of(model), given)
+        self._rows(
+            {"kind": "failure", "model": model}, answers.filter(failed).select("case_id", "error")
+        )
+
+    def _answer_of(self, model: str) -> Record:
+        return {"kind": "answer", "model": model, "entry": self.state.facts.models[model]["entry"]}
+
+    def _rows(self, shared: Record, rows: pl.DataFrame) -> None:
+        parse = cache(lambda text: text and orjson.loads(text))
+        for part in rows.rename({"case_id": "case"}).iter_slices(BLOCK_ROWS):
+            columns = part.to_dict(as_series=False)
+            for name in columns.keys() & {"columns", "groups"}:
+                columns[name] = list(map(parse, columns[name]))
+            for record in packed(shared, columns):
+                self._add(record)

@@ -1,0 +1,123 @@
+"""All of a ledger's records of one kind, as a table that only grows.
+
+Long stretches are held as Parquet, and only the columns that are asked for are unpacked. So a
+million cases take little memory, and a checkpoint is these bytes written out.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from nullband.ledger.records import BLOCK_FROM, BLOCK_ROWS, Record
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, made from the record's field `source` (by default, the one of its own name)."""
+
+    type: pl.DataType
+    default: object = None
+    source: str | None = None
+    convert: Callable[[Any], object] | None = None
+
+
+def as_json(value: object) -> str | None:
+    return orjson.dumps(value).decode() if value else None
+
+
+class Log:
+    def __init__(self, fields: Mapping[str, Field], **derived: pl.Expr) -> None:
+        self._fields, self._derived = fields, derived
+        self._packed: list[bytes] = []
+        self._starts = [0]  # The first row of each packed stretch, and then of the recent rows.
+        self._recent = self._frame(0, lambda _: [])
+        self._waiting: list[Record] = []
+
+    def __len__(self) -> int:
+        return self._starts[-1] + self._recent.height + len(self._waiting)
+
+    def add(self, record: Record) -> None:
+        """A single record, or a block."""
+        if "block" not in record:
+            self._waiting.append(record)
+            if len(self._waiting) >= BLOCK_ROWS:
+                self._settle()
+            return
+        self._settle()
+        block = record["block"]
+        size = len(block["case"])
+        self._extend(self._frame(size, lambda name: block.get(name) or [record.get(name)]))
+
+    def read(self, *columns: str) -> pl.DataFrame:
+        self._settle()
+        parts = [self._stretch(index, columns) for index in range(len(self._starts))]
+        return pl.concat(parts, rechunk=False) if self._packed else parts[0]
+
+    def take(self, rows: pl.Series, *columns: str) -> pl.DataFrame:
+        """Those rows, in that order. A null gives a row of nulls."""
+        self._settle()
+        starts = np.array(self._starts)
+        numbers = rows.drop_nulls().to_numpy()
+        needed = np.unique(np.searchsorted(starts, numbers, "right") - 1) if self._packed else [0]
+        if len(needed) == len(starts):
+            return self.read(*columns).select(pl.all().gather(rows))
+        held = pl.concat(
+            [self._recent.select(columns).clear(), *(self._stretch(i, columns) for i in needed)]
+        )
+        # Each row moves up by the size of the stretches before it that were not unpacked.
+        unread = np.diff(starts, append=len(self))
+        unread[needed] = 0
+        stretch = np.searchsorted(starts, rows.fill_null(0).to_numpy(), "right") - 1
+        moved = rows.cast(pl.Int64) - pl.Series(unread.cumsum()[stretch])
+        return held.select(pl.all().gather(moved))
+
+    def stretches(self) -> list[tuple[int, bytes]]:
+        """Everything as Parquet, each stretch with its number of rows."""
+        self._settle()
+        self._pack()
+        return list(zip(np.diff(self._starts).tolist(), self._packed, strict=True))
+
+    def restore(self, stretches: Sequence[tuple[int, bytes]]) -> None:
+        for size, data in stretches:
+            self._packed.append(data)
+            self._starts.append(self._starts[-1] + size)
+
+    def _stretch(self, index: int, columns: Sequence[str]) -> pl.DataFrame:
+        if index == len(self._packed):
+            return self._recent.select(columns)
+        return pl.read_parquet(self._packed[index], columns=list(columns))
+
+    def _settle(self) -> None:
+        if waiting := self._waiting:
+            frame = self._frame(len(waiting), lambda name: [r.get(name) for r in waiting])
+            self._waiting = []
+            self._extend(frame)
+
+    def _extend(self, frame: pl.DataFrame) -> None:
+        self._recent = pl.concat([self._recent, frame], rechunk=True)
+        if self._recent.height >= BLOCK_FROM:
+            self._pack()
+
+    def _pack(self) -> None:
+        if self._recent.height:
+            self._recent.write_parquet(data := BytesIO(), compression="lz4", statistics=False)
+            self.restore([(self._recent.height, data.getvalue())])
+            self._recent = self._recent.clear()
+
+    def _frame(self, size: int, values_of: Callable[[str], list[Any]]) -> pl.DataFrame:
+        """`values_of` gives a field's value for each row, or one value for all of them."""
+        columns = []
+        for name, field in self._fields.items():
+            values = values_of(field.source or name)
+            values = list(map(field.convert, values)) if field.convert else values
+            column = pl.Series(name, values, field.type)
+            if field.type == pl.String and column.null_count() < len(column):
+                column = column.replace("", None)
+            column = column if field.default is None else column.fill_null(field.default)
+            columns.append(column if len(column) == size else column.new_from_index(0, size))
+        return pl.DataFrame(columns).with_columns(**self._derived)

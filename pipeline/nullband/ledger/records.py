@@ -1,0 +1,80 @@
+"""The records that a ledger has one of for each case, and blocks that hold many of them.
+
+A block is one line for thousands of records of one kind. Its key "block" has a list for each field
+that varies, and the fields that they share stand beside it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from nullband.core.question import Probabilities
+
+Record = dict[str, Any]
+Columns = Mapping[str, list[Any]]
+
+FROM_PAGE, FROM_STUDY, FROM_FILE, FROM_ROUND = "page", "study", "file:", "round:"
+"""Where a seal's label came from. The last two are followed by a name."""
+
+BLOCK_FROM, BLOCK_ROWS = 5_000, 25_000
+
+
+@dataclass(frozen=True, slots=True)
+class Seal:
+    """Names a sealed label. A request to a model needs one, and only the ledger hands them out."""
+
+    case: str
+    hash: str
+
+
+@dataclass(slots=True)
+class Answer:
+    served: str
+    p: Probabilities
+    payload: str
+    confidence: float | None = None
+    latency_ms: float | None = None
+    cost: float | None = None
+    mass: float | None = None
+    bounded: bool = False
+
+
+@dataclass(slots=True)
+class Failure:
+    error: str
+    retry: bool
+    latency_ms: float | None = None
+    cost: float | None = None
+
+
+def filled(fields: Mapping[str, Any]) -> Record:
+    """Empty and false fields are left out of a record."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if value or not (value is None or value is False or value in ("", (), [], {}))
+    }
+
+
+def packed(shared: Record, columns: Columns) -> Iterator[Record]:
+    """A record for each row, or one block if there are many.
+
+    >>> list(packed({"kind": "skip"}, {"case": ["a", "b"], "reason": ["unclear", ""]}))
+    [{'kind': 'skip', 'case': 'a', 'reason': 'unclear'}, {'kind': 'skip', 'case': 'b'}]
+    """
+    size = len(columns["case"])
+    if size < BLOCK_FROM:
+        return unpacked(shared | {"block": columns})
+    same = {name: v[0] for name, v in columns.items() if name != "case" and v.count(v[0]) == size}
+    varying = {name: values for name, values in columns.items() if name not in same}
+    return iter([filled(shared | same) | {"block": varying}])
+
+
+def unpacked(record: Record) -> Iterator[Record]:
+    """The records that a line stands for."""
+    if "block" not in record:
+        yield record
+        return
+    shared, block = {k: v for k, v in record.items() if k != "block"}, record["block"]
+    for values in zip(*block.values(), strict=True):
+        yield filled(shared | dict(zip(block, values, strict=True)))

@@ -1,0 +1,61 @@
+"""What the ledger records of a drawn case: hashes of its content, its gate and its groups."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from nullband.core.document import Document
+from nullband.core.parallel import in_batches
+from nullband.corpus import Gatekeeper
+from nullband.ledger.state import CaseColumn
+from nullband.privacy import Projector
+from nullband.protocol.frozen import OpenRound
+from nullband.study.settings import Gate
+
+DRAWN: tuple[CaseColumn, ...] = ("content", "text", "columns", "gate", "decision", "groups")
+NO_CASES = pl.DataFrame(schema=dict.fromkeys(("case_id", *DRAWN), pl.String))
+
+
+def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
+    """`case_id` and the `DRAWN` columns, for ids that the corpus has."""
+    if ids.is_empty():
+        return NO_CASES
+    corpus, settings, root = round_.corpus, round_.settings, round_.study.root
+    projector, text = Projector(settings.projection, root), corpus.text_hashes(ids)
+    found: dict[str, object] = {"case_id": ids, "content": text, "text": text}
+    reads_columns = corpus.is_table and projector.may_read_columns
+    if settings.gates or reads_columns:
+        documents = [document for _, document in corpus.load(ids)]
+        size = sum(len(document.text) for document in documents) if settings.gates else 0
+        gates = in_batches(partial(_stopped_by, settings.gates, root), documents, size)
+        read = [
+            projector.columns_read(document) if reads_columns and not gate else ()
+            for document, gate in zip(documents, gates, strict=True)
+        ]
+        rows = zip(documents, read, text, strict=True)
+        found["content"] = [
+            doc.content(columns) if columns else plain for doc, columns, plain in rows
+        ]
+        found["columns"] = [orjson.dumps(columns).decode() if columns else None for columns in read]
+        found["gate"] = [gate and gate.title for gate in gates]
+        found["decision"] = [gate and settings.question.label(gate.otherwise) for gate in gates]
+    found["groups"] = group_values(round_, ids)
+    nothing = pl.repeat(None, len(ids), dtype=pl.String, eager=True)
+    return pl.DataFrame(
+        {name: found.get(name, nothing) for name in NO_CASES.columns}, NO_CASES.schema
+    )
+
+
+def group_values(round_: OpenRound, ids: pl.Series) -> pl.Series:
+    """Each case's groups as a JSON object, or null if the study has none."""
+    if not (names := round_.study.settings.corpus.groups):
+        return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
+    values = pl.DataFrame({name: round_.corpus.groups(ids, name) for name in names})
+    return values.to_struct().struct.json_encode()
+
+
+def _stopped_by(gates: Sequence[Gate], root: Path, batch: Sequence[Document]) -> list[Gate | None]:
+    return list(map(Gatekeeper(gates, root).stopped_by, batch))

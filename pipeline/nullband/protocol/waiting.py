@@ -1,0 +1,31 @@
+"""Which cases a model may be asked about. This is rule 1: only those whose label is sealed."""
+
+import polars as pl
+
+from nullband.protocol.frozen import OpenRound
+from nullband.study.models import LocalModel
+
+
+def askable(round_: OpenRound) -> pl.Expr:
+    """Selects the cases that may go to a model. Triage asks first, and so yields no verdict."""
+    ungated = ~pl.col("gated")
+    if round_.settings.purpose == "triage":
+        return ungated
+    return ungated & pl.col("sealed") & ~pl.col("broken")
+
+
+def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) -> pl.Series:
+    """The cases that this model should be asked about now. Those never tried come first."""
+    state, entry = round_.state, round_.settings.models.get(model)
+    ids = state.cases(where=askable(round_))["case_id"]
+    if entry is None or (isinstance(entry, LocalModel) and entry.train_on == round_.name):
+        return ids.clear()
+    failures = state.failures(model)
+    done = [
+        state.answers(model)["case_id"],
+        pl.Series(state.facts.withheld.get(model, []), dtype=pl.String),
+    ]
+    done += [] if retry_failed else [failures.filter(~pl.col("retry"))["case_id"]]
+    ids = ids.filter(~ids.is_in(pl.concat(done).implode()))
+    failed = ids.is_in(failures["case_id"].implode())
+    return pl.concat([ids.filter(~failed), ids.filter(failed)])

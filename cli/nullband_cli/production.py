@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -58,6 +58,7 @@ def policy(
     from nullband.study.study import Study
 
     round_ = OpenRound.of(Study.load(study), name)
+    result: PolicyContent | Confirmation
     if confirm:
         result = confirm_policy(round_, confirm, model=model)
         headline = f"{shown(confirm)}   {'' if result['confirmed'] else 'NOT '}CONFIRMED on {name}"
@@ -82,9 +83,7 @@ def policy(
             "\n".join(
                 [
                     headline,
-                    *policy_sides(
-                        cast(PolicyContent | Confirmation, result), written.content["signal"]
-                    ),
+                    *policy_sides(result, written.content["signal"]),
                 ]
             )
         )
@@ -93,9 +92,9 @@ def policy(
         files |= {str(Path(reference.rpartition(":")[0]).parent / file) for file in sources}
     if beside := sorted(filter(None, [*files, written.content["local_model"]])):
         warn(f"Keep beside the policy: {', '.join(beside)}")
-    if not confirm and (tried := result["confirmation"]) and not tried["confirmed"]:
+    if not confirm and (tried := written.content["confirmation"]) and not tried["confirmed"]:
         warn(f'These cutoffs were tested on "{tried["round"]}", and were NOT confirmed there.')
-    if confirm and not result["confirmed"]:
+    if confirm and not result.get("confirmed"):
         raise NullbandError("These cases do not show that it reaches its target.", CONDITION_FAILED)
 
 

@@ -14,6 +14,7 @@ from nullband.core.question import Question
 from nullband.core.rows import Row, Tables
 from nullband.core.values import parse_outcome
 from nullband.report import text
+from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools, Floats
@@ -213,7 +214,7 @@ def assess_example(name: str, **options: Any) -> Assessment:
     return result
 
 
-def policy_of(result: Assessment) -> Row:
+def policy_of(result: Assessment) -> PolicyContent:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
     from nullband.production.certificate import Origin, certificate, require_unbarred
 

@@ -10,7 +10,6 @@ from typing import TypedDict
 import numpy as np
 
 from nullband.core.errors import count, some
-from nullband.core.formats import Stored
 from nullband.models.probe import Observed
 from nullband.stats.answers import confidence, confidence_slack
 from nullband.stats.cells import Floats
@@ -59,7 +58,7 @@ def findings(
     *,
     cutoff: float,
     published_sd: float | None,
-) -> Stored:
+) -> Findings:
     """The probe's result, as `probe --json` prints it."""
     replies = [found.reply for found in seen if found.reply]
     served = sorted({reply.served for reply in replies})
@@ -79,7 +78,7 @@ def findings(
         _finding("latency", "", f"median {median:,.0f} ms, p95 {p95:,.0f} ms" if times else "none"),
     ]
     costs = [reply.cost for reply in replies if reply.cost is not None]
-    result: Findings = {
+    return {
         "requested_model": entry.model,
         "served_models": served,
         "pinned": pinned,
@@ -92,7 +91,6 @@ def findings(
         "cost_usd": sum(costs) if costs else None,
         "checks": checks,
     }
-    return dict(result)
 
 
 def _finding(name: str, documented: str, observed: str, holds: bool | None = None) -> Finding:

@@ -12,7 +12,6 @@ import numpy as np
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.files import write_file
-from nullband.core.formats import Stored
 from nullband.production.policy import FORMAT, Policy
 from nullband.schemas.policy import SIDES, Confirmation, Cut, PolicyContent
 from nullband.stats.answers import Judged, Signal, from_truth
@@ -72,7 +71,7 @@ def certificate(
     *,
     curve: Curve | None = None,
     audit_share: float = AUDIT_SHARE,
-) -> Stored:
+) -> PolicyContent:
     """With a `curve`, cutoffs are tested on its output and then stated on the model's own scale."""
     require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
     values, outcomes = cut_on(judged, analysis)
@@ -88,7 +87,7 @@ def certificate(
         raise NullbandError(_refusal(tested, analysis, level, trials), CONDITION_FAILED)
     if curve:
         chosen = {side: _unmapped(found, values, mapped) for side, found in chosen.items()}
-    content: PolicyContent = {
+    return {
         "format": FORMAT.current,
         "created": datetime.now(UTC).date().isoformat(),
         "kind": judged.kind,
@@ -120,10 +119,9 @@ def certificate(
         "local_model": origin.local_model,
         "confirmation": None,
     }
-    return dict(content)
 
 
-def confirmation(policy: Policy, judged: Judged, level: float) -> Stored:
+def confirmation(policy: Policy, judged: Judged, level: float) -> Confirmation:
     """The policy's own cutoffs tested on fresh cases, with nothing left to choose."""
     content = policy.content
     by_side = sides(judged, content["signal"])
@@ -138,10 +136,10 @@ def confirmation(policy: Policy, judged: Judged, level: float) -> Stored:
         )
         result[side] = _side(found)
         result["confirmed"] &= found.reaches_target
-    return dict(result)
+    return result
 
 
-def save_policy(content: Stored, path: Path) -> None:
+def save_policy(content: PolicyContent, path: Path) -> None:
     write_file(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 

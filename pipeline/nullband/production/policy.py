@@ -33,8 +33,7 @@ class Policy:
     """Cutoffs that a round certified, and what they depend on. Get one with `Policy.load`."""
 
     def __init__(self, content: PolicyContent, folder: Path) -> None:
-        self.content: Mapping[str, Any] = content
-        self._folder = folder
+        self.content, self._folder = content, folder
         self.target = probability(content["target"])
         self.served_model: str | None = content["served_model"]
         self._truth, self._signal = content["kind"] == "truth", str(content["signal"])
@@ -146,7 +145,7 @@ class Policy:
             raise NullbandError(
                 "This policy was made from pairs, so it has no gates or projection."
             )
-        return Preparer(cast(PolicyContent, self.content), self._question, self._folder)
+        return Preparer(self.content, self._question, self._folder)
 
     def _decide(self, answer: object, confidence: object) -> Decision:
         try:

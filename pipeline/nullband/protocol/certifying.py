@@ -22,6 +22,7 @@ from nullband.protocol.frozen import OpenRound, plain
 from nullband.protocol.measured import Pairs, is_biased, measurements, one_look
 from nullband.protocol.payloads import unchanged
 from nullband.protocol.tries import tries_of, variant_try
+from nullband.schemas.policy import Confirmation, PolicyContent
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
 from nullband.stats.judgements import judge
@@ -38,7 +39,7 @@ def write_policy(
     served_model: str | None = None,
     recalibrate_on: str | None = None,
     audit_share: float,
-) -> Row:
+) -> PolicyContent:
     """Trying a recalibration is one more try on the same labels."""
     measured = _certifiable(round_, model, served_model)
     curve = _curve(round_, measured, round_.other(recalibrate_on)) if recalibrate_on else None
@@ -82,7 +83,7 @@ def write_policy(
     return content
 
 
-def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
+def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confirmation:
     """Test a policy's cutoffs on a later round. A policy gets one try, and so does a round."""
     policy = Policy.load(path)
     content = dict(policy.content)
@@ -94,7 +95,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
         )
     require(content["round"] != round_.name, "A policy is confirmed on a later round than its own.")
     for key, value in _depends_on(round_).items():
-        same = content["round"] is None or digest(content[key]) == digest(value)
+        same = content["round"] is None or digest(content.get(key)) == digest(value)
         require(same, f'"{round_.name}" differs from the policy in its {key}.')
     if (sources := round_.state.facts.frozen.get("sources")) and content["sources"]:
         require(
@@ -129,7 +130,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Row:
     return result
 
 
-def _identity(content: Row) -> str:
+def _identity(content: PolicyContent) -> str:
     """The same for a policy that is written again, whatever else its ledger has gained."""
     cuts = [side and (side["cutoff"], side["n"]) for side in (content["accept"], content["reject"])]
     return digest(content["round"], content["model"], content["served_model"], cuts)[:16]

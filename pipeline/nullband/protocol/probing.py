@@ -44,7 +44,7 @@ class Probe:
             seen, pin_works = make_calls(self.entry, self.calls, spent)
         if not any(found.reply for found in seen):
             raise NullbandError(f"{self.model}: no call got a reply ({seen[0].fault}).", UNANSWERED)
-        result = {"model": self.model, "probed": datetime.now(UTC).date().isoformat()}
+        result: Row = {"model": self.model, "probed": datetime.now(UTC).date().isoformat()}
         result |= findings(self.entry, seen, pin_works, cutoff=cutoff, published_sd=published_sd)
         path = probe_path(self.study, self.entry)
         write_file(path, orjson.dumps(result, option=orjson.OPT_INDENT_2))

@@ -86,7 +86,7 @@ def write_policy(
 def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confirmation:
     """Test a policy's cutoffs on a later round. A policy gets one try, and so does a round."""
     policy = Policy.load(path)
-    content = dict(policy.content)
+    content = policy.content
     if earlier_try := content["confirmation"] or _earlier_confirmation(
         round_, content, anywhere=True
     ):
@@ -136,14 +136,17 @@ def _identity(content: PolicyContent) -> str:
     return digest(content["round"], content["model"], content["served_model"], cuts)[:16]
 
 
-def _earlier_confirmation(round_: OpenRound, content: Row, *, anywhere: bool) -> Row | None:
+def _earlier_confirmation(
+    round_: OpenRound, content: PolicyContent, *, anywhere: bool
+) -> Confirmation | None:
     """The ledgers remember a policy's one try, so a fresh copy of the file gets no second."""
     study, wanted = round_.study, _identity(content)
     others = (name for name in Ledger.rounds(study) if Ledger.of(study, name).mentions(wanted))
     for name in others if anywhere else [round_.name]:
         for record in Ledger.of(study, name).read(round_.question).facts.confirmations:
             if record["policy"] == wanted:
-                return dict(record["result"])
+                result: Confirmation = record["result"]
+                return result
     return None
 
 

@@ -55,6 +55,8 @@ def scan_table(study: Study, table: str, round_name: str) -> pl.LazyFrame:
 
 def count_rows(study: Study, table: str, round_name: str) -> int:
     return int(scan_table(study, table, round_name).select(pl.len()).collect().item())
+
+
 def write_tables(
     study: Study, round_name: str, ledger_head: str, tables: Mapping[str, Rows]
 ) -> dict[str, int]:

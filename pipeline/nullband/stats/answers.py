@@ -70,6 +70,8 @@ class Judged:
 def independent_share(copies: Ints) -> float:
     """What a case is worth in a mean, given each document's number of copies: Σm / Σm² (Kish).
 
+    Source: Kish (1965), Survey Sampling.
+
     >>> independent_share(np.array([100] * 7))
     0.01
     """
@@ -77,18 +79,26 @@ def independent_share(copies: Ints) -> float:
 
 
 def from_truth(p: Floats, y: Bools) -> Judged:
-    """The margin is stated as the likelier answer's probability: 0.5 + |p - 0.5|."""
+    """The margin is stated as the likelier answer's probability: 0.5 + |p - 0.5|.
+
+    `p` is P(true) and `y` the label, each of shape (n,). The answer is true where p ≥ 0.5.
+    """
     right = (p >= 0.5) == y
     constant = y if 2 * y.sum() >= len(y) else ~y
     return Judged("truth", p, y, right, constant, {"margin": Signal(np.maximum(p, 1 - p), right)})
 
 
 def from_confidence(p: Floats, right: Bools) -> Judged:
+    """Pairs of how sure an answer was and whether it was right, each of shape (n,)."""
     return Judged("confidence", p, right, right, None, {"probability": Signal(p, right)})
 
 
 def from_options(question: Question, probabilities: Floats, labels: Ints) -> Judged:
-    """`probabilities` has shape (n, K), and `labels` indexes its columns."""
+    """`probabilities` has shape (n, K), and `labels` indexes its columns.
+
+    The top probability is calibrated against whether the top answer was right (Guo et al., 2017).
+    A score's ranked probability score is the mean Brier score of its tail sums (Epstein, 1969).
+    """
     top, rows = probabilities.argmax(axis=1), np.arange(len(labels))
     p, right = probabilities[rows, top], top == labels
     second = np.partition(probabilities, -2, axis=1)[:, -2]
@@ -122,7 +132,11 @@ def from_options(question: Question, probabilities: Floats, labels: Ints) -> Jud
 
 
 def confidence(kind: QuestionType, probabilities: Floats) -> Floats:
-    """
+    """How sure each row of K probabilities is, from 0 to 1.
+
+    A choice: (K·max p - 1) / (K - 1). A score: 1 - Σ p_k·|k - top| / (⌊K² / 4⌋ / K), where the
+    divisor is that sum for equal probabilities and a middle level. A number: max p.
+
     >>> [confidence(kind, np.array([[0.8, 0.2]])).round(2) for kind in ("choice", "score")]
     [array([0.6]), array([0.6])]
     """

@@ -37,7 +37,12 @@ class Calibration:
 def calibration(
     samples: Sequence[Binned], rng: np.random.Generator, *, worlds: int, alpha: float = 0.05
 ) -> Calibration:
-    """The error of a sample, or the mean error of independent samples, against chance."""
+    """The error of a sample, or the mean error of independent samples, against chance.
+
+    The band is the 1 - alpha quantile of the worlds' errors, and the floor is their mean. With r
+    worlds at or above the error, the p-value is (1 + r) / (1 + worlds) (Davison and Hinkley, 1997).
+    Drawing outcomes from the stated odds is consistency resampling (Bröcker and Smith, 2007).
+    """
     ece = sum(sample.ece for sample in samples) / len(samples)
     errors = np.mean([null_errors(sample, rng, worlds) for sample in samples], axis=0)
     p_value = (1 + int((errors >= ece - 1e-12).sum())) / (1 + worlds)
@@ -64,6 +69,8 @@ def ones_distribution(cells: Cells) -> tuple[int, Floats]:
     It inverts the characteristic function Π (1 - p + p·e^it) over mean ± (8σ + 20), outside which
     less than 1e-14 lies. Frequencies at which that function is negligible are left out: about 30
     remain, whatever the number of cases.
+
+    Source of the inversion: Hong (2013), on computing the Poisson binomial distribution.
 
     >>> first, pmf = ones_distribution(Cells.of(np.array([0.5, 0.5]), np.array([True, True])))
     >>> first, pmf.round(9)

@@ -30,6 +30,11 @@ class Baseline:
 
 
 def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> list[Baseline]:
+    """The model, the constant mean outcome, and the model after three kinds of recalibration.
+
+    Each gain is the mean of (p - y)² - (q - y)², for the other predictor's q, with a normal
+    interval. `isotonic` and `scaling` say how q is fitted without the case that it is scored on.
+    """
     cells, analysis = judged.cells, reading.sample.analysis
     accuracy, rate = float(judged.right.mean()), cells.rate
 

@@ -89,6 +89,9 @@ class Binned:
 def binned(cells: Cells, analysis: Analysis) -> Binned:
     """Equal widths with decimal edges, or equal masses that never split equal values.
 
+    A case's bin is ⌊bins·p⌋, or ⌊bins·(its mid-rank / n)⌋. The binned error is the expected
+    calibration error, ECE, of Naeini, Cooper and Hauskrecht (2015).
+
     >>> binned(Cells.of(np.array([0.3, 0.35]), np.array([True, False])), Analysis()).ece
     0.175
     """

@@ -12,7 +12,11 @@ _BATCH = 20_000
 def ece_interval(
     sample: Binned, rng: np.random.Generator, *, resamples: int, alpha: float = 0.05
 ) -> tuple[float, float]:
-    """The percentile bootstrap. Resampling pushes ECE up, so the lower end is capped at ECE."""
+    """The percentile bootstrap. Resampling pushes ECE up, so the lower end is capped at ECE.
+
+    The ends are the alpha / 2 and 1 - alpha / 2 quantiles of the resamples' errors (Efron and
+    Tibshirani, 1993).
+    """
     batches = [min(_BATCH, resamples - done) for done in range(0, resamples, _BATCH)]
     errors = np.concatenate([resampled_errors(sample, rng, size) for size in batches])
     low, high = np.quantile(errors, [alpha / 2, 1 - alpha / 2]).round(14)

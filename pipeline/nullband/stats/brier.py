@@ -26,6 +26,12 @@ class BrierSplit:
 
 
 def brier_split(sample: Binned) -> BrierSplit:
+    """Murphy's (1973) split over bins, and Dimitriadis, Gneiting and Jordan's (2021) without them.
+
+    With r the mean outcome, and n_b cases, mean probability p_b and mean outcome y_b in bin b:
+    reliability = Σ n_b·(p_b - y_b)² / n, resolution = Σ n_b·(y_b - r)² / n and unc = r·(1 - r).
+    With B the Brier score after an isotonic fit: mcb = brier - B, and dsc = unc - B.
+    """
     cells = sample.cells
     rate, observed = cells.rate, sample.true_weight / sample.weight
     unc = rate * (1 - rate)

@@ -23,6 +23,8 @@ class Cusum:
 def cusum(errors: Bools, target: float) -> Cusum:
     """The Bernoulli CUSUM between the promised error e = 1 - target and min(2e, (1 + e) / 2).
 
+    S = max(0, S + the case's log likelihood ratio), with an alarm at S ≥ log 1000 (Page, 1954).
+
     >>> cusum(np.ones(12, dtype=bool), 0.9).alarm
     9
     """

@@ -32,7 +32,17 @@ class Trial:
 
 
 def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: float) -> list[Trial]:
-    """Test each side that the analysis names, at an equal part of the level."""
+    """Test each side that the analysis names, at an equal part of the level.
+
+    A cutoff passes if its Clopper-Pearson lower bound reaches the target. `candidates` divides the
+    level among its cutoffs (Bonferroni). `sequence` tests in a fixed order and stops at the first
+    failure. Both are as in Learn then Test (Angelopoulos et al., 2021).
+
+    >>> from nullband.stats.answers import from_truth
+    >>> judged = from_truth(np.full(60, 0.99), np.ones(60, dtype=bool))
+    >>> [(t.side, t.cutoff) for t in certify(judged, Analysis(), "candidates", 0.05) if t.chosen]
+    [('accept', 0.8)]
+    """
     cut = sides(judged, analysis.signal)
     truth = judged.kind == "truth"
     if truth and analysis.sides != "both":
@@ -87,6 +97,7 @@ def trial(
     target: float,
     level: float,
 ) -> Trial:
+    """One test, by `lower_bound`. `counts` is the cases that pass, and the right ones of them."""
     n, right = counts
     bound, accuracy = lower_bound(right, n, level), right / n if n else None
     reaches = bound is not None and bound >= target

@@ -9,6 +9,10 @@ from nullband.stats.intervals import Estimate, around
 def auc(cells: Cells) -> Estimate:
     """The area under the ROC curve, ties counting half, with DeLong's interval.
 
+    A case's placement is the share of the other class that it is rightly ranked against. AUC is the
+    mean placement, and its variance is the sum over both classes of var(placements) / class size
+    (DeLong, DeLong and Clarke-Pearson, 1988).
+
     >>> auc(Cells.of(np.array([0.1, 0.4, 0.35, 0.8]), np.array([False, False, True, True]))).value
     0.75
     """

@@ -19,6 +19,8 @@ def log10_e(cells: Cells) -> float:
 
     Cases with p exactly 0 or 1 are left out, since clipping them would break the guarantee. By
     Ville's inequality, an honest model ever reaches 100 with probability at most 1%.
+
+    A curve's ratio is Π (q / p)^y·((1 - q) / (1 - p))^(1 - y). Source: Ville (1939).
     """
     return _log10_mean(_log_ratios(cells))
 
@@ -66,4 +68,5 @@ def _log_ratios(cells: Cells) -> Floats:
 
 
 def certain_and_wrong(cells: Cells) -> int:
+    """The number of cases with p = 0 that were true, or with p = 1 that were false."""
     return int(cells.ones[cells.p == 0].sum() + cells.zeros[cells.p == 1].sum())

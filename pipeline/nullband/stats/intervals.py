@@ -10,6 +10,7 @@ from nullband.stats.cells import Cells, Floats
 
 
 def normal_quantile(level: float) -> float:
+    """The z at which the standard normal distribution function reaches `level`."""
     return NormalDist().inv_cdf(level)
 
 
@@ -35,6 +36,7 @@ class Estimate:
 
 
 def around(value: float, variance: float, limits: tuple[float, float] | None = None) -> Estimate:
+    """The normal interval value ± 1.96·sqrt(variance), kept within `limits`."""
     reach = Z95 * math.sqrt(max(variance, 0))
     least, most = limits or (-math.inf, math.inf)
     return Estimate(value, max(least, value - reach), min(most, value + reach))
@@ -42,6 +44,8 @@ def around(value: float, variance: float, limits: tuple[float, float] | None = N
 
 def wilson(k: float, n: float) -> Estimate:
     """The share k / n with Wilson's score interval.
+
+    (k + z²/2 ± z·sqrt(k·(n - k) / n + z²/4)) / (n + z²), with z = 1.96 (Wilson, 1927).
 
     >>> round(wilson(8, 10).low, 4)
     0.4902
@@ -54,7 +58,11 @@ def wilson(k: float, n: float) -> Estimate:
 
 
 def share_difference(a: Estimate, b: Estimate) -> Estimate:
-    """a - b for two independent shares, from their Wilson intervals (Newcombe's method)."""
+    """a - b for two independent shares, from their Wilson intervals (Newcombe's method).
+
+    Each end lies the root of the summed squares of the two reaches on that side from a - b
+    (Newcombe, 1998).
+    """
     if a.value is None or a.low is None or a.high is None:
         return Estimate()
     if b.value is None or b.low is None or b.high is None:
@@ -68,6 +76,8 @@ def share_difference(a: Estimate, b: Estimate) -> Estimate:
 def lower_bound(k: int, n: int, level: float = 0.05) -> float | None:
     """The one-sided Clopper-Pearson limit: the `level` quantile of Beta(k, n - k + 1).
 
+    Source: Clopper and Pearson (1934).
+
     >>> round(lower_bound(29, 29), 6)
     0.901855
     """
@@ -77,7 +87,10 @@ def lower_bound(k: int, n: int, level: float = 0.05) -> float | None:
 
 
 def mean_of(values: Floats) -> Estimate:
-    """The mean with a normal interval."""
+    """The mean with a normal interval.
+
+    mean ± 1.96·s / sqrt(n), where s is the sample standard deviation.
+    """
     if len(values) < 2:
         return Estimate(float(values[0])) if len(values) else Estimate()
     return around(float(values.mean()), float(values.var(ddof=1)) / len(values))

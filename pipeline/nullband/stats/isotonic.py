@@ -33,12 +33,14 @@ class OutOfFold:
 
 
 def isotonic_values(cells: Cells) -> Floats:
+    """The rising q that minimises Σ weight·(y - q)², by pooling neighbours (Ayer et al., 1955)."""
     fit = isotonic_regression(cells.true_weight / cells.weight, weights=cells.weight)
     return np.asarray(fit.x).clip(0, 1)
 
 
 def fit_isotonic(cells: Cells) -> Curve:
-    """
+    """`isotonic_values` as a map that recalibrates any p (Zadrozny and Elkan, 2002).
+
     >>> curve = fit_isotonic(Cells.of(np.array([0.2, 0.8]), np.array([False, True])))
     >>> curve(np.array([0.1, 0.5, 0.9]))
     array([0. , 0.5, 1. ])
@@ -50,7 +52,10 @@ def fit_isotonic(cells: Cells) -> Curve:
 
 
 def out_of_fold(cells: Cells, rng: np.random.Generator) -> OutOfFold | None:
-    """Five folds, dealt to the sorted cases with no regard to y. None below ten cases."""
+    """Five folds, dealt to the sorted cases with no regard to y. None below ten cases.
+
+    The gain is the mean of (p - y)² - (q - y)², where q comes from a fit on the other folds.
+    """
     if cells.n < 2 * FOLDS:
         return None
     counts = np.column_stack([cells.zeros, cells.ones]).ravel()

@@ -49,6 +49,9 @@ class Bucket:
 def risk_curve(signal: Cells) -> RiskCurve:
     """risk(k) is the error among the k surest; a tied block counts at its mean error.
 
+    AURC is the mean of risk(k) over k = 1 to n, and E-AURC is that less the AURC of the perfect
+    order (Geifman, Uziel and El-Yaniv, 2019).
+
     >>> set(risk_curve(Cells.of(np.full(4, 0.9), np.array([True, True, False, False]))).risk)
     {0.5}
     """
@@ -71,6 +74,7 @@ def passing(signal: Cells, cutoffs: Floats) -> list[tuple[int, int]]:
 
 
 def inversion(signal: Cells, threshold: float) -> Inversion:
+    """The error rate at or above the threshold less that below it: see `share_difference`."""
     [(n, right)] = passing(signal, np.array([threshold]))
     above = wilson(n - right, n)
     below = wilson(signal.n - signal.true - (n - right), signal.n - n)
@@ -97,6 +101,7 @@ def cutoff_on(side: str, sureness: float) -> float:
 
 
 def buckets(judged: Judged, signal: str, threshold: float) -> list[Bucket]:
+    """The cases and errors that a threshold accepts, sends to review and rejects."""
     total, rows = len(judged.p), []
     for side, cells in sides(judged, signal).items():
         # A truth question's two sides never overlap: 0.5 itself is an accept.

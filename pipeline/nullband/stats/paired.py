@@ -20,7 +20,11 @@ class LabelAgreement:
 
 
 def differences(a: Judged, b: Judged) -> dict[str, Estimate]:
-    """a less b in Brier score, agreement and AUC. Both hold the same cases in the same order."""
+    """a less b in Brier score, agreement and AUC. Both hold the same cases in the same order.
+
+    The first two are means of per-case differences. The AUCs' difference has the paired variance
+    of DeLong, DeLong and Clarke-Pearson (1988).
+    """
     area = Estimate()
     if (first := influence(a.p, a.y)) and (second := influence(b.p, b.y)):
         pull = first[1] - second[1]
@@ -34,6 +38,9 @@ def differences(a: Judged, b: Judged) -> dict[str, Estimate]:
 
 def label_agreement(a: Ints, b: Ints) -> LabelAgreement:
     """How often two labellers agree, and Cohen's kappa.
+
+    kappa = (agreement - chance) / (1 - chance), where chance = Σ a_k·b_k over the two labellers'
+    shares of each answer k (Cohen, 1960).
 
     >>> label_agreement(np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1])).kappa.value
     0.5

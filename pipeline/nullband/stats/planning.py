@@ -32,6 +32,9 @@ class Plan:
 def plan(*, detect: float, variance: float, bins: int) -> Plan:
     """The floor at N cases is sqrt(2·v·B / (π·N)), and an error shows at twice the floor.
 
+    With N / B cases in each of B bins, a bin's Σ (y - p) is about normal with variance v·N / B, and
+    the mean absolute value of a normal variable is its deviation times sqrt(2 / π).
+
     >>> result = plan(detect=0.05, variance=0.21, bins=10)
     >>> result.floor_reached_at, result.cases_needed
     (535, 2140)
@@ -47,7 +50,11 @@ def plan(*, detect: float, variance: float, bins: int) -> Plan:
 
 
 def cases_needed(sample: Binned, *, z: float, needs_both: bool, independent: float = 1) -> int:
-    """The size at which an honest model passes about three times in four."""
+    """The size at which an honest model passes about three times in four.
+
+    ((S + (z + 0.5)·sqrt(Brier)) / tolerance)² + 6 / tolerance, over `independent`, where S is
+    `floor_scale`. It is never under 1.5·n, 50, or what gives ten of the rarer outcome.
+    """
     cells, tolerance = sample.cells, sample.analysis.tolerance
     spread = sample.floor_scale + (z + 0.5) * math.sqrt(cells.brier)
     for_rarer = FEWEST_OF_EACH * cells.n / cells.rarer if needs_both and cells.rarer else 0

@@ -53,6 +53,7 @@ class HeldOut:
 
 
 def halves(p: Floats, y: Bools) -> list[Cells]:
+    """The cases at even positions, and those at odd ones."""
     return [Cells.of(p[half::2], y[half::2]) for half in (0, 1)]
 
 
@@ -65,6 +66,9 @@ def log_odds(p: Floats) -> Floats:
 
 def fit_scaling(odds: Floats, ones: Floats, size: Floats | float, *, shifted: bool) -> Scaling:
     """Maximum likelihood, by Newton's method from the constant one half.
+
+    P(y = 1) = expit(shift + slope·odds) (Platt, 1999). Without the shift, 1 / slope is the
+    temperature (Guo et al., 2017).
 
     >>> odds = log_odds(np.array([0.9]))
     >>> round(fit_scaling(odds, np.array([7.0]), 10.0, shifted=False).temperature, 3)

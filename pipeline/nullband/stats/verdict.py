@@ -46,6 +46,7 @@ class Reading:
 
 
 def too_many_lost(lost_share: float) -> bool:
+    """Whether more than 5% of the cases could not be measured."""
     return lost_share > MOST_LOST + 1e-12
 
 

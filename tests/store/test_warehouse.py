@@ -4,8 +4,11 @@ import sys
 from pathlib import Path
 
 import duckdb
+import polars as pl
+import pytest
 
 from nullband.stages.warehouse import warehouse
+from nullband.store.parquet import write_table
 from nullband.store.schema import as_markdown, schemas
 
 WAREHOUSE = Path(__file__).parents[2] / "warehouse"
@@ -66,6 +69,15 @@ def test_a_damaged_database_is_named_and_the_advice_mends_it(project, nullband):
     path.unlink()
     nullband("run", study=project)
     assert nullband("sql", "select n from verdicts", "--json", study=project).json == [{"n": 5}]
+
+
+@pytest.mark.slow
+def test_payloads_too_long_for_the_memory_cap_still_reach_the_database(project):
+    number = pl.int_range(125_000).cast(pl.String)
+    rows = pl.select(case_id=number, payload=number + pl.lit("generated text " * 140))
+    write_table(project.set().study, "projections", "first", rows)
+    with duckdb.connect(built(project), read_only=True) as db:
+        assert db.sql("select count(payload) from projections").fetchall() == [(125_000,)]
 
 
 def test_the_example_queries_give_rows(project, nullband):

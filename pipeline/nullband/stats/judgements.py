@@ -91,7 +91,8 @@ def judge(frame: pl.DataFrame, question: Question | None, groups: Sequence[str] 
         stated = frame["confidence"].cast(pl.Float64).to_numpy()
         judged = with_vendor_confidence(judged, stated, len(question.labels))
     if "content" in frame and frame.height:
-        copies = frame["content"].unique_counts().to_numpy().astype(np.intp)
+        # Sorting hashes takes far less memory than grouping the contents would.
+        _, copies = np.unique(frame["content"].hash().to_numpy(), return_counts=True)
         judged = replace(judged, independent=independent_share(copies))
     if groups:
         judged = replace(judged, parts=judged.parts + _subgroups(judged, frame["groups"], groups))

@@ -15,6 +15,9 @@ from nullband.study.study import Study
 
 Rows = Iterable[Mapping[str, object]] | pl.DataFrame
 
+_ROW_GROUP = 122_880
+"""DuckDB's own size. It would write groups of any other size twice when it copies them."""
+
 
 def table_path(study: Study, table: str, round_name: str) -> Path:
     return study.warehouse / table / f"{round_name}.parquet"
@@ -42,7 +45,7 @@ def write_table(
     frame, metadata = as_frame(table, rows), source.as_metadata() if source else None
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
         frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(
-            file, metadata=metadata
+            file, metadata=metadata, row_group_size=_ROW_GROUP
         )
     return frame.height
 

@@ -24,7 +24,7 @@ from nullband.study.study import Study
 
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 # Left alone, DuckDB takes every core and keeps all that it copies in memory.
-_MODEST: dict[str, Any] = {"memory_limit": "200MB", "threads": 2}
+_THREADS, _MEMORY = 2, {"memory_limit": "200MB"}
 
 
 def database_path(study: Study) -> Path:
@@ -40,14 +40,12 @@ def build_database(study: Study) -> None:
             if old != link.resolve() and not old.is_dir():
                 old.unlink()
         try:
-            spill = {"temp_directory": str(study.scratch("duckdb"))}
-            with duckdb.connect(config=_OFFLINE | _MODEST | spill) as db:
-                db.execute(f"ATTACH {_text(snapshot)} AS built (STORAGE_VERSION 'v1.0.0')")
-                db.execute("USE built; BEGIN")
-                for name, schema in schemas().items():
-                    paths = [table_path(study, name, round_name) for round_name in study.rounds]
-                    _fill(db, name, schema, [path for path in paths if path.exists()])
-                db.execute("COMMIT; CHECKPOINT built")
+            try:
+                _build(study, snapshot, _MEMORY)
+            except duckdb.OutOfMemoryException:  # One group of long texts can outgrow the cap.
+                snapshot.unlink(missing_ok=True)
+                snapshot.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+                _build(study, snapshot, {})
         except duckdb.Error as error:
             snapshot.unlink(missing_ok=True)
             reason = str(error).splitlines()[0]
@@ -56,6 +54,17 @@ def build_database(study: Study) -> None:
         draft.symlink_to(snapshot.relative_to(study.warehouse))
         draft.replace(link)
         link.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+
+
+def _build(study: Study, snapshot: Path, cap: dict[str, str]) -> None:
+    own: dict[str, Any] = {"threads": _THREADS, "temp_directory": str(study.scratch("duckdb"))}
+    with duckdb.connect(config=_OFFLINE | own | cap) as db:
+        db.execute(f"ATTACH {_text(snapshot)} AS built (STORAGE_VERSION 'v1.0.0')")
+        db.execute("USE built; BEGIN")
+        for name, schema in schemas().items():
+            paths = [table_path(study, name, round_name) for round_name in study.rounds]
+            _fill(db, name, schema, [path for path in paths if path.exists()])
+        db.execute("COMMIT; CHECKPOINT built")
 
 
 def _fill(db: duckdb.DuckDBPyConnection, name: str, schema: Schema, paths: list[Path]) -> None:

@@ -16,7 +16,7 @@ def storable(error: BaseException) -> NullbandError:
     kind = type(error).__name__
     if place := _users_line(error):
         return NullbandError(f"Your code raised {kind} at {place}. {_LEFT_OUT}. Mend that line.")
-    if not isinstance(error, NullbandError | OSError):
+    if not isinstance(error, NullbandError | OSError | MemoryError):
         return NullbandError(
             f"{kind} was raised at {places(error)[-1]}. {_LEFT_OUT}. Check what your own "
             "functions return. If they are sound, this is a fault in nullband."

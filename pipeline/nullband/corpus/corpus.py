@@ -1,7 +1,6 @@
 """A study's corpus, from a folder or from a table."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Protocol
 
@@ -95,20 +94,6 @@ class Corpus:
             f'{setting} names "{name}", which is no column or front-matter key of the corpus '
             f"(ids, labels and recorded answers cannot be used). {nearest(name, known)}",
         )
-
-    @cached_property
-    def documents(self) -> dict[str, Document]:
-        """Every document at once. `load` reads only those that are needed."""
-        return dict(self.load(self.ids))
-
-    def group(self, case: str, name: str) -> str:
-        if name not in self._groups:
-            self._groups[name] = dict(zip(self.ids, self.groups(self.ids, name), strict=True))
-        return self._groups[name][case]
-
-    @cached_property
-    def _groups(self) -> dict[str, dict[str, str]]:
-        return {}
 
     def _batches(self, ids: pl.Series) -> Iterator[tuple[pl.Series, Rows, NDArray[np.bool_]]]:
         """Some of the ids, their rows, and which of them the corpus has."""

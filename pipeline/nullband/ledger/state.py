@@ -19,7 +19,8 @@ CaseColumn = Literal[
     # The seal in force, or null.
     "label", "labeller", "ambiguous", "note", "time", "seal", "source", "exposed", "seal_order",
     # The seal under which a model first answered, or null.
-    # Flags, which `where` can use. `reached` means skipped, or sealed at some time.
+    "asked_label", "asked_ambiguous", "asked_exposed", "asked_labeller", "asked_seal",
+    "asked_order",
     # The latest seal, also if the content has changed since.
     "latest_label", "latest_time", "latest_source",
     "skip_reason",

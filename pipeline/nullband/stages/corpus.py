@@ -14,7 +14,7 @@ def corpus(study: Study) -> Summary:
     except NullbandError as error:
         summary.add_problem(error)
         return summary
-    summary.counts = {"documents": len(found.documents), "unreadable": len(found.unreadable)}
+    summary.counts = {"documents": len(found.ids), "unreadable": len(found.unreadable)}
     if found.unreadable:
         listed = some([f"{name} ({reason})" for name, reason in found.unreadable.items()], 3)
         summary.notes.append(

@@ -87,7 +87,7 @@ def _acting(action: Action) -> Handler:
                 body += chunk
                 limits.check_size("The input", len(body), limits.UPLOAD_BYTES)
             return JSONResponse(action(bytes(body), request.query_params))
-        except (NullbandError, OSError) as error:
+        except (NullbandError, OSError, MemoryError) as error:
             return JSONResponse({"error": str(explain(error))}, 400)
         except ClientDisconnect:
             return Response(status_code=400)

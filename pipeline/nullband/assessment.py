@@ -10,15 +10,13 @@ import numpy as np
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
-from nullband.core.question import Question
 from nullband.core.rows import Row, Tables
 from nullband.core.values import parse_outcome
 from nullband.report import text
 from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
-from nullband.stats.answers import Judged
+from nullband.stats.answers import Judged, from_confidence, from_truth, with_group
 from nullband.stats.cells import Bools, Floats
-from nullband.stats.judgements import judge, judgements_of
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import (
     read_history,
@@ -38,7 +36,6 @@ ONE_LOOK = (
     "look on, with --still-labelling."
 )
 MANY_LOOKS = "The cutoffs' bounds pay for up to 20 looks at this file as it grows."
-_ANY_TRUTH = Question("Is it true?")
 
 
 class Assessment:
@@ -180,8 +177,11 @@ def _assess(
     columns = {str(name): _group(values, f'The group "{name}"') for name, values in named.items()}
     for name, values in columns.items():
         require(len(values) == len(p), f'The group "{name}" needs one value for each pair.')
-    analysis, question = Analysis(**options), _ANY_TRUTH if kind == "truth" else None
-    judged = judge(judgements_of(p, y, columns), question, list(columns))
+    # As `judge` does with a round's frame, but without the time that importing polars takes.
+    analysis = Analysis(**options)
+    judged = from_truth(p, y) if kind == "truth" else from_confidence(p, y)
+    for name, values in columns.items():
+        judged = with_group(judged, name, values)
     return Assessment(judged, analysis, one_look=not still_labelling, lost=lost)
 
 
@@ -239,8 +239,7 @@ def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":
 
 def _group(values: Iterable[Any], name: str) -> list[str]:
     require(isinstance(values, Iterable), f"{name} must be a sequence with one value per case.")
-    # A name read from a file system can hold half a character, which no frame can store.
-    return [str(value).encode(errors="replace").decode() for value in values]
+    return list(map(str, values))
 
 
 def _probabilities(values: Iterable[Any]) -> Floats:

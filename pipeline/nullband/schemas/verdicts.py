@@ -198,8 +198,8 @@ class SubgroupRow(OfMeasurement):
     cases_missing: shared.CasesMissing | None
     ece: shared.Ece
     band: Annotated[float, "The band at level 1 - 0.05 / G, for G rows."]
-    ece_low: shared.EceLow
-    ece_high: shared.EceHigh
+    ece_low: shared.EceLow | None
+    ece_high: shared.EceHigh | None
     ece_upper: shared.EceUpper
     log10_e: Annotated[float, "log10 of the e-value; 100 times G convicts."]
     auc: shared.Auc | None

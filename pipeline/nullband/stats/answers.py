@@ -1,16 +1,20 @@
 """The answers to each type of question, as pairs to calibrate and signals to cut on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from nullband.core import limits
+from nullband.core.errors import require
 from nullband.core.question import Question, QuestionType
 from nullband.stats.cells import Bools, Cells, Floats, Ints
 from nullband.stats.intervals import wilson
 
 Kind = QuestionType | Literal["confidence"]
+UNNAMED_GROUP = "(empty)"
 
 
 @dataclass(frozen=True)
@@ -163,6 +167,30 @@ def with_vendor_confidence(judged: Judged, stated: Floats, options: int) -> Judg
         mismatches = int((gaps > confidence_slack(judged.kind, options)).sum())
     signals = judged.signals | {"vendor": Signal(stated, judged.right)}
     return replace(judged, signals=signals, confidence_mismatches=mismatches)
+
+
+def with_group(
+    judged: Judged, name: str, values: Sequence[str], which: Ints | slice = slice(None)
+) -> Judged:
+    """Add a part for each value of a grouping. `values[which]` holds one value per case.
+
+    >>> judged = from_truth(np.array([0.9, 0.2, 0.6]), np.array([True, False, True]))
+    >>> [(part.value, part.cells.n) for part in with_group(judged, "team", ["b", "a", "b"]).parts]
+    [('a', 1), ('b', 2)]
+    """
+    code = {value: index for index, value in enumerate(sorted(set(values)))}
+    require(
+        len(code) <= limits.GROUPS,
+        f'The group "{name}" has {len(code):,} values, and the limit is {limits.GROUPS}. '
+        "Group by something that many cases share.",
+    )
+    codes = np.fromiter(map(code.__getitem__, values), np.int16, len(values))[which]
+    by_code = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    parts = [*judged.parts]
+    for value, rows in zip(code, by_code, strict=True):
+        cells, better = Cells.of(judged.p[rows], judged.y[rows]), beats_constant(judged, rows)
+        parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better))
+    return replace(judged, parts=parts)
 
 
 def beats(right: Bools, share: float) -> bool:

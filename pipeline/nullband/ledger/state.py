@@ -14,7 +14,6 @@ CaseColumn = Literal[
     # From the draw. `content` hashes the text with `columns`, and `text` the text alone.
     "position", "content", "text", "columns", "gate", "decision", "groups",
     # Flags, which `where` can use. `reached` means skipped, or sealed at some time.
-    # on.
     "gated", "sealed", "skipped", "reached", "answered", "broken",
     # The seal in force, or null.
     "label", "labeller", "ambiguous", "note", "time", "seal", "source", "exposed", "seal_order",

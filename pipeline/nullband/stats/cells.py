@@ -72,7 +72,7 @@ class Cells:
 
     @property
     def false_weight(self) -> Floats:
-        return self.zeros.astype(np.float64)
+        return np.subtract(self.size, self.ones, dtype=np.float64)
 
     @property
     def total_weight(self) -> float:

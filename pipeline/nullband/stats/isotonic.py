@@ -34,7 +34,8 @@ class OutOfFold:
 
 def isotonic_values(cells: Cells) -> Floats:
     """The rising q that minimises Σ weight·(y - q)², by pooling neighbours (Ayer et al., 1955)."""
-    fit = isotonic_regression(cells.true_weight / cells.weight, weights=cells.weight)
+    weight = cells.weight
+    fit = isotonic_regression(cells.true_weight / weight, weights=weight)
     return np.asarray(fit.x).clip(0, 1)
 
 
@@ -68,8 +69,8 @@ def out_of_fold(cells: Cells, rng: np.random.Generator) -> OutOfFold | None:
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
             size, ones = cells.size.copy(), cells.ones.copy()
-            size -= np.bincount(cell[held], minlength=len(cells.p))
-            ones -= np.bincount(cell[held[y[held]]], minlength=len(cells.p))
+            np.subtract.at(size, cell[held], np.int32(1))
+            np.subtract.at(ones, cell[held], y[held].astype(np.int32))
             predicted[held] = fit_isotonic(Cells(cells.p, ones, size).where(size > 0))(p[held])
         loss += (predicted - y) ** 2 / shuffles
     return OutOfFold(mean_of((p - y) ** 2 - loss), Cells.of(predicted.clip(0, 1), y))

@@ -25,6 +25,7 @@ MOST_LOST = 0.05
 USEFUL_AUC = 0.6
 PEEKING_Z = 2.5
 FEWEST_BINS = 10
+MOST_RANGES = 25
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,15 @@ def simulate(sample: Binned, rng: np.random.Generator, family: int | None = None
     """The null band and the resampling range, which are all that is random in a verdict.
 
     For one of `family` = G tests, both are at level 1 - 0.05 / G (Bonferroni's correction), from
-    at least 400·G draws, so that about 20 lie beyond that level.
+    at least 400·G draws, so that about 20 lie beyond that level. The range is nearly all the
+    cost, and can convict only an error above its band. So beyond 25 tests, only those get one.
     """
     analysis = sample.analysis
     alpha, least = 0.05 / (family or 1), 400 * (family or 0)
     null = calibration([sample], rng, worlds=max(analysis.worlds, least), alpha=alpha)
     if family and sample.cells.n < FEWEST_CASES:
+        return null
+    if family and family > MOST_RANGES and null.ece <= null.band:
         return null
     low, high = ece_interval(sample, rng, resamples=max(analysis.resamples, least), alpha=alpha)
     return replace(null, ece_low=low, ece_high=high)

@@ -1,13 +1,19 @@
 # Needs Python 3.11.5 or later. Everything is installed into .venv.
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
+# Without bytecode, every process that a test starts compiles the project again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install tables constraints
+.PHONY: demo test test-slow lint install tables constraints
 
 demo: install
 	$(BIN)/nullband demo
 
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check .

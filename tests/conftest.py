@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -5,9 +6,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.commands import Commands
-from tests.support.studies import Project
+from tests.support import speed
 from tests.support.vendor import Vendor
+
+speed.use_one_thread()
+speed.keep_files_in_memory()
+gc.set_threshold(100_000)  # As the command does.
 
 settings.register_profile(
     "seeded",
@@ -24,6 +28,13 @@ CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in filter(speed.is_slow, items):
+        test.add_marker("slow")
+    gc.freeze()  # What is imported stays alive, so the garbage collector need not look at it.
 
 
 @pytest.fixture(autouse=True)
@@ -54,11 +65,15 @@ def vendor():
 
 @pytest.fixture
 def project(tmp_path):
+    from tests.support.studies import Project
+
     return Project(tmp_path / "my study é")
 
 
 @pytest.fixture
 def nullband(capsys, monkeypatch):
+    from tests.support.commands import Commands
+
     with Commands(capsys, monkeypatch) as commands:
         yield commands
 

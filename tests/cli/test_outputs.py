@@ -36,6 +36,7 @@ def test_a_slip_in_the_path_loses_nothing(measured, nullband):
     assert [path.read_bytes() for path in kept] == before
 
 
+@pytest.mark.slow
 def test_a_folder_is_written_into_and_an_earlier_result_is_replaced(measured, nullband):
     for command, name in WRITERS:
         nullband(*command, ".")

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -14,6 +15,8 @@ from nullband.ledger.records import FROM_PAGE, FROM_STUDY
 from nullband.protocol.importing import Import, plan_import, seal_import
 from nullband.protocol.label_files import read_labels
 from tests.support.studies import Project
+
+pytestmark = pytest.mark.slow
 
 cases, labels = st.sampled_from(["c0", "c1", "c2"]), st.sampled_from(["true", "false"])
 

@@ -4,7 +4,6 @@ import json
 import math
 
 import decisionnode
-import openai
 import pytest
 import typesafe_sdk
 from pytest import approx
@@ -63,6 +62,12 @@ def ask(vendor, tmp_path, monkeypatch):
         return kept[0][1]
 
     return ask
+
+
+def openai_client(vendor):
+    import openai  # Here, as it is slow to import and few tests need it.
+
+    return openai.OpenAI(api_key="test-key", base_url=f"{vendor.url}/v1")
 
 
 def assert_same_requests(vendor):
@@ -160,7 +165,7 @@ def listed(pairs):
 def test_openai_decisions_sends_what_its_sdk_sends(vendor, ask, question, theirs, answer):
     reply = {"model": "m-1", "answers": [{"type": theirs["type"], "name": "q"} | answer]}
     assert ask("openai_decisions", question, reply).p == approx(READ[question.type])
-    with openai.OpenAI(api_key="test-key", base_url=f"{vendor.url}/v1") as sdk:
+    with openai_client(vendor) as sdk:
         sdk.decisions.create(
             model="m-1", input='{"text":"Olá"}', questions=[theirs | {"name": "q"}]
         )
@@ -186,7 +191,7 @@ def chat(content="Yes", **tokens):
 )
 def test_chat_adapters_send_what_the_sdk_sends(vendor, ask, kind, reply, limits):
     assert ask(kind, TRUTH, reply).p == approx(0.8)
-    with openai.OpenAI(api_key="test-key", base_url=f"{vendor.url}/v1") as sdk:
+    with openai_client(vendor) as sdk:
         sdk.chat.completions.create(model="m-1", messages=vendor.requests[0]["messages"], **limits)
     assert_same_requests(vendor)
 

@@ -138,6 +138,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.parametrize(("file", "old"), [("own.py", "= 30"), ("helper.py", "= 70")])
 def test_an_edited_constant_or_helper_is_named(project, use, file, old):

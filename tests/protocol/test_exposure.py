@@ -59,6 +59,7 @@ def test_a_column_named_like_a_sheets_key_makes_no_file_blind(answered, nullband
     assert (exposed(answered), "40 labels exposed" in told.err) == (40, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_setting", [False, True])
 @pytest.mark.parametrize(
     ("exported", "labeller", "expected"),

@@ -80,6 +80,7 @@ def test_markup_stays_text_wherever_users_can_put_it(project, page):
     assert {path.parent.name for path in project.root.rglob("*.png")} == {"first"}
 
 
+@pytest.mark.slow
 def test_the_page_stays_small_at_a_million_cases():
     assert len(assess(*plain.pairs(1_000_000, decimals=3)).to_html().encode()) < 500_000
 
@@ -111,6 +112,14 @@ def test_an_anonymised_report_names_no_vendor_model_version_or_case(project, ven
         secrets = "acme oracle 9.9.9 jev rival systemone 127.0 http ticket- payroll someone- aaaa"
         assert [word for word in secrets.split() if word in text] == []
         assert f"{project.table('verdicts')[0]['ece']:.3f}" in text
+
+
+@pytest.mark.quick
+def test_the_workbench_is_served_only_with_its_token(nullband):
+    served = nullband.serve("workbench")
+    status, page = served.request(f"/?token={served.token}")
+    assert (status, 'id="pairs"' in page) == (200, True)
+    assert served.request("/")[0] == 403
 
 
 def test_the_workbench_takes_a_paste_a_file_and_an_example(nullband, page, tmp_path):

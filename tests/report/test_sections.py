@@ -11,6 +11,8 @@ from nullband.store.schema import schemas
 from tests.support.studies import Project, generated
 from tests.support.vendor import Vendor, hinted, truth_reply
 
+pytestmark = pytest.mark.slow
+
 LABELLED = {"labels": "cases.csv"}
 STUDENT = {"kind": "local", "train_on": "backlog", "teacher": "m", "terms_allow_training": True}
 ROUNDS = {

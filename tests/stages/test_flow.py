@@ -47,7 +47,6 @@ def test_each_table_deleted_in_turn_is_rebuilt(project):
     assert contents(measured, tables) == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("asset", [*WRITES, "charts", "warehouse", "rounds", "bins"])
 def test_each_asset_runs_alone_with_no_warehouse(project, asset):
     project.fill(5).run()

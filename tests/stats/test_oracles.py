@@ -146,6 +146,7 @@ def test_kappas_interval_holds_when_labellers_seldom_differ(n, classes, slip):
     assert 0.94 <= np.mean(held) < 1
 
 
+@pytest.mark.slow
 def test_paired_auc_difference_agrees_with_the_bootstrap():
     (p, y), rng = plain.pairs(700), np.random.default_rng(3)
     q = (p + rng.normal(0, 0.2, 700)).clip(0, 1)
@@ -165,6 +166,7 @@ def test_cusum_equals_its_recursion(errors):
     assert cusum(np.array(errors), 0.9).path == approx(path, abs=1e-9)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(probabilities, st.booleans()), min_size=1, max_size=80), st.randoms())
 def test_only_the_two_halves_depend_on_row_order(rows, rng):
     quick = {"worlds": 100, "resamples": 100}

@@ -6,6 +6,8 @@ from scipy.stats import binom
 from benchmarks import simulations
 from benchmarks.simulations import POWER, PROMISES, rate, run_length
 
+pytestmark = pytest.mark.slow
+
 STUDIES = 300
 """A rate of 5% then gives at most 24 events, and a doubled rate is caught six times in seven."""
 
@@ -15,14 +17,7 @@ def holds(name):
     return rate(study, STUDIES) * STUDIES <= binom.ppf(0.99, STUDIES, most)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(n, marks=[pytest.mark.slow] * (n[0].startswith("False") or "three" in n[0]))
-        for n in PROMISES
-    ],
-    ids=", ".join,
-)
+@pytest.mark.parametrize("name", PROMISES, ids=", ".join)
 def test_each_promise_holds(name):
     assert holds(name)
 

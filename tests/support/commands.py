@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from nullband_cli.main import main
+from tests.support import dagster_home
 
 PROGRAM = str(Path(sys.executable).with_name("nullband"))
 
@@ -36,6 +37,8 @@ class Commands(ExitStack):
         self._capsys, self._monkeypatch = capsys, monkeypatch
 
     def __call__(self, *arguments, study=None, stdin=b"", status=0):
+        if study and arguments[:1] == ("run",):
+            dagster_home.prepare(study)
         self._monkeypatch.setattr(sys, "argv", _line(arguments, study))
         self._capsys.readouterr()
         with tempfile.TemporaryFile() as typed, pytest.raises(SystemExit) as ended:

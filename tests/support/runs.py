@@ -6,12 +6,14 @@ from nullband_assets.instance import open_instance
 from nullband_assets.pipeline import pipeline
 from nullband_assets.resources import StudyFolder
 from nullband_assets.sensor import study_changes
+from tests.support import dagster_home
 
 
 def launch(project, *only, job="whole_round"):
     """The job on the round "first", or only the named assets of it."""
     chosen = [dg.AssetKey(name) for name in only] or None
     definition = pipeline(project.study).resolve_job_def(job)
+    dagster_home.prepare(project)
     with open_instance(project.study) as instance:
         return definition.execute_in_process(
             instance=instance, partition_key="first", asset_selection=chosen, raise_on_error=False

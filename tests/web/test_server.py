@@ -20,6 +20,7 @@ def answer(server, card, label="true", **more):
     return server.post("label", handle=card["case"]["handle"], label=label, **more)
 
 
+@pytest.mark.quick
 def test_other_pages_can_neither_read_nor_post(project, server):
     move = json.dumps({"handle": server.post("show")["case"]["handle"], "label": "true"}).encode()
     assert server.request(f"/?token={server.token}")[0] == 200

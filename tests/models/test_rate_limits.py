@@ -84,6 +84,7 @@ def test_transient_failures_are_retried_on_the_next_run(project, vendor):
     assert (project.verdict()["n"], len(vendor.requests)) == (10, 15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("garbage", [{"answers": "?"}, {"answers": {}}, truth_reply(7)])
 def test_running_again_after_a_spell_of_garbage_asks_every_case(project, vendor, garbage):
     vendor.reply = lambda request: garbage

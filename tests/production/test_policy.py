@@ -78,6 +78,7 @@ def test_deciding_imports_nothing_heavy(project, certified):
     assert not {"numpy", "dagster", "altair", "pydantic", "aiohttp"} & set(loaded.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "signal"),
     [
@@ -120,6 +121,7 @@ def test_a_commercial_model_is_refused_and_told_what_it_could_have(shared, tmp_p
     assert not path.exists()
 
 
+@pytest.mark.slow
 def test_recalibration_is_fitted_on_another_round_and_confirmation_gets_one_try(
     project, certified, nullband
 ):
@@ -163,6 +165,7 @@ def test_changed_code_voids_the_policy(project, certified):
         Policy.load(project.root / "policy.json").prepare("A text")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "status", "shifted"),
     [

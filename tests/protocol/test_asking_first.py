@@ -15,6 +15,7 @@ def seals(project):
     return (project.root / "ledger/first.jsonl").read_bytes().count(b'"kind":"seal"')
 
 
+@pytest.mark.slow
 def test_row_numbers_that_shift_after_the_answers_break_no_seal(project, nullband):
     project.fill(numbered(generated(60))).run()
     verdict = project.verdict()

@@ -125,6 +125,7 @@ def test_invalid_and_unlabelled_rows_are_left_out_and_counted():
     assert found.notes[0].startswith("Lost: 1 row") and found.lost == 2
 
 
+@pytest.mark.slow
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")), st.integers(1, 300))
 @example("富酬怪阔" * 6, 1)
 def test_valid_utf8_is_never_taken_for_another_encoding(text, times):

@@ -1,5 +1,6 @@
 """A table that is read in batches is the table that reading it whole gives."""
 
+import csv
 import datetime
 import json
 import subprocess
@@ -64,6 +65,25 @@ def test_delimited_text(tmp_path, top, early, late, size, separator, ending, enc
     path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
     path.write_bytes(text.replace(",", separator).replace("\n", ending).encode(encoding))
     agree(path, wanted)
+
+
+cells = st.text('a7 ,;|\t"\n#é\ufeff\x1c\\', max_size=6)
+
+
+@settings(max_examples=100, deadline=None)
+@given(
+    rows=st.lists(st.tuples(cells, cells), max_size=4),
+    separator=st.sampled_from(",;|\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_well_formed_text_with_any_cells(tmp_path, rows, separator, quoting):
+    path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
+    plain = [(f"c{n}", "two\nlines", "") for n in range(300)]
+    odd = [(f"x^{n}", *row) for n, row in enumerate(rows)]
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, delimiter=separator, quoting=quoting)
+        writer.writerows([("id", "text", "p"), *plain, *odd])
+    agree(path, ("id", "text"))
 
 
 @pytest.mark.parametrize("last", ["", "3", '{"id": ', '{"new": [1, {"a": 2.0}], "id": "[1]"}'])

@@ -14,6 +14,16 @@ def digest(*values: object) -> str:
     return hashlib.sha256(orjson.dumps(values, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
+def digests(rows: Iterable[tuple[str | int | None, ...]]) -> list[str]:
+    """The `digest` of each row's values, at less cost.
+
+    >>> digests([("a", 1)]) == [digest("a", 1)]
+    True
+    """
+    sha256 = hashlib.sha256
+    return [sha256(text).hexdigest() for text in map(orjson.dumps, rows)]
+
+
 def short_digests(texts: Iterable[str]) -> bytes:
     """The first half of each text's `digest`, as bytes and end to end.
 

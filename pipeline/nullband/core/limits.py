@@ -17,6 +17,7 @@ OPTIONS = 255
 NUMBERS = 4096
 BINS = 100
 GROUPS = 200
+CLEANUP_ROWS = 10_000  # In cleanup.xlsx. The table `cleanup` has them all.
 NOTE_CHARACTERS = 500
 
 

@@ -59,6 +59,15 @@ class Corpus:
             documents = self._source.documents(rows[found].tolist())
             yield from zip(part.filter(found).to_list(), documents, strict=True)
 
+    def in_file_order(self, ids: pl.Series) -> pl.Series:
+        """The order in which many documents are quickest to read."""
+        return ids.gather(self._index.rows(ids).argsort())
+
+    def wholes(self, ids: pl.Series) -> Iterator[tuple[pl.Series, list[str]]]:
+        """Some of the ids that the corpus has, each with its `Document.whole`, batch by batch."""
+        for part, rows, found in self._batches(ids):
+            yield part.filter(found), list(self._source.wholes(rows[found].tolist()))
+
     def text_hashes(self, ids: pl.Series) -> pl.Series:
         """`Document.content()` for each id, or null where the corpus has no such document."""
         rows = self._index.rows(ids)

@@ -27,7 +27,7 @@ def case_counts(round_: OpenRound) -> dict[str, int]:
     }
 
 
-def round_facts(round_: OpenRound, failing: Estimate) -> RoundRow:
+def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> RoundRow:
     state, settings, counts = round_.state, round_.settings, case_counts(round_)
     contents = state.cases("content", where=~pl.col("gated"))["content"]
     labellers = set(state.cases("labeller", where=pl.col("sealed"))["labeller"].unique()) - {""}
@@ -53,6 +53,8 @@ def round_facts(round_: OpenRound, failing: Estimate) -> RoundRow:
         or f"the fields of {settings.projection.build}",
         variants=_variants(round_),
         one_look=one_look(round_),
+        failing=cleanup.height,
+        asserting=int(cleanup["asserts"].sum()),
         failing_share=failing.value,
         failing_share_low=failing.low,
         failing_share_high=failing.high,

@@ -10,7 +10,7 @@ import polars as pl
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError, require
-from nullband.core.hashing import digest
+from nullband.core.hashing import digest, digests
 from nullband.ledger.records import BLOCK_ROWS, Answer, Failure, Record, Seal, filled, packed
 from nullband.ledger.state import State
 
@@ -76,11 +76,13 @@ class Entry:
             {"kind": "seal", "time": self._time},
         )
         for part in fresh.iter_slices(BLOCK_ROWS):
-            given = part.select("case_id", "content", "label", "labeller", "ambiguous").iter_rows()
-            hashes = [
-                digest(state.round, case, content, question, label, labeller, mark, self._time)
-                for case, content, label, labeller, mark in given
-            ]
+            given = part.select("case_id", "content", "label", "labeller", "ambiguous")
+            hashes = digests(
+                (state.round, case, content, question, label, labeller, mark, self._time)
+                for case, content, label, labeller, mark in zip(
+                    *(column.to_list() for column in given), strict=True
+                )
+            )
             self._rows(shared | {"source": source}, part.with_columns(seal=pl.Series(hashes)))
         return fresh
 

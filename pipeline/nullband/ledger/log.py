@@ -63,8 +63,10 @@ class Log:
         self._settle()
         starts = np.array(self._starts)
         numbers = rows.drop_nulls().to_numpy()
-        needed = np.unique(np.searchsorted(starts, numbers, "right") - 1) if self._packed else [0]
-        if len(needed) == len(starts):
+        if len(numbers) == len(rows) == len(self) and (np.diff(numbers.astype(int)) == 1).all():
+            return self.read(*columns)
+        needed = np.flatnonzero(np.bincount(np.searchsorted(starts, numbers, "right") - 1))
+        if len(needed) >= len(self._packed):
             return self.read(*columns).select(pl.all().gather(rows))
         held = pl.concat(
             [self._recent.select(columns).clear(), *(self._stretch(i, columns) for i in needed)]

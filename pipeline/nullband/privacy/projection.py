@@ -66,7 +66,11 @@ class Redacted:
 
     @property
     def hash(self) -> str:
-        return digest(self._json)[:32]
+        return payload_hash(self._json)
+
+
+def payload_hash(json: str) -> str:
+    return digest(json)[:32]
 
 
 class Projector:
@@ -87,24 +91,22 @@ class Projector:
             self.fields, self._build = declared, self._build.build
         require(self.fields, f"Declare the fields that {settings.build} returns: fields = [...].")
         require(not settings.build or callable(self._build), f"{settings.build} is no function.")
-        self._only_text = not self._build and {"text", "excerpt"}.issuperset(self.fields)
+        self.only_text = not self._build and {"text", "excerpt"}.issuperset(self.fields)
 
     def payload(self, document: Document) -> Redacted:
-        data: dict[str, Any]
-        if self._only_text:
-            data = dict.fromkeys(self.fields, redact(str(document.text), self._extra))
-        else:
-            data = {name: self._clean(value, 0) for name, value in self._fields(document).items()}
-        if not self._build and "excerpt" in data:
-            data["excerpt"] = data["excerpt"].strip()[: self.settings.excerpt_characters]
-        try:
-            return Redacted(orjson.dumps(data).decode(), _ONLY_HERE)
-        except orjson.JSONEncodeError:
-            raise NullbandError("The projection gave text that is not valid Unicode.") from None
+        if self.only_text:
+            return Redacted(self._of_text(str(document.text)), _ONLY_HERE)
+        data = {name: self._clean(value, 0) for name, value in self._fields(document).items()}
+        return Redacted(self._json(data), _ONLY_HERE)
 
     def payloads(self, documents: Sequence[Document]) -> list[Redacted]:
         size = sum(len(document.text) for document in documents)
         return in_batches(partial(_payloads, self.settings, self.root), documents, size)
+
+    def json_of_texts(self, texts: Sequence[str]) -> list[str]:
+        """Each text's payload as JSON, where `only_text` holds. It spares making the documents."""
+        work = partial(_json_of_texts, self.settings, self.root)
+        return in_batches(work, texts, sum(map(len, texts)))
 
     @property
     def may_read_columns(self) -> bool:
@@ -112,11 +114,22 @@ class Projector:
 
     def columns_read(self, document: Document) -> tuple[str, ...]:
         """The keys of the document's `meta` that its payload is made from."""
-        if self._only_text or not document.meta:
+        if self.only_text or not document.meta:
             return ()
         watched = _Watched(document.meta)
         self._fields(replace(document, meta=watched))
         return tuple(sorted(watched.read))
+
+    def _of_text(self, text: str) -> str:
+        return self._json(dict.fromkeys(self.fields, redact(text, self._extra)))
+
+    def _json(self, data: dict[str, Any]) -> str:
+        if not self._build and "excerpt" in data:
+            data["excerpt"] = data["excerpt"].strip()[: self.settings.excerpt_characters]
+        try:
+            return orjson.dumps(data).decode()
+        except orjson.JSONEncodeError:
+            raise NullbandError("The projection gave text that is not valid Unicode.") from None
 
     def _fields(self, document: Document) -> Mapping[str, Any]:
         if not self._build:
@@ -172,6 +185,10 @@ def _payloads(
     settings: ProjectionSettings, root: Path, batch: Sequence[Document]
 ) -> list[Redacted]:
     return list(map(Projector(settings, root).payload, batch))
+
+
+def _json_of_texts(settings: ProjectionSettings, root: Path, batch: Sequence[str]) -> list[str]:
+    return list(map(Projector(settings, root)._of_text, batch))
 
 
 def _field(document: Document, name: str) -> object:

@@ -2,10 +2,9 @@
 
 from typing import Protocol
 
-import numpy as np
 import polars as pl
 
-from nullband.core.hashing import digest
+from nullband.core.hashing import digests
 from nullband.protocol.frozen import OpenRound
 
 
@@ -61,10 +60,11 @@ class Triage:
 
 def in_hash_order(ids: pl.Series, seed: int, round_name: str) -> pl.Series:
     """A random order that needs no stored state, and that more ids do not disturb."""
-    keys = np.fromiter(
-        (int(digest(seed, round_name, case)[:16], 16) for case in ids), np.uint64, len(ids)
-    )
-    return ids.gather(keys.argsort(kind="stable"))
+    keys = [pl.Series([], dtype=pl.UInt64)]
+    for part in ids.to_frame().iter_slices():
+        hashes = pl.Series(digests((seed, round_name, case) for case in part.to_series().to_list()))
+        keys.append(hashes.str.head(16).str.to_integer(base=16, dtype=pl.UInt64))
+    return ids.gather(pl.concat(keys).to_numpy().argsort(kind="stable"))
 
 
 def audit_cases(round_: OpenRound) -> pl.Series:

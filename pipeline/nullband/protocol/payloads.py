@@ -10,6 +10,7 @@ from nullband.core.document import Document
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
 
+PAYLOAD_COLUMNS = dict.fromkeys(("case_id", "payload"), pl.String)
 _BATCH = 50_000
 
 
@@ -37,7 +38,7 @@ def unchanged(round_: OpenRound, ids: pl.Series) -> pl.Series:
     """Those of the cases whose document is still what the ledger recorded, in the order given."""
     cases = round_.state.cases("content", "columns", ids=ids)
     same = cases.filter(pl.col("content") == present_content(round_, cases))["case_id"]
-    return ids.filter(ids.is_in(same.implode()))
+    return ids if len(same) == len(ids) else ids.filter(ids.is_in(same.implode()))
 
 
 def documents(round_: OpenRound, ids: pl.Series) -> Iterator[tuple[str, Document]]:
@@ -51,6 +52,23 @@ def payload_batches(round_: OpenRound, ids: pl.Series) -> Iterator[dict[str, Red
     for start in range(0, len(same), _BATCH):
         batch = dict(round_.corpus.load(same.slice(start, _BATCH)))
         yield dict(zip(batch, projector.payloads(list(batch.values())), strict=True))
+
+
+def payload_texts(round_: OpenRound, ids: pl.Series) -> Iterator[pl.DataFrame]:
+    """`case_id` and the `payload` as JSON, in batches and in no particular order."""
+    projector = Projector(round_.settings.projection, round_.study.root)
+    if ids.is_empty():
+        return
+    corpus = round_.corpus
+    if projector.only_text and corpus.is_table:
+        for part, texts in corpus.wholes(corpus.in_file_order(unchanged(round_, ids))):
+            yield pl.DataFrame(
+                {"case_id": part, "payload": projector.json_of_texts(texts)}, PAYLOAD_COLUMNS
+            )
+        return
+    for batch in payload_batches(round_, corpus.in_file_order(ids)):
+        texts = [payload.json for payload in batch.values()]
+        yield pl.DataFrame([list(batch), texts], PAYLOAD_COLUMNS, orient="col")
 
 
 def payloads(round_: OpenRound, ids: pl.Series) -> dict[str, Redacted]:

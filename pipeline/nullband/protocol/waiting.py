@@ -20,6 +20,10 @@ def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) 
     ids = state.cases(where=askable(round_))["case_id"]
     if entry is None or (isinstance(entry, LocalModel) and entry.train_on == round_.name):
         return ids.clear()
+    if list(state.facts.served) == [model]:  # Then the index says what it has answered.
+        ids = state.cases(where=askable(round_) & ~pl.col("answered"))["case_id"]
+    if ids.is_empty():
+        return ids
     failures = state.failures(model)
     done = [
         state.answers(model)["case_id"],

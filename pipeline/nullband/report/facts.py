@@ -84,17 +84,18 @@ def teachers(tables: Tables) -> Iterator[str]:
 
 
 def cleanup(tables: Tables) -> str | None:
-    if not (rows := tables.get("cleanup")):
+    if not tables.get("cleanup"):
         return None
-    [facts], said = tables["rounds"], f"Failing the question: {count(len(rows), 'document')}"
+    [facts] = tables["rounds"]
+    said = f"Failing the question: {count(facts['failing'], 'document')}"
     if facts["failing_share_low"] is not None:
         ends = f"{percent(facts['failing_share_low'])} to {percent(facts['failing_share_high'])}"
         said += f", and about {percent(facts['failing_share'])} of the whole corpus ({ends})"
     elif facts["failing_share"] is not None:
         said += f", which is {percent(facts['failing_share'])} of the corpus"
-    if asserting := where(rows, asserts=True):
-        claim = "asserts what its" if len(asserting) == 1 else "assert what their"
-        said += f". Of those listed, {whole(len(asserting))} {claim} text does not support"
+    if asserting := facts["asserting"]:
+        claim = "asserts what its" if asserting == 1 else "assert what their"
+        said += f". Of those listed, {whole(asserting)} {claim} text does not support"
     return f"{said}."
 
 

@@ -81,6 +81,6 @@ def cleanup_sheet(rows: list[CleanupRow]) -> bytes:
             row["value"],
             row["note"],
         )
-        for row in rows[:_SHEET_ROWS]
+        for row in rows
     ]
     return xlsx_sheet(widths, cells)

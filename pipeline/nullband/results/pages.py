@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
 from nullband.report.text import measurement_name, round_summary
@@ -11,10 +12,11 @@ from nullband.study.models import HttpModel
 from nullband.study.study import Study
 
 PANEL = "panel.html"
+_MOST_ROWS = {"cleanup": limits.CLEANUP_ROWS}
 
 
 def round_tables(study: Study, name: str) -> Tables:
-    return read_tables(study, study.round(name).name, READS["charts"])
+    return read_tables(study, study.round(name).name, READS["charts"], _MOST_ROWS)
 
 
 def draw(study: Study, name: str) -> int:
@@ -41,7 +43,7 @@ def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
     """The round's verdicts in words, and each one's reliability diagram as PNG."""
     from nullband.report import charts, images
 
-    tables = read_tables(study, name, (*RESULTS, *FACTS))
+    tables = read_tables(study, name, (*RESULTS, *FACTS), _MOST_ROWS)
     diagrams = {
         f"reliability of {measurement_name(v, tables)}": images.png(
             images.svg(charts.reliability, v, of_measurement(tables, v))

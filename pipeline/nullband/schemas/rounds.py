@@ -30,6 +30,8 @@ class RoundRow(OfRound):
     one_look: Annotated[
         bool, "Whether the first draw was labelled to its end before a look that could certify."
     ]
+    failing: Annotated[int, "Documents on the cleanup list."]
+    asserting: Annotated[int, "Those of them that assert what their text does not support."]
     failing_share: Annotated[
         float | None, "Share of the corpus that fails the question; null if it cannot be estimated."
     ]

@@ -19,7 +19,7 @@ from nullband.schemas import MeasurementRow, TryRow
 from nullband.stats.judgements import Settings
 from nullband.stats.levels import look_level
 from nullband.store.lineage import WRITES
-from nullband.store.parquet import Rows, write_tables
+from nullband.store.parquet import Rows, as_frame, write_tables
 from nullband.study.study import Study
 
 
@@ -37,7 +37,9 @@ def judgements(study: Study, name: str) -> Summary:
     training = state.facts.training.items()
     tables |= {
         "broken_seals": broken.rename(names),
-        "rounds": [round_facts(round_, failing_share(round_))],
+        "rounds": [
+            round_facts(round_, failing_share(round_), as_frame("cleanup", tables["cleanup"]))
+        ],
         "models": model_facts(round_),
         "teacher_agreement": with_teachers(round_),
         "learning_curve": [{"model": m} | row for m, t in training for row in t.get("curve", [])],

@@ -70,12 +70,15 @@ def write_tables(
     }
 
 
-def read_tables(study: Study, round_name: str, tables: Iterable[str]) -> Tables:
+def read_tables(
+    study: Study, round_name: str, tables: Iterable[str], most: Mapping[str, int] | None = None
+) -> Tables:
+    """`most` limits the rows that are read of some tables."""
     found = {}
     for table in tables:
         try:
             data = table_path(study, table, round_name).read_bytes()
-            found[table] = pl.read_parquet(data).to_dicts()
+            found[table] = pl.read_parquet(data, n_rows=(most or {}).get(table)).to_dicts()
         except (FileNotFoundError, pl.exceptions.PolarsError):
             raise NullbandError(
                 f'The round "{round_name}" has no results yet: its table "{table}" is missing. '

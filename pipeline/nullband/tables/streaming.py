@@ -18,6 +18,7 @@ from nullband.core.hashing import digest
 from nullband.tables import blocks, delimited, records
 from nullband.tables.blocks import Batch, Blocks
 from nullband.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, unfenced
+from nullband.tables.regular import Irregular, regular_batches
 from nullband.tables.table import Table
 
 T = TypeVar("T")
@@ -135,14 +136,24 @@ class _Delimited:
             if len(top) < 2 * SAMPLE_ROWS and len(head) == delimited.WIDTH_ROWS:
                 raise _ReadWhole  # Too little of the table was seen to find its layout.
             layout, body = find_layout(top, self._name, wanted)
-            columns = self._columns(layout, chain([body], batches))
-            stored = self._source.stored(columns, *self._reading, layout)
+            try:
+                stored = self._source.stored(self._regular(layout), *self._reading, layout)
+            except Irregular:
+                columns = self._columns(layout, chain([body], batches))
+                stored = self._source.stored(columns, *self._reading, layout)
         except NullbandError:
             # Faults are told in the order in which reading the whole file would meet them.
             _finish(batches)
             _finish(self._rows)
             raise
         return layout.table(self._name, list(stored.columns().values()), stored.numbers)
+
+    def _regular(self, layout: Layout) -> Iterator[Batch]:
+        encoding, separator, quoted = self._reading
+        if not (quoted and layout.has_header and layout.start == 1):
+            raise Irregular
+        with self._source.path.open(encoding=encoding) as file:
+            yield from regular_batches(file, layout.first, separator, self._sample)
 
     def _tidied(self, batches: Iterable[list[Row]], width: int) -> Iterator[list[Row]]:
         for rows in batches:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nullband.core.columns import surely_distinct
 from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import is_biased, one_look
@@ -46,7 +47,7 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
         to_label=counts["to_label"],
         broken=counts["broken"],
         exposed=counts["exposed"],
-        duplicates=len(contents) - contents.n_unique(),
+        duplicates=0 if surely_distinct(contents) else len(contents) - contents.n_unique(),
         labellers=", ".join(sorted(labellers)) or None,
         rule_made=bool(settings.label_rule),
         fields=", ".join(settings.projection.fields)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from nullband.core.columns import first_of_each
 from nullband.ledger.log import Field, Log, as_json
 
 _TEXT, _BLANK = Field(pl.String()), Field(pl.String(), "")
@@ -83,12 +84,22 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         return log.take(rows, "case", *columns).with_columns(at=rows)
 
     at, seals = pl.col("at"), read(logs.seals, "content_key", "seal_key", "label", "answers")
+    cases = read(logs.cases, "content_key", "gate")
+    # A case's first row stands for its id from here on, since numbers group and join quickly.
+    ids = first_of_each(cases.select("case", first_row=at), "case")
+
+    def numbered(rows: pl.DataFrame) -> pl.DataFrame:
+        if rows["case"].equals(ids["case"]):
+            return rows.with_columns(case=ids["first_row"])
+        found = rows.join(ids, on="case", nulls_equal=True, maintain_order="left")
+        return found.with_columns(case="first_row").drop("first_row")
+
+    seals = numbered(seals)
     drawn = (
-        read(logs.cases, "content_key", "gate")
+        numbered(cases)
         .group_by("case", maintain_order=True)
         .agg(
             pl.col("content_key").last(),
-            first_row=at.min(),
             case_row=at.max(),
             gated=pl.col("gate").last().is_not_null(),
         )
@@ -100,7 +111,7 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
     )
     named = seals.select("case", "seal_key", seal_row=at).unique(["case", "seal_key"], keep="first")
     asked = (
-        read(logs.answers, "seal_key")
+        numbered(read(logs.answers, "seal_key"))
         .join(named, on=["case", "seal_key"], how="left", maintain_order="left")
         .group_by("case")
         .agg(asked_row=pl.col("seal_row").first(), since=pl.col("seal_row").min(), answered=True)
@@ -112,7 +123,11 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         .group_by("case")
         .agg(broken=pl.col("label").n_unique() > 1)
     )
-    skips = read(logs.skips, "seals").group_by("case").agg(pl.col("seals").max(), skip_row=at.max())
+    skips = (
+        numbered(read(logs.skips, "seals"))
+        .group_by("case")
+        .agg(pl.col("seals").max(), skip_row=at.max())
+    )
     for part in (latest, asked, broken, skips):
         drawn = drawn.join(part, on="case", how="left", maintain_order="left")
     sealed = pl.col("sealed_on").eq_missing(pl.col("content_key"))
@@ -120,9 +135,10 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         True
     )
     return drawn.select(
-        *("first_row", "case_row", "latest_row", "asked_row", "looked_at", "gated"),
+        pl.col("case").alias("first_row"),
+        *("case_row", "latest_row", "asked_row", "looked_at", "gated"),
         pl.col("answered", "broken").fill_null(False),
-        case_id="case",
+        case_id=ids["case"],
         sealed=sealed,
         skipped=skipped,
         reached=pl.col("latest_row").is_not_null() | skipped,

@@ -69,7 +69,10 @@ class Log:
         if len(needed) >= len(self._packed):
             return self.read(*columns).select(pl.all().gather(rows))
         held = pl.concat(
-            [self._recent.select(columns).clear(), *(self._stretch(i, columns) for i in needed)]
+            [
+                self._recent.select(columns).clear(),
+                *(self._stretch(i, columns) for i in needed.tolist()),
+            ]
         )
         # Each row moves up by the size of the stretches before it that were not unpacked.
         unread = np.diff(starts, append=len(self))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
+from nullband.core.columns import among, first_of_each
 from nullband.ledger.index import Logs, index_of
 from nullband.ledger.records import FROM_ROUND, Record
 
@@ -123,8 +124,8 @@ class State:
         """`case_id` and those columns, in the draw's order."""
         index = self._current()
         if ids is not None:
-            wanted = ids.implode() if isinstance(ids, pl.Series) else list(ids)
-            index = index.filter(pl.col("case_id").is_in(wanted))
+            wanted = ids if isinstance(ids, pl.Series) else pl.Series(list(ids), dtype=pl.String)
+            index = index.filter(among(index["case_id"], wanted))
         index = index if where is None else index.filter(where)
         found: dict[str, pl.Series] = {}
         for name in columns:
@@ -145,8 +146,7 @@ class State:
     def answers(self, model: str, *columns: AnswerColumn) -> pl.DataFrame:
         """`case_id` and those columns, for the model's first answer to each case."""
         found = self._logs.answers.read("case", "model", *columns).filter(model=model)
-        first = found.filter(pl.col("case").is_first_distinct())
-        return first.drop("model").rename({"case": "case_id"})
+        return first_of_each(found, "case").drop("model").rename({"case": "case_id"})
 
     def failures(self, model: str) -> pl.DataFrame:
         """The latest failure of each case that the model has not answered since."""

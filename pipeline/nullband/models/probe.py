@@ -3,15 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from nullband.core.errors import NullbandError
 from nullband.core.question import InvalidAnswer, Question
 from nullband.models.adapters import ADAPTERS, Adapter, adapter_for
 from nullband.models.adapters.adapter import Parsed
-from nullband.models.client import Client, Reply
 from nullband.models.statuses import Declined, Transient
 from nullband.privacy import Redacted
 from nullband.study.models import HttpModel
+
+if TYPE_CHECKING:
+    from nullband.models.client import Reply
 
 TEXTS = (
     "The server is down and no customer can pay. Please fix it now.",
@@ -49,7 +52,7 @@ class Call:
 @dataclass(frozen=True)
 class Observed:
     call: Call
-    reply: Reply | None = None
+    reply: "Reply | None" = None
     parsed: Parsed | None = None
     fault: str | None = None
 
@@ -99,6 +102,8 @@ async def _make_calls(
             return Observed(call, reply, call.adapter.parse(reply.body))
         except (Transient, Declined, InvalidAnswer) as error:
             return Observed(call, reply, fault=str(error))
+
+    from nullband.models.client import Client  # Reading a saved probe needs no HTTP library.
 
     async with Client(entry, spent) as client:
         seen = [await observe(calls[0])]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nullband.core.columns import surely_distinct
 from nullband.core.errors import NullbandError, require
 from nullband.core.question import Question, sums_to_one
 from nullband.study.models import RecordedModel
@@ -80,7 +81,7 @@ def _served(table: Table, entry: RecordedModel) -> pl.Expr:
 
 def _first_rows(table: Table, rows: pl.DataFrame, stated: list[str]) -> pl.DataFrame:
     """Each id's first row. A later row of that id must give the same answer."""
-    if rows["case_id"].hash().n_unique() == rows.height:
+    if surely_distinct(rows["case_id"]):
         return rows
     differs = (pl.col(name).ne_missing(pl.col(name).first().over("case_id")) for name in stated)
     firsts = rows.with_columns(first=pl.col("row").first().over("case_id"))

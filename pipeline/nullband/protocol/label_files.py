@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nullband.core.columns import first_of_each, surely_distinct
 from nullband.core.errors import NullbandError, require
 from nullband.core.values import fold, is_missing, parse_outcome
 from nullband.protocol.frozen import OpenRound
@@ -59,12 +60,14 @@ def read_labels(round_: OpenRound, path: Path, settings: Round) -> pl.DataFrame:
     _require_one_label_each(table, rows)
     marked = pl.when("ambiguous").then(pl.lit("ambiguous"))
     key = pl.concat_str("label", marked, "sheet", separator="|", ignore_nulls=True)
-    return rows.filter(pl.col("case_id").is_first_distinct()).drop("index").with_columns(row=key)
+    return first_of_each(rows, "case_id").drop("index").with_columns(row=key)
 
 
 def _require_one_label_each(table: Table, rows: pl.DataFrame) -> None:
     if nameless := rows.filter(case_id="")["index"].head(1).to_list():
         raise NullbandError(f"{table.where(nameless)}: the label has no id. Nothing was sealed.")
+    if surely_distinct(rows["case_id"]):
+        return
     repeated = rows.filter(pl.col("case_id").is_duplicated())
     clashes = repeated.with_columns(first=pl.col("index").first().over("case_id")).filter(
         pl.col("label") != pl.col("label").first().over("case_id")

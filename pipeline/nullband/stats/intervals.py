@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from scipy.special import betaincinv
-
 from nullband.stats.cells import Cells, Floats
 
 
@@ -83,6 +81,8 @@ def lower_bound(k: int, n: int, level: float = 0.05) -> float | None:
     """
     if not n:
         return None
+    from scipy.special import betaincinv  # Slow to import, and `status` does without it.
+
     return float(betaincinv(k, n - k + 1, level)) if k else 0.0
 
 

@@ -9,6 +9,7 @@ import orjson
 import polars as pl
 
 from nullband.core.analysis import Analysis
+from nullband.core.columns import first_of_each
 from nullband.core.question import Question
 from nullband.stats.answers import (
     Judged,
@@ -85,4 +86,4 @@ def for_bounds(frame: pl.DataFrame, set_aside: pl.DataFrame) -> pl.DataFrame:
     model disagreed.
     """
     both = pl.concat([frame, set_aside.select(frame.columns)], how="vertical_relaxed")
-    return both.sort("position").filter(pl.col("content").is_first_distinct())
+    return first_of_each(both.sort("position"), "content")

@@ -1,0 +1,32 @@
+"""Shortcuts for long columns of text, which are slow to compare and seldom hold a value twice."""
+
+import polars as pl
+
+
+def surely_distinct(values: pl.Series) -> bool:
+    """True only if no value comes twice. Two values that share a hash make it False.
+
+    >>> surely_distinct(pl.Series(["a", "b"])), surely_distinct(pl.Series(["a", "b", "a"]))
+    (True, False)
+    """
+    hashes = values.hash().to_numpy(writable=True)
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()
+
+
+def first_of_each(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The first row for each value of that column."""
+    if surely_distinct(rows[column]):
+        return rows
+    return rows.filter(pl.col(column).is_first_distinct())
+
+
+def among(values: pl.Series, others: pl.Series) -> pl.Series:
+    """Whether each value is one of the others. Neither may hold a null.
+
+    >>> among(pl.Series(["a", "b"]), pl.Series(["b"])).to_list()
+    [False, True]
+    """
+    if others.is_empty() or values.equals(others):
+        return pl.repeat(not others.is_empty(), len(values), dtype=pl.Boolean, eager=True)
+    return values.is_in(others.implode())

@@ -27,6 +27,6 @@ def among(values: pl.Series, others: pl.Series) -> pl.Series:
     >>> among(pl.Series(["a", "b"]), pl.Series(["b"])).to_list()
     [False, True]
     """
-    if others.is_empty() or values.equals(others):
+    if values.is_empty() or others.is_empty() or values.equals(others):
         return pl.repeat(not others.is_empty(), len(values), dtype=pl.Boolean, eager=True)
     return values.is_in(others.implode())

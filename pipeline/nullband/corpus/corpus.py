@@ -68,8 +68,8 @@ class Corpus:
         for part, rows, found in self._batches(ids):
             yield part.filter(found), list(self._source.wholes(rows[found].tolist()))
 
-    def text_hashes(self, ids: pl.Series) -> pl.Series:
-        """`Document.content()` for each id, or null where the corpus has no such document."""
+    def hash_texts(self, ids: pl.Series) -> Rows:
+        """Hash these documents in one pass over the file, for `text_hashes`. Gives their rows."""
         rows = self._index.rows(ids)
         asked = np.zeros_like(self._hashed)
         asked[rows[rows >= 0]] = True
@@ -77,8 +77,12 @@ class Corpus:
             digests = short_digests(self._source.wholes(part.tolist()))
             self._hashes[part] = np.frombuffer(digests, np.uint8).reshape(-1, SHORT_BYTES)
             self._hashed[part] = True
+        return rows
+
+    def text_hashes(self, ids: pl.Series) -> pl.Series:
+        """`Document.content()` for each id, or null where the corpus has no such document."""
         texts = [pl.Series("text", [], pl.String)]
-        for part in _slices(rows, self._batch):
+        for part in _slices(self.hash_texts(ids), self._batch):
             digits = self._hashes[part].tobytes().hex(" ", SHORT_BYTES)
             words = pl.Series([digits]).str.split(" ")[0]
             texts.append(words.scatter(np.flatnonzero(part < 0), None))

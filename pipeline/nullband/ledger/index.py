@@ -6,6 +6,7 @@ That row holds only flags and the numbers of the log rows that are in force, so 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from nullband.core.columns import first_of_each
@@ -83,65 +84,69 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         rows = log.read("case")["case"].is_in(only).arg_true()
         return log.take(rows, "case", *columns).with_columns(at=rows)
 
-    at, seals = pl.col("at"), read(logs.seals, "content_key", "seal_key", "label", "answers")
     cases = read(logs.cases, "content_key", "gate")
-    # A case's first row stands for its id from here on, since numbers group and join quickly.
-    ids = first_of_each(cases.select("case", first_row=at), "case")
+    ids = first_of_each(cases.select("case", "at"), "case")
+    size, at, case = ids.height, pl.col("at"), pl.col("case")
 
     def numbered(rows: pl.DataFrame) -> pl.DataFrame:
-        if rows["case"].equals(ids["case"]):
-            return rows.with_columns(case=ids["first_row"])
-        found = rows.join(ids, on="case", nulls_equal=True, maintain_order="left")
-        return found.with_columns(case="first_row").drop("first_row")
+        """With each case's place in the draw for its id, since numbers are quick to look up."""
+        if rows["case"].equals(ids["case"].head(rows.height)):
+            return rows.drop("case").with_row_index("case")
+        places = ids.select("case").with_row_index("place")
+        found = rows.join(places, on="case", maintain_order="left")
+        return found.drop("case").rename({"place": "case"})
 
-    seals = numbered(seals)
-    drawn = (
-        numbered(cases)
-        .group_by("case", maintain_order=True)
-        .agg(
-            pl.col("content_key").last(),
-            case_row=at.max(),
-            gated=pl.col("gate").last().is_not_null(),
-        )
-    )
-    latest = seals.group_by("case").agg(
-        latest_row=at.max(),
-        sealed_on=pl.col("content_key").last(),
-        looked_at=pl.col("answers").min(),
-    )
-    named = seals.select("case", "seal_key", seal_row=at).unique(["case", "seal_key"], keep="first")
-    asked = (
+    drawn = _last(numbered(cases), size)
+    seals = numbered(read(logs.seals, "content_key", "seal_key", "label", "answers"))
+    first = _last(seals.select("case", "at", "seal_key", "answers").reverse(), size)
+    latest = _last(seals.select("case", "at", "content_key"), size)
+    skip = _last(numbered(read(logs.skips, "seals")), size)
+
+    # An answer names its seal by hash. Most cases have one seal, and only the others need a join.
+    resealed = (first["at"] != latest["at"]).arg_true().implode()
+    seals = seals.filter(case.is_in(resealed))
+    named = seals.group_by("case", "seal_key").agg(seal_row=at.min())
+    under_first = pl.col("seal_key") == pl.lit(first["seal_key"]).gather(case)
+    answers = (
         numbered(read(logs.answers, "seal_key"))
         .join(named, on=["case", "seal_key"], how="left", maintain_order="left")
-        .group_by("case")
-        .agg(asked_row=pl.col("seal_row").first(), since=pl.col("seal_row").min(), answered=True)
+        .select(
+            "case",
+            "at",
+            seal_row=pl.when(under_first)
+            .then(pl.lit(first["at"]).gather(case))
+            .otherwise("seal_row"),
+        )
     )
+    asked = _last(answers.reverse(), size)
+    since = answers.filter(case.is_in(resealed)).group_by("case").agg(pl.col("seal_row").min())
     broken = (
-        seals.filter(pl.col("case").is_duplicated())
-        .join(asked, on="case")
-        .filter(at >= pl.col("since"))
-        .group_by("case")
-        .agg(broken=pl.col("label").n_unique() > 1)
+        seals.join(since, on="case")
+        .filter(at >= pl.col("seal_row"))
+        .filter(pl.col("label").n_unique().over("case") > 1)["case"]
     )
-    skips = (
-        numbered(read(logs.skips, "seals"))
-        .group_by("case")
-        .agg(pl.col("seals").max(), skip_row=at.max())
-    )
-    for part in (latest, asked, broken, skips):
-        drawn = drawn.join(part, on="case", how="left", maintain_order="left")
-    sealed = pl.col("sealed_on").eq_missing(pl.col("content_key"))
-    skipped = pl.col("skip_row").is_not_null() & (pl.col("latest_row") < pl.col("seals")).fill_null(
-        True
-    )
-    return drawn.select(
-        pl.col("case").alias("first_row"),
-        *("case_row", "latest_row", "asked_row", "looked_at", "gated"),
-        pl.col("answered", "broken").fill_null(False),
+    sealed = latest["content_key"].eq_missing(drawn["content_key"])
+    skipped = skip["at"].is_not_null() & (latest["at"] < skip["seals"]).fill_null(True)
+    return pl.select(
+        first_row=ids["at"],
+        case_row=drawn["at"],
+        latest_row=latest["at"],
+        asked_row=asked["seal_row"],
+        looked_at=first["answers"],
+        gated=drawn["gate"].is_not_null(),
+        answered=asked["at"].is_not_null(),
+        broken=pl.int_range(size, dtype=pl.UInt32).is_in(broken.implode()),
         case_id=ids["case"],
         sealed=sealed,
         skipped=skipped,
-        reached=pl.col("latest_row").is_not_null() | skipped,
-        seal_row=pl.when(sealed).then("latest_row"),
-        skip_row=pl.when(skipped).then("skip_row"),
+        reached=latest["at"].is_not_null() | skipped,
+        seal_row=pl.when(sealed).then(latest["at"]),
+        skip_row=pl.when(skipped).then(skip["at"]),
     )
+
+
+def _last(rows: pl.DataFrame, size: int) -> pl.DataFrame:
+    """The last row of each of the cases numbered 0 to `size` - 1, or nulls where it has none."""
+    last = np.full(size, -1)
+    np.maximum.at(last, rows["case"].to_numpy(), np.arange(rows.height))
+    return rows.drop("case").select(pl.all().gather(pl.Series(last).replace(-1, None)))

@@ -55,8 +55,7 @@ class Log:
 
     def read(self, *columns: str) -> pl.DataFrame:
         self._settle()
-        parts = [self._stretch(index, columns) for index in range(len(self._starts))]
-        return pl.concat(parts, rechunk=False) if self._packed else parts[0]
+        return self._unpack(range(len(self._starts)), columns)
 
     def take(self, rows: pl.Series, *columns: str) -> pl.DataFrame:
         """Those rows, in that order. A null gives a row of nulls."""
@@ -68,12 +67,7 @@ class Log:
         needed = np.flatnonzero(np.bincount(np.searchsorted(starts, numbers, "right") - 1))
         if len(needed) >= len(self._packed):
             return self.read(*columns).select(pl.all().gather(rows))
-        held = pl.concat(
-            [
-                self._recent.select(columns).clear(),
-                *(self._stretch(i, columns) for i in needed.tolist()),
-            ]
-        )
+        held = self._unpack(needed.tolist(), columns)
         # Each row moves up by the size of the stretches before it that were not unpacked.
         unread = np.diff(starts, append=len(self))
         unread[needed] = 0
@@ -92,10 +86,13 @@ class Log:
             self._packed.append(data)
             self._starts.append(self._starts[-1] + size)
 
-    def _stretch(self, index: int, columns: Sequence[str]) -> pl.DataFrame:
-        if index == len(self._packed):
-            return self._recent.select(columns)
-        return pl.read_parquet(self._packed[index], columns=list(columns))
+    def _unpack(self, stretches: Sequence[int], columns: Sequence[str]) -> pl.DataFrame:
+        """Those stretches, end to end. The recent rows count as the last stretch."""
+        recent = self._recent.select(columns)
+        recent = recent if len(self._packed) in stretches else recent.clear()
+        if not (packed := [self._packed[i] for i in stretches if i < len(self._packed)]):
+            return recent
+        return pl.concat([pl.read_parquet(packed, columns=list(columns)), recent], rechunk=False)
 
     def _settle(self) -> None:
         if waiting := self._waiting:

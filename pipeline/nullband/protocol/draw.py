@@ -119,6 +119,7 @@ def _new(round_: OpenRound, taken: pl.DataFrame | None = None) -> Iterator[pl.Da
     candidates, texts = _candidates(round_, taken)
     if unique:
         texts = pl.concat([texts, state.cases("text")["text"]])
+    round_.corpus.hash_texts(candidates.head(wanted) if wanted else candidates)
     start = 0
     while start < len(candidates) and wanted != 0:
         batch = candidates.slice(start, min(_BATCH, 2 * wanted + 50) if wanted else _BATCH)

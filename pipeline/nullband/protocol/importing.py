@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from nullband.core.columns import among
 from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold
 from nullband.ledger import State
@@ -54,8 +55,8 @@ def plan_import(
     """Fill in `plan`. The rows of the cases in `again` count even if they have not changed."""
     state, drawn = round_.state, round_.state.cases("position")
     is_drawn = _ID.is_in(drawn["case_id"].implode())
-    guarded = rows.filter(_ID.str.starts_with("'"), ~is_drawn)["case_id"]
-    if len(guarded):
+    guarded = rows["case_id"].filter(rows["case_id"].str.starts_with("'"))
+    if len(guarded := guarded.filter(~among(guarded, drawn["case_id"]))):
         rows = rows.with_columns(_ID.replace(guarded, list(map(unguarded, guarded))))
     if len(absent := rows.filter(~is_drawn)["case_id"]):
         in_corpus = absent.is_in(round_.corpus.ids.implode())
@@ -162,7 +163,8 @@ def _require_matching_ids(state: State, given: pl.Series, plan: Import) -> None:
 
 def _losses(round_: OpenRound, plan: Import) -> list[str]:
     """The seals that the fresh rows would break, and others' labels that they would replace."""
-    sealed = pl.col("sealed")
+    if not round_.state.count(sealed := pl.col("sealed")):
+        return []
     held = round_.state.cases(
         "label", "labeller", "source", ids=plan.fresh["case_id"], where=sealed
     )

@@ -45,7 +45,7 @@ def write_table(
     frame, metadata = as_frame(table, rows), source.as_metadata() if source else None
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
         frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(
-            file, metadata=metadata, row_group_size=_ROW_GROUP
+            file, compression="snappy", metadata=metadata, row_group_size=_ROW_GROUP
         )
     return frame.height
 

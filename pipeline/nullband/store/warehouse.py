@@ -60,7 +60,8 @@ def _build(study: Study, snapshot: Path, cap: dict[str, str]) -> None:
     own: dict[str, Any] = {"threads": _THREADS, "temp_directory": str(study.scratch("duckdb"))}
     with duckdb.connect(config=_OFFLINE | own | cap) as db:
         db.execute(f"ATTACH {_text(snapshot)} AS built (STORAGE_VERSION 'v1.0.0')")
-        db.execute("USE built; BEGIN")
+        # Trying out ways to pack the ids and hashes would take longer than all the copying.
+        db.execute("SET force_compression = 'uncompressed'; USE built; BEGIN")
         for name, schema in schemas().items():
             paths = [table_path(study, name, round_name) for round_name in study.rounds]
             _fill(db, name, schema, [path for path in paths if path.exists()])

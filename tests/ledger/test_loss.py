@@ -38,7 +38,7 @@ def test_nothing_is_paid_again_until_the_loss_is_accepted(project, path, vendor,
     assert f"up to the head {head} were lost" in told.out
     project.run()
     assert len(vendor.requests) == 8
-    assert [loss["head"] for loss in Ledger(project.study, "first").read().losses] == [head]
+    assert [loss["head"] for loss in Ledger(project.study, "first").losses] == [head]
 
 
 @pytest.mark.parametrize("kept", [0, 3, -1])

@@ -72,7 +72,7 @@ def test_operating_points_of_a_commercial_model(shared):
     assert [row["lower_bound"] for row in tried] == approx([0.76489, 0.76786, 0.73905], abs=6e-6)
     assert not where(v.tables["cutoffs"], certified=True)
     assert v.recalibration_gain == approx(0.0025, abs=5e-4)
-    judged = v._measurement.judged
+    judged = v._judged
     fits = HeldOut.of(judged.p, judged.y, shifted=False).fits
     assert [fit.temperature for fit in fits] == approx([1.378, 1.353], abs=6e-4)
 

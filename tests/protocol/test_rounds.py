@@ -3,8 +3,11 @@
 import pytest
 from pytest import approx
 
+from nullband.core import limits
 from nullband.core.errors import NullbandError
 from nullband.protocol.designs import design_of
+from nullband.report.panel import panel
+from nullband.results.pages import round_tables
 from nullband.study import usercode
 from tests.support.studies import generated, read_csv
 
@@ -103,6 +106,16 @@ def test_the_cleanup_list_puts_what_is_relied_on_first(project):
     ]
     [facts] = project.table("rounds")
     assert (facts["failing_share"], facts["failing_share_low"]) == (0.75, None)
+
+
+def test_pages_read_the_top_of_a_long_cleanup_list_and_count_all_of_it(project):
+    size = limits.CLEANUP_ROWS + 1
+    rows = [{"id": f"c{n}", "text": f"note {n}", "label": "no"} for n in range(size)]
+    project.fill(rows, models={}).run()
+    tables = round_tables(project.study, "first")
+    assert (len(tables["cleanup"]), len(project.table("cleanup"))) == (size - 1, size)
+    page = panel("first", tables)
+    assert "10,001 documents" in page and "The first 10,000 are in cleanup.xlsx" in page
 
 
 def test_a_sampled_failing_share_has_an_interval_around_the_truth(project):

@@ -60,8 +60,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    # With one pool of memory for all its threads, polars reuses what another thread has freed.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
+    # polars' allocator: one pool for all threads, and freed memory goes back to the system soon.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,dirty_decay_ms:100,muzzy_decay_ms:0")
     gc.set_threshold(100_000)  # A large round is millions of objects that all stay alive.
     try:
         app(prog_name="nullband")

@@ -30,3 +30,11 @@ def among(values: pl.Series, others: pl.Series) -> pl.Series:
     if values.is_empty() or others.is_empty() or values.equals(others):
         return pl.repeat(not others.is_empty(), len(values), dtype=pl.Boolean, eager=True)
     return values.is_in(others.implode())
+
+
+def beside(rows: pl.DataFrame, others: pl.DataFrame, suffix: str = "_right") -> pl.DataFrame:
+    """An inner join on `case_id`, in the order of `rows`. `others` has each case at most once."""
+    if not rows["case_id"].equals(others["case_id"]):
+        return rows.join(others, on="case_id", suffix=suffix, maintain_order="left")
+    more = others.drop("case_id")
+    return rows.hstack(more.rename({name: name + suffix for name in more.columns if name in rows}))

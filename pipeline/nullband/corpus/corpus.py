@@ -12,8 +12,8 @@ from nullband.core.document import Document
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import signature
 from nullband.core.hashing import SHORT_BYTES, digest, short_digests
+from nullband.core.id_index import IdIndex, Rows
 from nullband.corpus.folder import FolderRows, list_files
-from nullband.corpus.index import IdIndex, Rows
 from nullband.corpus.table import TableRows
 from nullband.study.models import RecordedModel
 from nullband.study.study import STUDY_FILE, Study

@@ -9,6 +9,7 @@ import orjson
 import polars as pl
 
 from nullband.core import limits
+from nullband.core.columns import beside
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest, digests
 from nullband.ledger.records import BLOCK_ROWS, Answer, Failure, Record, Seal, filled, packed
@@ -58,7 +59,7 @@ class Entry:
             .with_columns(
                 pl.col("note").str.slice(0, limits.NOTE_CHARACTERS), pl.col("row").cast(pl.String)
             )
-            .join(held, on="case_id", suffix="_held", maintain_order="left")
+            .pipe(beside, held, "_held")
         )
         note = pl.col("note")
         same_marks = (pl.col("ambiguous") == pl.col("ambiguous_held")) & (

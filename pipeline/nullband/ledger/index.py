@@ -5,11 +5,13 @@ That row holds only flags and the numbers of the log rows that are in force, so 
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from nullband.core.columns import first_of_each
+from nullband.core.id_index import IdIndex
 from nullband.ledger.log import Field, Log, as_json
 
 _TEXT, _BLANK = Field(pl.String()), Field(pl.String(), "")
@@ -87,16 +89,17 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
     cases = read(logs.cases, "content_key", "gate")
     ids = first_of_each(cases.select("case", "at"), "case")
     size, at, case = ids.height, pl.col("at"), pl.col("case")
+    lookup = cache(lambda: IdIndex(ids["case"]))
 
     def numbered(rows: pl.DataFrame) -> pl.DataFrame:
         """With each case's place in the draw for its id, since numbers are quick to look up."""
         if rows["case"].equals(ids["case"].head(rows.height)):
             return rows.drop("case").with_row_index("case")
-        places = ids.select("case").with_row_index("place")
-        found = rows.join(places, on="case", maintain_order="left")
-        return found.drop("case").rename({"place": "case"})
+        places = pl.Series("case", lookup().rows(rows["case"]))
+        return rows.with_columns(places).filter(case >= 0).cast({"case": pl.UInt32})
 
-    drawn = _last(numbered(cases), size)
+    drawn = _last(numbered(cases.with_columns(pl.col("gate").is_not_null())), size)
+    del cases
     seals = numbered(read(logs.seals, "content_key", "seal_key", "label", "answers"))
     first = _last(seals.select("case", "at", "seal_key", "answers").reverse(), size)
     latest = _last(seals.select("case", "at", "content_key"), size)
@@ -133,7 +136,7 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         latest_row=latest["at"],
         asked_row=asked["seal_row"],
         looked_at=first["answers"],
-        gated=drawn["gate"].is_not_null(),
+        gated=drawn["gate"],
         answered=asked["at"].is_not_null(),
         broken=pl.int_range(size, dtype=pl.UInt32).is_in(broken.implode()),
         case_id=ids["case"],

@@ -64,6 +64,8 @@ class Log:
         numbers = rows.drop_nulls().to_numpy()
         if len(numbers) == len(rows) == len(self) and (np.diff(numbers.astype(int)) == 1).all():
             return self.read(*columns)
+        if not len(numbers):
+            return self._recent.select(columns).clear(len(rows))
         needed = np.flatnonzero(np.bincount(np.searchsorted(starts, numbers, "right") - 1))
         if len(needed) >= len(self._packed):
             return self.read(*columns).select(pl.all().gather(rows))
@@ -107,7 +109,7 @@ class Log:
 
     def _pack(self) -> None:
         if self._recent.height:
-            self._recent.write_parquet(data := BytesIO(), compression="lz4", statistics=False)
+            self._recent.write_parquet(data := BytesIO(), compression_level=1, statistics=False)
             self.restore([(self._recent.height, data.getvalue())])
             self._recent = self._recent.clear()
 

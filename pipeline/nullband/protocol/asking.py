@@ -143,10 +143,13 @@ def _take_recorded(
         return
     with round_.writing() as writing:
         _begin(round_, name, writing)
-        sealed = writing.state.cases("seal", ids=cases, where=askable(round_))
-        answers = sealed.join(recorded.frame, on="case_id", maintain_order="left")
         truth = round_.settings.question.type == "truth"
-        writing.recorded_answers(name, answers.with_columns(p="p" if truth else "probabilities"))
+        writing.recorded_answers(
+            name,
+            writing.state.cases("seal", ids=cases, where=askable(round_))
+            .join(recorded.frame, on="case_id", maintain_order="left")
+            .with_columns(p="p" if truth else "probabilities"),
+        )
 
 
 def _put(round_: OpenRound, name: str, model: Model, found: dict[str, Redacted]) -> None:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nullband.core.columns import beside
 from nullband.core.values import fold
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
@@ -24,7 +25,7 @@ class Exposure:
         names = (name for name in Ledger.rounds(round_.study) if name != round_.name)
         others = [Ledger.of(round_.study, name).read(round_.question) for name in names]
         held = own.cases("content", "text", "columns", "exposed", "answered", ids=labels["case_id"])
-        cases = labels.select("case_id", "label").join(held, on="case_id", maintain_order="left")
+        cases = beside(labels.select("case_id", "label"), held)
         # A case stays exposed, or changing its label and changing it back would clear it.
         exposed = cases["exposed"].fill_null(False)
         if own.facts.served:  # An answer to the same content, under another id and another label.

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
+from nullband.core.columns import beside
 from nullband.core.question import Question
 from nullband.ledger import State
 from nullband.ledger.state import AnswerColumn
@@ -63,9 +64,8 @@ def measurements(round_: OpenRound) -> list[Pairs]:
     for model in state.facts.models:
         counted = cases.filter(~pl.col("case_id").is_in(state.facts.withheld.get(model, [])))
         given = answers_of(state, model, question)
-        pairs = (
-            counted.filter(pl.col("label").is_not_null()).join(given, on="case_id").sort("order")
-        )
+        pairs = counted.filter(pl.col("label").is_not_null())
+        pairs = beside(pairs if pairs["order"].is_sorted() else pairs.sort("order"), given)
         lost = counted.height - pairs.select((~pl.col("broken") & ~pl.col("exposed")).sum()).item()
         share = lost / counted.height if counted.height else 0.0
         outcome = pl.col("label") == ("true" if question.type == "truth" else pl.col("answer"))

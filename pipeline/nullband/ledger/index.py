@@ -83,7 +83,7 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
     def read(log: Log, *columns: str) -> pl.DataFrame:
         if only is None:
             return log.read("case", *columns).with_row_index("at")
-        rows = log.read("case")["case"].is_in(only).arg_true()
+        rows = log.rows_of(only)
         return log.take(rows, "case", *columns).with_columns(at=rows)
 
     cases = read(logs.cases, "content_key", "gate")

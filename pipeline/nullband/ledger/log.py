@@ -4,7 +4,7 @@ Long stretches are held as Parquet, and only the columns that are asked for are 
 million cases take little memory, and a checkpoint is these bytes written out.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import orjson
 import polars as pl
+from numpy.typing import NDArray
 
 from nullband.ledger.records import BLOCK_FROM, BLOCK_ROWS, Record
 
@@ -34,6 +35,7 @@ class Log:
     def __init__(self, fields: Mapping[str, Field], **derived: pl.Expr) -> None:
         self._fields, self._derived = fields, derived
         self._packed: list[bytes] = []
+        self._hashes: list[NDArray[np.uint64]] = []
         self._starts = [0]  # The first row of each packed stretch, and then of the recent rows.
         self._recent = self._frame(0, lambda _: [])
         self._waiting: list[Record] = []
@@ -76,6 +78,19 @@ class Log:
         stretch = np.searchsorted(starts, rows.fill_null(0).to_numpy(), "right") - 1
         moved = rows.cast(pl.Int64) - pl.Series(unread.cumsum()[stretch])
         return held.select(pl.all().gather(moved))
+
+    def rows_of(self, cases: Collection[str]) -> pl.Series:
+        """The rows about a few cases. Hashes of the packed ids say which stretches to unpack."""
+        self._settle()
+        wanted = pl.Series(list(cases), dtype=pl.String)
+        for number in range(len(self._hashes), len(self._packed)):
+            self._hashes.append(self._unpack([number], ["case"])["case"].hash().to_numpy())
+        hashes = wanted.hash().to_numpy()
+        likely = [n for n, held in enumerate(self._hashes) if np.isin(held, hashes).any()]
+        return pl.concat(
+            self._unpack([n], ["case"])["case"].is_in(wanted.implode()).arg_true() + self._starts[n]
+            for n in (*likely, len(self._packed))
+        )
 
     def stretches(self) -> list[tuple[int, bytes]]:
         """Everything as Parquet, each stretch with its number of rows."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from nullband.core.columns import beside
+from nullband.core.columns import among, beside
 from nullband.core.values import fold
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
@@ -29,7 +29,8 @@ class Exposure:
         # A case stays exposed, or changing its label and changing it back would clear it.
         exposed = cases["exposed"].fill_null(False)
         if own.facts.served:  # An answer to the same content, under another id and another label.
-            copies = self._of(own).filter(pl.col("label").is_not_null())
+            copies = self._of(own)
+            copies = copies.filter(among(copies["content"], cases["content"])).drop_nulls("label")
             other_label = _matches(cases, copies, "content") & ~_matches(
                 cases, copies, "content", "label"
             )

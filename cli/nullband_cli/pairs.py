@@ -139,8 +139,8 @@ def plan(
     study: NoStudy = None,
 ) -> None:
     """Say how many cases to label, before you have any."""
+    from nullband.report.columns import columns
     from nullband.report.numbers import fixed, whole
-    from nullband.report.text import columns
     from nullband.stats import planning
 
     found = planning.plan(detect=detect, variance=variance, bins=bins)

@@ -75,8 +75,8 @@ def sql(
 ) -> None:
     """Query the warehouse, read-only. Try: "show tables"."""
     from nullband.core.files import decode
+    from nullband.report.columns import columns
     from nullband.report.sheets import guarded
-    from nullband.report.text import columns
     from nullband.store import warehouse
     from nullband.study.study import Study
 

@@ -94,8 +94,8 @@ def _finish(summaries: "list[Summary]") -> None:
 def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOption = None) -> None:
     """Show where each round stands, and its next step."""
     from nullband.facts.status import status as status_of
+    from nullband.report.columns import columns
     from nullband.report.numbers import whole
-    from nullband.report.text import columns
     from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []

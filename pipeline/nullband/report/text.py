@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.rows import of_measurement
 from nullband.report import facts, words
+from nullband.report.columns import columns
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
 from nullband.schemas import RoundRow, Tables, VerdictRow
 
@@ -48,19 +49,6 @@ def measurement_name(v: VerdictRow, tables: Tables) -> str:
     """The version is named only where it tells two measurements apart."""
     several = sum(row.get("model") == v.get("model") for row in tables["verdicts"]) > 1
     return f"{v['model']} ({v['served_model']})" if several else v.get("model") or ""
-
-
-def columns(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]:
-    """Aligned columns; those in `right` are flush right."""
-    widths, flush = [max(map(len, column)) for column in zip(*rows, strict=True)], set(right)
-    return [
-        "  "
-        + "   ".join(
-            cell.rjust(width) if index in flush else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
 
 
 def _verdict(title: str, v: VerdictRow, round_: RoundRow | None) -> list[str]:

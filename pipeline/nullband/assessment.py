@@ -26,7 +26,14 @@ from nullband.stats.measurement import (
     simulate_parts,
     simulate_whole,
 )
-from nullband.stats.tables import history_rows, null_band_rows, result_tables, surest_mistakes
+from nullband.stats.tables import (
+    every_trial,
+    history_rows,
+    null_band_rows,
+    result_tables,
+    surest_mistakes,
+)
+from nullband.stats.verdict import barred_by
 from nullband.tables.pairs import Pairs
 
 PairKind = Literal["truth", "confidence"]
@@ -44,6 +51,11 @@ class Assessment:
     Every column of the `verdicts` table is an attribute; the fixed ones are listed here.
     """
 
+    clearance: str
+    accept_cutoff: float | None
+    reject_cutoff: float | None
+    automated_share: float | None
+    labels_missing: int | None
     n: int
     verdict: str
     reason: str
@@ -76,13 +88,18 @@ class Assessment:
     ) -> None:
         self._judged, self._analysis = judged, analysis
         share, chance = lost / (lost + len(judged.p)), simulate_whole(judged, analysis)
+        reading = read_whole(judged, analysis, share, chance)
+        level = look_level(one_look=one_look, method=analysis.cutoff_method)
+        self._trials = every_trial(judged, analysis, level, one_look=one_look)
         self._tables: Tables = result_tables(
             judged,
-            read_whole(judged, analysis, share, chance),
+            reading,
             read_parts(judged, analysis, share, simulate_parts(judged, analysis)),
-            level=look_level(one_look=one_look),
+            level=level,
+            trials=self._trials,
             lost=lost,
             lost_share=share,
+            barred=barred_by(reading, share),
         ) | {"null_band": null_band_rows(chance)}
         self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
         self._rows: Sequence[int] = range(1, len(judged.p) + 1)
@@ -220,7 +237,7 @@ def policy_of(result: Assessment) -> PolicyContent:
 
     verdict = result.to_dict()
     require_unbarred(verdict["barred_by"], result.lost, verdict["lost_share"])
-    return certificate(result._judged, result._analysis, verdict["level"], Origin())
+    return certificate(result._judged, result._analysis, result._trials, Origin())
 
 
 def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":

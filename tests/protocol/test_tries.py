@@ -17,7 +17,7 @@ def rounds(names, **more):
 def levels(project, names):
     for name in names:
         project.run(name)
-    return [project.verdict(name)["level"] for name in names]
+    return [project.verdict(name)["look_level"] for name in names]
 
 
 def test_each_fresh_round_is_stricter_lists_the_earlier_ones_and_withdraws_nothing(
@@ -83,7 +83,7 @@ def test_models_tried_together_share_the_level_and_a_later_one_pays_for_itself(p
     project.fill(rows, models=models).run()
     project.set(models=models | {"o": RECORDED | {"probability": "three"}})
     told = " ".join(nullband("run", study=project).out.split())
-    assert [v["level"] for v in project.table("verdicts")] == approx([0.025, 0.025, 0.05 / 3])
+    assert [v["look_level"] for v in project.table("verdicts")] == approx([0.025, 0.025, 0.05 / 3])
     assert "tried before with first · m, first · n" in told and "at most 6.7%" in told
 
 
@@ -105,7 +105,7 @@ def test_a_finished_round_pays_for_an_earlier_look_that_could_have_certified(pro
     for size in (early, 300):
         project.save("labels.csv", map(labels.get, project.ids()[:size]))
         project.run()
-    assert project.verdict()["level"] == approx(level)
+    assert project.verdict()["look_level"] == approx(level)
 
 
 def test_losing_a_ledger_is_no_way_to_a_fresh_try_or_to_mend_labels(project, nullband):

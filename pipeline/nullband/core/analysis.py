@@ -1,7 +1,7 @@
 """How a measurement is made. A round freezes these settings with its first request."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Literal, get_args
 
@@ -9,7 +9,7 @@ from nullband.core import limits
 from nullband.core.errors import require
 
 Binning = Literal["width", "mass"]
-CutoffMethod = Literal["candidates", "sequence"]
+CutoffMethod = Literal["candidates", "sequence", "walk"]
 Sides = Literal["both", "accept", "reject"]
 Signal = Literal["confidence", "probability", "margin", "within_one", "vendor"]
 
@@ -31,6 +31,10 @@ class Analysis:
     worlds: int = 10_000
     resamples: int = 2_000
     seed: int = 0
+    accept_target: float | None = None
+    reject_target: float | None = None
+    recall: float | None = None
+    targets: dict[str, float] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         wholes = {
@@ -47,7 +51,10 @@ class Analysis:
         require(listed and len(self.cutoffs), "cutoffs needs a list of values, such as [0.9].")
         shares = [("tolerance", self.tolerance), ("target", self.target)]
         shares += [("each cutoff", cutoff) for cutoff in self.cutoffs]
-        shares += [] if self.threshold is None else [("threshold", self.threshold)]
+        optional = ("threshold", "accept_target", "reject_target", "recall")
+        shares += [(name, value) for name in optional if (value := getattr(self, name)) is not None]
+        require(isinstance(self.targets, Mapping), "targets maps each option to its target.")
+        shares += [(f"the target of {option}", value) for option, value in self.targets.items()]
         for name, value in shares:
             fits = isinstance(value, Real) and 0 < float(value) < 1
             require(fits, f"{name} must be between 0 and 1 (write 5% as 0.05), not {value}.")
@@ -60,3 +67,19 @@ class Analysis:
         for name, kind in words.items():
             allowed = get_args(kind)
             require(getattr(self, name) in allowed, f"{name} is one of {', '.join(allowed)}.")
+        rejects = self.reject_target or self.recall
+        require(
+            self.sides != "accept" or not rejects,
+            'reject_target and recall need the reject side, and sides is "accept".',
+        )
+        if self.accept_target or rejects or self.targets:  # Only the walk can test these.
+            object.__setattr__(self, "cutoff_method", "walk")
+
+    def target_of(self, side: str, option: str | None = None) -> float:
+        """
+        >>> analysis = Analysis(accept_target=0.95, targets={"refund": 0.99})
+        >>> [analysis.target_of(*claim) for claim in (["reject"], ["accept"], ["accept", "refund"])]
+        [0.9, 0.95, 0.99]
+        """
+        own = self.accept_target if side == "accept" else self.reject_target
+        return self.targets.get(option or "") or own or self.target

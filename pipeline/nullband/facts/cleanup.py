@@ -44,7 +44,7 @@ def failing_share(round_: OpenRound) -> Estimate:
         return Estimate()
     if fails.count() == state.facts.draw.get("corpus"):
         return Estimate(int(fails.sum()) / fails.count())
-    met = cases.select(reached()).to_series()
+    met = cases.select(reached(round_)).to_series()
     labelled = fails.filter(met).drop_nulls()
     at_random = (
         settings.cases == "random" and settings.purpose != "triage" and not is_biased(round_)

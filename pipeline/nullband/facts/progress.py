@@ -15,14 +15,12 @@ from nullband.study.models import HttpModel, LocalModel, identity, is_pinned
 
 def case_counts(round_: OpenRound) -> dict[str, int]:
     state, sealed = round_.state, pl.col("sealed")
-    unlabelled = ~sealed & ~pl.col("skipped")
-    queue = design_of(round_).to_label()["case_id"] if state.count(unlabelled) else ()
     return {
         "drawn": state.count(),
         "gated": state.count(pl.col("gated")),
         "sealed": state.count(sealed),
         "skipped": state.count(pl.col("skipped")),
-        "to_label": state.cases(ids=queue, where=unlabelled).height,
+        "to_label": design_of(round_).labels_left(),
         "broken": state.count(pl.col("broken")),
         "exposed": int(state.cases("exposed", where=sealed)["exposed"].sum()),
     }
@@ -38,6 +36,8 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
         question_type=settings.question.type,
         ruler=settings.ruler or None,
         purpose=settings.purpose,
+        draw=settings.draw,
+        guide=settings.guide,
         chosen_by="disagreed" if is_biased(round_) else chosen_by,
         corpus=state.facts.draw.get("corpus"),
         drawn=counts["drawn"],

@@ -14,6 +14,7 @@ from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest, digests
 from nullband.ledger.records import BLOCK_ROWS, Answer, Failure, Record, Seal, filled, packed
 from nullband.ledger.state import State
+from nullband.ledger.veil import veiled
 
 _UNMARKED = {"labeller": "", "ambiguous": False, "note": "", "exposed": False, "row": None}
 
@@ -28,13 +29,15 @@ class Entry:
 
     def record(self, kind: str, **fields: Any) -> None:
         """Any record but a seal or an answer."""
-        require(kind not in ("seal", "answer"), "Seals and answers have rules of their own.")
+        require(
+            kind not in ("seal", "answer", "score"), "Seals and answers have rules of their own."
+        )
         self._add(filled({"kind": kind} | fields))
 
     def draw(self, cases: pl.DataFrame) -> None:
         """Record cases, from the columns of the draw that `State.cases` gives."""
         text = pl.when(pl.col("text") != pl.col("content")).then("text")
-        columns = ("content", "text", "columns", "gate", "decision", "groups")
+        columns = ("content", "text", "columns", "gate", "decision", "groups", "cluster", "weight")
         self._rows({"kind": "case"}, cases.with_columns(text=text).select("case_id", *columns))
 
     def seal(self, labels: pl.DataFrame, *, source: str) -> pl.DataFrame:
@@ -89,23 +92,53 @@ class Entry:
 
     def answer(self, case: str, model: str, seal: Seal | None, outcome: Answer | Failure) -> None:
         """Record what a model said, under the seal that stood when it was asked."""
-        if not self.state.triage and not (seal and seal.case == case):
+        guiding = self._is_guide(model)
+        if not (self.state.triage or guiding or (seal and seal.case == case)):
             raise NullbandError(f'The case "{case}" has no such seal, so it takes no answer.')
-        fields: Record = {"kind": "failure", "case": case, "model": model}
-        if isinstance(outcome, Answer):
-            fields |= self._answer_of(model) | {"seal": seal and seal.hash}
-        self._add(filled(fields | {name: getattr(outcome, name) for name in outcome.__slots__}))
+        fields = {"kind": "failure", "case": case, "model": model}
+        fields |= {name: getattr(outcome, name) for name in outcome.__slots__}
+        if isinstance(outcome, Answer) and guiding:
+            hidden = {
+                "p": None,
+                "confidence": None,
+                "veiled": veiled(outcome.p, outcome.confidence),
+            }
+            self._add(filled(fields | self._answer_of(model) | {"kind": "score"} | hidden))
+        elif isinstance(outcome, Answer):
+            self._add(filled(fields | self._answer_of(model) | {"seal": seal and seal.hash}))
+        else:
+            self._add(filled(fields))
 
     def recorded_answers(self, model: str, answers: pl.DataFrame) -> None:
         """Many at once: `case_id`, `seal`, `served`, `p`, `confidence`, and a failure's `error`."""
-        unsealed = not self.state.triage and answers["seal"].has_nulls()
+        guiding, failed = self._is_guide(model), pl.col("error").is_not_null()
+        unsealed = not (self.state.triage or guiding) and answers["seal"].has_nulls()
         require(not unsealed, "A case has no such seal, so it takes no answer.")
-        failed = pl.col("error").is_not_null()
         given = answers.filter(~failed).select("case_id", "seal", "served", "p", "confidence")
-        self._rows(self._answer_of(model), given)
-        self._rows(
-            {"kind": "failure", "model": model}, answers.filter(failed).select("case_id", "error")
+        if guiding:
+            hidden = [veiled(*row) for row in given.select("p", "confidence").iter_rows()]
+            scores = given.select("case_id", "served", veiled=pl.Series(hidden, dtype=pl.String))
+            self._rows(self._answer_of(model) | {"kind": "score"}, scores)
+        else:
+            self._rows(self._answer_of(model), given)
+        failures = answers.filter(failed).select("case_id", "error")
+        self._rows({"kind": "failure", "model": model}, failures)
+
+    def reveal(self, model: str, sealed: pl.DataFrame) -> None:
+        """Record a guide's scores as answers, each under the `seal` of its `case_id`."""
+        require(not sealed["seal"].has_nulls(), "A score stays hidden until its case is sealed.")
+        scores = self.state.answers(
+            model,
+            *("served", "p", "probabilities", "payload"),
+            *("confidence", "latency_ms", "mass", "bounded"),
+            hidden=True,
         )
+        answers = sealed.select("case_id", "seal").join(scores, on="case_id", maintain_order="left")
+        p = "probabilities" if answers["probabilities"].count() else "p"
+        self._rows(self._answer_of(model), answers.with_columns(p=p).drop("probabilities"))
+
+    def _is_guide(self, model: str) -> bool:
+        return bool(self.state.facts.frozen.get("guide") == model)
 
     def _answer_of(self, model: str) -> Record:
         return {"kind": "answer", "model": model, "entry": self.state.facts.models[model]["entry"]}

@@ -25,8 +25,10 @@ def _key(column: str) -> pl.Expr:
 
 def _cases() -> Log:
     json = Field(pl.String(), convert=as_json)
-    texts = dict.fromkeys(("case", "content", "text", "gate", "decision"), _TEXT)
-    return Log(texts | {"columns": json, "groups": json}, content_key=_key("content"))
+    texts = dict.fromkeys(("case", "content", "text", "gate", "decision", "cluster"), _TEXT)
+    return Log(
+        texts | {"columns": json, "groups": json, "weight": _REAL}, content_key=_key("content")
+    )
 
 
 def _seals() -> Log:
@@ -58,11 +60,13 @@ def _failures() -> Log:
 
 @dataclass
 class Logs:
-    """A skip's `seals` is how many there were by then. `rows` remembers the rows of label files."""
+    """`scores` are a guide's hidden answers. A skip's `seals` is how many there were by then.
+    `rows` remembers the rows of label files."""
 
     cases: Log = field(default_factory=_cases)
     seals: Log = field(default_factory=_seals)
     answers: Log = field(default_factory=_answers)
+    scores: Log = field(default_factory=_answers)
     failures: Log = field(default_factory=_failures)
     skips: Log = field(
         default_factory=lambda: Log({"case": _TEXT, "reason": _TEXT, "seals": _COUNT})

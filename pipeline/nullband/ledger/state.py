@@ -10,10 +10,11 @@ import polars as pl
 from nullband.core.columns import among, first_of_each
 from nullband.ledger.index import Logs, index_of
 from nullband.ledger.records import FROM_ROUND, Record
+from nullband.ledger.veil import unveiled
 
 CaseColumn = Literal[
     # From the draw. `content` hashes the text with `columns`, and `text` the text alone.
-    "position", "content", "text", "columns", "gate", "decision", "groups",
+    "position", "content", "text", "columns", "gate", "decision", "groups", "cluster", "weight",
     # Flags, which `where` can use. `reached` means skipped, or sealed at some time.
     "gated", "sealed", "skipped", "reached", "answered", "broken",
     # The seal in force, or null.
@@ -29,7 +30,7 @@ AnswerColumn = Literal[
     "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass", "bounded"
 ]
 
-_DRAWN = ("content", "text", "columns", "gate", "decision", "groups")
+_DRAWN = ("content", "text", "columns", "gate", "decision", "groups", "cluster", "weight")
 _ORDERS = {"seal_order": "seal_row", "asked_order": "asked_row"}
 _PATCH_UP_TO = 100
 
@@ -110,7 +111,10 @@ class State:
         return str(log.take(pl.Series([0]), "time").item()) if len(log) else ""
 
     def spent(self, model: str) -> float:
-        costs = (log.read("model", "cost") for log in (self._logs.answers, self._logs.failures))
+        costs = (
+            log.read("model", "cost")
+            for log in (self._logs.answers, self._logs.scores, self._logs.failures)
+        )
         return float(pl.concat(costs).filter(model=model)["cost"].sum())
 
     # Questions about its cases.
@@ -143,9 +147,16 @@ class State:
             found |= {wanted: taken[column] for wanted, column in names.items()}
         return pl.DataFrame({"case_id": index["case_id"]} | {name: found[name] for name in columns})
 
-    def answers(self, model: str, *columns: AnswerColumn) -> pl.DataFrame:
-        """`case_id` and those columns, for the model's first answer to each case."""
-        found = self._logs.answers.read("case", "model", *columns).filter(model=model)
+    def answers(self, model: str, *columns: AnswerColumn, hidden: bool = False) -> pl.DataFrame:
+        """`case_id` and those columns, for the model's first answer to each case.
+
+        With `hidden`, they are its scores as a guide, which must reach no table, page or message.
+        """
+        found = (
+            (self._logs.scores if hidden else self._logs.answers)
+            .read("case", "model", *columns)
+            .filter(model=model)
+        )
         return first_of_each(found, "case").drop("model").rename({"case": "case_id"})
 
     def failures(self, model: str) -> pl.DataFrame:
@@ -155,7 +166,8 @@ class State:
         latest = own.filter(pl.col("case").is_last_distinct()).rename({"case": "case_id"})
         if latest.is_empty():
             return latest
-        return latest.join(self.answers(model), on="case_id", how="anti", maintain_order="left")
+        given = pl.concat(self.answers(model, hidden=hidden) for hidden in (False, True))
+        return latest.join(given, on="case_id", how="anti", maintain_order="left")
 
     def seen_rows(self) -> pl.DataFrame:
         """For each case and source of labels, the `row` that was last seen there."""
@@ -214,6 +226,9 @@ class State:
                 self._outdate(record)
             case "answer":
                 self._add_answers(record, model)
+            case "score":
+                logs.scores.add(unveiled(record))
+                self._note_versions(record, model)
             case kind:
                 raise KeyError(kind)
 
@@ -231,11 +246,14 @@ class State:
         facts.answer_counts[model] = (
             facts.answer_counts.get(model, 0) + len(self._logs.answers) - before
         )
-        versions = record.get("block", {}).get("served") or [record["served"]]
-        if not set(versions) <= set(known := facts.served.get(model, [])):
-            facts.served[model] = sorted({*known, *versions})
+        self._note_versions(record, model)
         if facts.drawn_unanswered is None:
             facts.drawn_unanswered = len(self._logs.cases)
+
+    def _note_versions(self, record: Record, model: str) -> None:
+        versions = record.get("block", {}).get("served") or [record["served"]]
+        if not set(versions) <= set(known := self.facts.served.get(model, [])):
+            self.facts.served[model] = sorted({*known, *versions})
 
     def _outdate(self, record: Record) -> None:
         if "block" in record or len(self._outdated) >= _PATCH_UP_TO:

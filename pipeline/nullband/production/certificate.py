@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,9 +17,12 @@ from nullband.production.policy import FORMAT, Policy
 from nullband.schemas.policy import SIDES, Confirmation, Cut, PolicyContent
 from nullband.stats.answers import Judged, Signal, from_truth
 from nullband.stats.cells import Bools, Floats
-from nullband.stats.cutoffs import Trial, blanket_bound, certify, size_that_certifies, trial
+from nullband.stats.cutoffs import certify, size_that_certifies, trial
 from nullband.stats.isotonic import Curve
+from nullband.stats.levels import PROMISE, Look
 from nullband.stats.operating import passing, sides
+from nullband.stats.tables import in_force
+from nullband.stats.trials import Trial
 
 AUDIT_SHARE = 0.05
 
@@ -63,30 +67,49 @@ def cut_on(judged: Judged, analysis: Analysis) -> tuple[Floats, Bools]:
     return signal.values, signal.right
 
 
+def recalibrated_trials(
+    judged: Judged, analysis: Analysis, look: Look, curve: Curve
+) -> list[Trial]:
+    """Cutoffs that are tested on the curve's output, and then stated on the model's own scale."""
+    values, outcomes = cut_on(judged, analysis)
+    mapped = curve(values)
+    if judged.kind == "truth":
+        tested = replace(
+            from_truth(mapped, outcomes), weights=judged.weights, clusters=judged.clusters
+        )
+    else:
+        signal = {judged.signal_name(analysis.signal): Signal(mapped, outcomes)}
+        tested = replace(judged, signals=judged.signals | signal)
+    trials = certify(tested, analysis, analysis.cutoff_method, look.level, one_look=look.one_look)
+    return [_unmapped(found, values, mapped) if found.chosen else found for found in trials]
+
+
 def certificate(
     judged: Judged,
     analysis: Analysis,
-    level: float,
+    trials: Sequence[Trial],
     origin: Origin,
     *,
     curve: Curve | None = None,
     audit_share: float = AUDIT_SHARE,
 ) -> PolicyContent:
-    """With a `curve`, cutoffs are tested on its output and then stated on the model's own scale."""
+    """The chosen ones among the `trials` that `judged` was put to. A `curve` is only recorded."""
     require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
-    values, outcomes = cut_on(judged, analysis)
+    values, _ = cut_on(judged, analysis)
     name = "probability" if judged.kind == "truth" else judged.signal_name(analysis.signal)
-    mapped, tested = curve(values) if curve else values, judged
-    if curve and judged.kind == "truth":
-        tested = from_truth(mapped, outcomes)
-    elif curve:
-        tested = replace(judged, signals=judged.signals | {name: Signal(mapped, outcomes)})
-    trials = certify(tested, analysis, analysis.cutoff_method, level)
+    trials = in_force(trials, analysis)
     chosen = {found.side: found for found in trials if found.chosen}
     if not chosen:
-        raise NullbandError(_refusal(tested, analysis, level, trials), CONDITION_FAILED)
-    if curve:
-        chosen = {side: _unmapped(found, values, mapped) for side, found in chosen.items()}
+        level = (
+            sum(
+                {
+                    (t.side, t.option, t.cutoff * (t.method == "candidates")): t.level
+                    for t in trials
+                }.values()
+            )
+            or PROMISE
+        )
+        raise NullbandError(_refusal(judged, analysis, level, trials), CONDITION_FAILED)
     return {
         "format": FORMAT.current,
         "created": datetime.now(UTC).date().isoformat(),
@@ -101,7 +124,7 @@ def certificate(
         "blanket": [
             found.side
             for found in trials
-            if found.chosen and (blanket_bound(tested, analysis, found) or 0) >= analysis.target
+            if found.chosen and (found.blanket_bound or 0) >= found.target
         ],
         "earlier_tries": [],
         "recalibration": {"x": curve.x.tolist(), "y": curve.y.tolist()} if curve else None,

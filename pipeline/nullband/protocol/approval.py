@@ -42,8 +42,9 @@ def preview(round_: OpenRound) -> Preview:
     found = payloads(round_, state.cases(where=~pl.col("gated"))["case_id"])
     models = []
     for name, entry in settings.models.items():
-        answered = set(state.answers(name)["case_id"])
+        answered = set(state.answers(name, hidden=name == settings.guide)["case_id"])
         left = [payload for case, payload in found.items() if case not in answered]
+        left = left if settings.guide in (None, name) else left[: settings.sample]
         approved = is_approved(round_, name)
         if isinstance(entry, HttpModel):
             request = adapter_for(entry, settings.question).request(left[0]) if left else None

@@ -14,14 +14,19 @@ from nullband.core.files import locked
 from nullband.core.hashing import digest
 from nullband.core.summary import Summary
 from nullband.ledger import Entry, Ledger, Seal
+from nullband.ledger.records import FROM_STUDY, Failure
 from nullband.models.adapters import adapter_for
 from nullband.models.model import Model, Request, Result
 from nullband.privacy import Redacted
 from nullband.protocol.approval import is_approved
+from nullband.protocol.designs import audit_cases
 from nullband.protocol.draw import gates_hash, update_draw
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.guided import back_test, is_scored, reveal
+from nullband.protocol.importing import Import, plan_import, seal_import
+from nullband.protocol.label_files import fixed_labels
 from nullband.protocol.payloads import payloads, unchanged
-from nullband.protocol.tries import record_tries
+from nullband.protocol.tries import guide_level, record_tries
 from nullband.protocol.unchanged import is_recorded_as_is, model_record, require_same_model
 from nullband.protocol.waiting import askable, waiting_cases
 from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
@@ -37,15 +42,45 @@ def ask_models(round_: OpenRound, summary: Summary, *, retry_failed: bool) -> No
     with locked(round_.study.scratch(f"locks/{round_.name}.asking")):  # Nothing is paid twice.
         if any(len(waiting_cases(round_, model)) for model in models):
             record_tries(round_, newest=False)
-        head = round_.ledger.head
-        for model in sorted(models, key=lambda model: isinstance(models[model], LocalModel)):
+        if guide := round_.settings.guide:
+            _ask_together(round_, [guide], summary, retry_failed)
             try:
-                round_.require_unchanged()
-                _ask(round_, model, summary, retry_failed)
+                _follow_the_guide(round_, summary)
             except NullbandError as error:
-                summary.add_problem(error, f"{round_.name} · {model}")
-        if round_.ledger.head != head:
-            record_tries(round_, newest=True)
+                summary.add_problem(error)
+            reveal(round_)
+        others = sorted(
+            (m for m in models if m != guide), key=lambda m: isinstance(models[m], LocalModel)
+        )
+        _ask_together(round_, others, summary, retry_failed)
+
+
+def _ask_together(
+    round_: OpenRound, models: list[str], summary: Summary, retry_failed: bool
+) -> None:
+    head = round_.ledger.head
+    for model in models:
+        try:
+            round_.require_unchanged()
+            _ask(round_, model, summary, retry_failed)
+        except NullbandError as error:
+            summary.add_problem(error, f"{round_.name} · {model}")
+    if round_.ledger.head != head:
+        record_tries(round_, newest=True)
+
+
+def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
+    """With a label file, a guided round is a back-test: it seals the rows that its walk picks."""
+    settings = round_.settings
+    if not settings.labels or summary.problems or not is_scored(round_):
+        return
+    round_.require_unchanged()
+    # A label that turns out to be exposed counts as an error, after which the walk wants more.
+    while (rows := back_test(round_, guide_level(round_), audit_cases(round_))).height:
+        plan = plan_import(round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller))
+        require(not plan.doubts, f"Nothing was sealed. {' '.join(plan.doubts)}")
+        if seal_import(round_, plan).is_empty():
+            return
 
 
 def spent_on(study: Study, model: str) -> float:
@@ -121,7 +156,7 @@ def _send(
 
 
 def _begin(round_: OpenRound, name: str, entry: Entry) -> None:
-    round_.freeze_request(entry)
+    round_.freeze_request(entry, **fixed_labels(round_))
     if not is_recorded_as_is(round_, name):
         entry.record("model", **model_record(round_, name))
 
@@ -137,19 +172,23 @@ def _take_recorded(
     if absent := cases.filter(~cases.is_in(recorded.frame["case_id"].implode())).to_list():
         summary.notes.append(
             f"{round_.name} · {name}: {entry.file} has no answer for "
-            f"{count(len(absent), 'sealed case')}: {some(absent)}."
+            f"{count(len(absent), 'case' if name == round_.settings.guide else 'sealed case')}: "
+            f"{some(absent)}."
         )
-    if len(absent) == len(cases):
+    if len(absent) == len(cases) and name != round_.settings.guide:
         return
     with round_.writing() as writing:
         _begin(round_, name, writing)
         truth = round_.settings.question.type == "truth"
         writing.recorded_answers(
             name,
-            writing.state.cases("seal", ids=cases, where=askable(round_))
+            writing.state.cases("seal", ids=cases, where=askable(round_, name))
             .join(recorded.frame, on="case_id", maintain_order="left")
             .with_columns(p="p" if truth else "probabilities"),
         )
+        if name == round_.settings.guide:  # Labelling waits until its whole pool was tried.
+            for case in absent:
+                writing.answer(case, name, None, Failure("the file has no answer", retry=False))
 
 
 def _put(round_: OpenRound, name: str, model: Model, found: dict[str, Redacted]) -> None:
@@ -164,12 +203,12 @@ def _put(round_: OpenRound, name: str, model: Model, found: dict[str, Redacted])
         bar.advance(task, len(results))
 
     with bar:
-        model.answer(_requests(round_, found), keep)
+        model.answer(_requests(round_, name, found), keep)
 
 
-def _requests(round_: OpenRound, found: dict[str, Redacted]) -> Iterator[Request]:
+def _requests(round_: OpenRound, name: str, found: dict[str, Redacted]) -> Iterator[Request]:
     """Each request takes the seal that stands as it leaves."""
-    state, allowed = round_.state, askable(round_)
+    state, allowed = round_.state, askable(round_, name)
     mark, standing = state.mark, _standing(round_, list(found), allowed)
     contents = {case: content for case, (content, _) in standing.items()}
     for case, payload in found.items():
@@ -194,7 +233,8 @@ def _tell_failures(round_: OpenRound, name: str, summary: Summary) -> None:
         return
     reasons = failures["error"].value_counts().sort("count", "error", descending=True).head(3)
     told = (
-        f"{round_.name} · {name}: {round_.state.answers(name).height:,} answered, "
+        f"{round_.name} · {name}: "
+        f"{round_.state.answers(name, hidden=name == round_.settings.guide).height:,} answered, "
         f"{failures.height:,} failed "
         f"({'; '.join(f'{n:,}: {reason}' for reason, n in reasons.iter_rows())})."
     )

@@ -14,6 +14,7 @@ from nullband.production.certificate import (
     certificate,
     confirmation,
     cut_on,
+    recalibrated_trials,
     require_unbarred,
     save_policy,
 )
@@ -21,11 +22,11 @@ from nullband.production.policy import Policy
 from nullband.protocol.frozen import OpenRound, plain
 from nullband.protocol.measured import Pairs, is_biased, measurements, one_look
 from nullband.protocol.payloads import unchanged
-from nullband.protocol.tries import tries_of, variant_try
+from nullband.protocol.tries import guided_walk, look_at, looks_of, tries_of, variant_try
 from nullband.schemas.policy import Confirmation, PolicyContent
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
-from nullband.stats.judgements import judge
+from nullband.stats.judgements import judge, trials_of
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import read_whole
 from nullband.stats.verdict import barred_by
@@ -57,21 +58,20 @@ def write_policy(
         hidden_columns=columns["hidden"],
         local_model=saved.name if saved else None,
     )
-    key = measured.model, measured.served or ""
-    own = (
-        variant_try(round_, *key, f"recalibrated on {recalibrate_on}")
-        if curve
-        else tries_of(round_)[key]
-    )
-    analysis, level = round_.settings.analysis, look_level(own.level, one_look=one_look(round_))
-    content = certificate(
-        judge(measured.distinct, measured.question),
-        analysis,
-        level,
-        origin,
-        curve=curve,
-        audit_share=audit_share,
-    )
+    key, analysis = (measured.model, measured.served or ""), round_.settings.analysis
+    judged, own = judge(measured.distinct, measured.question), tries_of(round_)[key]
+    if walk := guided_walk(round_, measured):
+        require(
+            not curve,
+            "A guided round picked its cases by the plain scores: leave out --recalibrate.",
+        )
+        trials = walk.trials()
+    elif curve:
+        own = variant_try(round_, *key, f"recalibrated on {recalibrate_on}")
+        trials = recalibrated_trials(judged, analysis, look_at(round_, own), curve)
+    else:
+        trials = trials_of(measured.distinct, measured.question, analysis, looks_of(round_, *key))
+    content = certificate(judged, analysis, trials, origin, curve=curve, audit_share=audit_share)
     content["earlier_tries"] = [row["round"] for row in own.earlier]
     format_1 = "columns" not in round_.state.facts.frozen  # It recorded one only where it was made.
     content["confirmation"] = _earlier_confirmation(round_, content, anywhere=format_1)
@@ -174,7 +174,11 @@ def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Pa
     require(not is_biased(round_), f'"{name}" is drawn from disagreements: it certifies nothing.')
     measured = _measurement(round_, model, served)
     reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
-    barred = barred_by(reading, measured.lost_share, pilot=round_.settings.purpose == "pilot")
+    barred = barred_by(
+        reading,
+        0 if measured.model == round_.settings.guide else measured.lost_share,
+        pilot=round_.settings.purpose == "pilot",
+    )
     require_unbarred(barred, measured.lost, measured.lost_share)
     return measured
 

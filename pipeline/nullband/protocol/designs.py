@@ -1,27 +1,44 @@
 """A round's design says which case a labeller meets next, and how that case was chosen."""
 
+import itertools
 from typing import Protocol
 
 import polars as pl
 
-from nullband.core.hashing import digests
+from nullband.core.hashing import digests, fraction
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.guided import Pool, is_scored
+from nullband.protocol.measured import reached
+from nullband.protocol.tries import guide_level
+
+_UNLABELLED = ~pl.col("sealed") & ~pl.col("skipped")
+_BATCH = 25
 
 
 class Design(Protocol):
+    adaptive: bool
+    """Whether each label can change which cases come next."""
+
     def to_label(self) -> pl.DataFrame:
         """The cases for a person, in order: `case_id`, and `drawn_by`, the way it was chosen.
 
         Cases that have a label already are among them.
         """
 
+    def labels_left(self) -> int:
+        """How many more labels it wants, at most."""
+
 
 def design_of(round_: OpenRound) -> Design:
+    if round_.settings.draw == "guided":
+        return Guided(round_)
     return Triage(round_) if round_.settings.purpose == "triage" else HashOrder(round_)
 
 
 class HashOrder:
     """The cases as they were drawn, with the gates' audits among them. Every prefix is random."""
+
+    adaptive = False
 
     def __init__(self, round_: OpenRound) -> None:
         self._round = round_
@@ -31,12 +48,48 @@ class HashOrder:
         cases = self._round.state.cases(where=~pl.col("gated") | audited)
         return cases.with_columns(drawn_by=pl.repeat("random", pl.len()))
 
+    def labels_left(self) -> int:
+        state = self._round.state
+        audits = state.cases(ids=audit_cases(self._round), where=_UNLABELLED)
+        return state.count(_UNLABELLED & ~pl.col("gated")) + audits.height
 
-class Triage:
-    """The likeliest problems, or the least sure cases, by the first model that has answered."""
+
+class Guided:
+    """The labelled cases, and then a batch of those that the guide's scores pick next."""
+
+    adaptive = True
 
     def __init__(self, round_: OpenRound) -> None:
-        self._round = round_
+        self._round, self._budget = round_, round_.settings.sample or 0
+        self._pool = Pool(round_) if is_scored(round_) else None
+        self._level = guide_level(round_) if self._pool else 0
+
+    def to_label(self) -> pl.DataFrame:
+        round_, state = self._round, self._round.state
+        ids = state.cases(where=pl.col("reached"))["case_id"]
+        if self._pool:
+            walk = self._pool.walk(self._level)
+            spent, picks = walk.spent, walk.look_ahead(max(_BATCH, self._budget // 6))
+            # The gates' audits are spread over the budget, each at a place of its own.
+            places = dict(zip(self._pool.ids.gather(picks), itertools.count(spent + 0.5)))
+            for case in state.cases(ids=audit_cases(round_), where=_UNLABELLED)["case_id"]:
+                place = fraction("audit", round_.name, case) * self._budget
+                if place < walk.spent or not walk.labels_left:
+                    places[case] = place
+            ids = pl.concat(
+                [ids, pl.Series(sorted(places, key=places.__getitem__), dtype=pl.String)]
+            )
+        at_random = state.cases(where=reached(round_) | pl.col("gated"))["case_id"]
+        way = pl.when(pl.col("case_id").is_in(at_random.implode())).then(pl.lit("random"))
+        return ids.to_frame().with_columns(drawn_by=way.otherwise(pl.lit("guided")))
+
+    def labels_left(self) -> int:
+        audits = self._round.state.cases(ids=audit_cases(self._round), where=_UNLABELLED).height
+        return audits + (self._pool.walk(self._level).labels_left if self._pool else self._budget)
+
+
+class Triage(HashOrder):
+    """The likeliest problems, or the least sure cases, by the first model that has answered."""
 
     def to_label(self) -> pl.DataFrame:
         state, settings = self._round.state, self._round.settings
@@ -49,11 +102,7 @@ class Triage:
         if settings.order == "problems" and failing:
             rank = -pl.sum_horizontal(shares.list.get(k) for k in failing)
         ranks = state.answers(model, "p", "probabilities").select("case_id", rank=rank)
-        cases = (
-            HashOrder(self._round)
-            .to_label()
-            .join(ranks, on="case_id", how="left", maintain_order="left")
-        )
+        cases = super().to_label().join(ranks, on="case_id", how="left", maintain_order="left")
         ranked = cases.sort("rank", nulls_last=True, maintain_order=True)
         return ranked.select("case_id", drawn_by=pl.repeat("triage", pl.len()))
 

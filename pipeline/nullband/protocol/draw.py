@@ -18,6 +18,7 @@ from nullband.protocol.measured import measurements
 from nullband.protocol.payloads import present_content
 from nullband.protocol.shifts import shift_warning, shifted
 from nullband.study import usercode
+from nullband.study.settings import Round
 
 _BATCH = 50_000
 _NOBODY = NO_CASES.select("case_id", "text")
@@ -44,10 +45,13 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     corpus, settings = round_.corpus, round_.settings
     if settings.source and not (source := round_.other(settings.source)).state.facts.draw:
         update_draw(source)
-    how = digest(settings.seed, settings.cases, settings.source, _unique(round_))[:16]
-    gates, sample = gates_hash(round_), settings.sample or 0
+    guided = ["guided"] * (settings.draw == "guided")
+    how = digest(settings.seed, settings.cases, settings.source, _unique(round_), *guided)[:16]
+    gates, sample = gates_hash(round_), settings.size or 0
     with locked(round_.study.scratch("locks/draw")), round_.writing() as entry:
         state, before = entry.state, entry.state.facts.draw
+        if guided and "projection" in state.facts.frozen:
+            return  # Its rungs are ranks in the pool as it was scored.
         smaller = 0 < sample < (before.get("sample") or state.count())
         regate = before.get("gates") != gates
         restart = bool(before) and state.untouched and (smaller or regate or before["how"] != how)
@@ -67,7 +71,7 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
 def gates_hash(round_: OpenRound) -> str:
     gates, root = round_.settings.gates, round_.study.root
     code = usercode.fingerprints(root, filter(None, (gate.function for gate in gates)))
-    return digest(gates, list(code.values()))[:16]
+    return digest(gates, list(code.values()), *round_.sampling().items())[:16]
 
 
 def _require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:
@@ -87,7 +91,11 @@ def _changed(round_: OpenRound, regate: bool) -> pl.DataFrame:
     ids = pl.concat([stale, _lacking_groups(round_, present)])
     held = state.cases(*DRAWN, ids=ids)
     fresh = describe(round_, stale)
-    now = held.update(fresh.select("case_id", "gate", "decision"), on="case_id", include_nulls=True)
+    now = held.update(
+        fresh.select("case_id", "gate", "decision", "cluster", "weight"),
+        on="case_id",
+        include_nulls=True,
+    )
     rewritten = fresh.filter(pl.col("case_id").is_in(edited.implode())).drop("groups")
     now = now.update(rewritten, on="case_id", include_nulls=True)
     pairs = zip(group_values(round_, now["case_id"]), now["groups"], strict=True)
@@ -112,7 +120,7 @@ def _with_new_groups(now: str | None, held: str | None) -> str | None:
 
 def _new(round_: OpenRound, taken: pl.DataFrame | None = None) -> Iterator[pl.DataFrame]:
     """The cases that the round still needs, in batches. `taken` is what other rounds hold."""
-    state, sample, unique = round_.state, round_.settings.sample, _unique(round_)
+    state, sample, unique = round_.state, round_.settings.size, _unique(round_)
     wanted = sample - state.count(~pl.col("gated")) if sample else None
     if wanted is not None and wanted <= 0:
         return
@@ -149,7 +157,7 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
             ids = _among(ids, pl.concat([drawn.clear(), *wrong]))
     ids = ids.filter(~ids.is_in(drawn.implode()))
     if len(ids) and not settings.source and settings.cases == "random":
-        if len(drawn) and not settings.sample and _leaves_the_rest(round_):
+        if len(drawn) and not settings.size and _leaves_the_rest(round_):
             return ids.clear(), texts
         taken = _taken(round_) if taken is None else taken
         ids, texts = ids.filter(~ids.is_in(taken["case_id"].implode())), taken["text"]
@@ -170,20 +178,30 @@ def _leaves_the_rest(round_: OpenRound) -> bool:
 
 
 def _taken(round_: OpenRound) -> pl.DataFrame:
-    """The ids and texts that other rounds drew or, if they come earlier, would draw."""
+    """The ids and texts that other rounds drew or, if they come earlier, would draw.
+
+    A guided round with no `pool` scores whatever the other rounds leave, so it comes last. It holds
+    only the cases that it has had labelled.
+    """
     study = round_.study
     fresh = [name for name, other in study.rounds.items() if not other.source]
-    held = [
-        Ledger.of(study, name).read(round_.question).cases("text")
-        for name in Ledger.rounds(study)
-        if name in fresh or name not in study.rounds
-    ]
-    taken = pl.concat([_NOBODY, *held])
-    for earlier in map(round_.other, fresh[: fresh.index(round_.name)]):
-        if not earlier.state.facts.draw:
-            would = (cases.select("case_id", "text") for cases in _new(earlier, taken))
+    held = [_NOBODY]
+    for name in Ledger.rounds(study):
+        state = Ledger.of(study, name).read(round_.question)
+        if name in fresh or name not in study.rounds:
+            takes_the_rest = name in study.rounds and _scores_the_rest(study.rounds[name])
+            held.append(state.cases("text", where=pl.col("reached") if takes_the_rest else None))
+    taken, place = pl.concat(held), fresh.index(round_.name)
+    later = [name for name in fresh[place + 1 :] if study.rounds[name].size]
+    for other in map(round_.other, fresh[:place] + later * _scores_the_rest(round_.settings)):
+        if not other.state.facts.draw and not _scores_the_rest(other.settings):
+            would = (cases.select("case_id", "text") for cases in _new(other, taken))
             taken = pl.concat([taken, *would])
     return taken
+
+
+def _scores_the_rest(settings: Round) -> bool:
+    return settings.draw == "guided" and not settings.pool
 
 
 def _unique(round_: OpenRound) -> bool:

@@ -1,5 +1,6 @@
 """What the ledger records of a drawn case: hashes of its content, its gate and its groups."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,15 +9,30 @@ import orjson
 import polars as pl
 
 from nullband.core.document import Document
+from nullband.core.errors import NullbandError
+from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
+from nullband.core.values import parse_number
 from nullband.corpus import Gatekeeper
 from nullband.ledger.state import CaseColumn
 from nullband.privacy import Projector
 from nullband.protocol.frozen import OpenRound
 from nullband.study.settings import Gate
+from nullband.tables.table import quoted
 
-DRAWN: tuple[CaseColumn, ...] = ("content", "text", "columns", "gate", "decision", "groups")
-NO_CASES = pl.DataFrame(schema=dict.fromkeys(("case_id", *DRAWN), pl.String))
+DRAWN: tuple[CaseColumn, ...] = (
+    "content",
+    "text",
+    "columns",
+    "gate",
+    "decision",
+    "groups",
+    "cluster",
+    "weight",
+)
+NO_CASES = pl.DataFrame(schema=dict.fromkeys(("case_id", *DRAWN), pl.String)).cast(
+    {"weight": pl.Float64}
+)
 
 
 def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
@@ -42,7 +58,7 @@ def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
         found["columns"] = [orjson.dumps(columns).decode() if columns else None for columns in read]
         found["gate"] = [gate and gate.title for gate in gates]
         found["decision"] = [gate and settings.question.label(gate.otherwise) for gate in gates]
-    found["groups"] = group_values(round_, ids)
+    found |= {"groups": group_values(round_, ids)} | _sampling(round_, ids)
     nothing = pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     return pl.DataFrame(
         {name: found.get(name, nothing) for name in NO_CASES.columns}, NO_CASES.schema
@@ -55,6 +71,35 @@ def group_values(round_: OpenRound, ids: pl.Series) -> pl.Series:
         return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     values = pl.DataFrame({name: round_.corpus.groups(ids, name) for name in names})
     return values.to_struct().struct.json_encode()
+
+
+def _sampling(round_: OpenRound, ids: pl.Series) -> dict[str, pl.Series]:
+    """A cluster is recorded by a hash, since its name may be a customer's. No value is no
+    cluster."""
+    found, corpus = {}, round_.corpus
+    for key, column in round_.sampling().items():
+        corpus.require_key(column, f"[corpus] {key}")
+        cells = corpus.groups(ids, column)
+        read = {
+            cell: _cluster(cell) if key == "cluster" else _weight(cell) for cell in cells.unique()
+        }
+        if key == "weight" and (bad := [cell for cell, value in read.items() if value is None]):
+            raise NullbandError(
+                f"[corpus] weight: the case {ids[cells.index_of(bad[0]) or 0]} has "
+                f"{quoted(bad[0])} in "
+                f'"{column}". A weight is a number above 0.'
+            )
+        found[key] = pl.Series([read[cell] for cell in cells], dtype=NO_CASES.schema[key])
+    return found
+
+
+def _cluster(cell: str) -> str | None:
+    return digest(cell)[:16] if cell else None
+
+
+def _weight(cell: str) -> float | None:
+    number = parse_number(cell)
+    return number[0] if number and 0 < number[0] < math.inf else None
 
 
 def _stopped_by(gates: Sequence[Gate], root: Path, batch: Sequence[Document]) -> list[Gate | None]:

@@ -14,12 +14,14 @@ from nullband.ledger import Entry, Ledger, State
 from nullband.study import usercode
 from nullband.study.file import build
 from nullband.study.fingerprints import Fingerprint
+from nullband.study.models import RecordedModel
 from nullband.study.settings import CleanupSettings, Gate, ProjectionSettings, Round
 from nullband.study.study import Study
 
 _SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
-_AT_FIRST_SEAL = ("question", "ruler", "purpose")
+_AT_FIRST_SEAL = ("question", "ruler", "purpose", "draw")
 _AT_FIRST_REQUEST = ("gates", "projection", "analysis")
+_IF_GUIDED = ("guide", "sample", "pool")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ class OpenRound:
             return cls.of(study, name)
         ledger = Ledger.of(study, name)
         frozen = _thaw(ledger.read())
-        return cls(study, Round(name, **frozen), ledger) if "projection" in frozen else None
+        if "projection" not in frozen:
+            return None
+        named = {key: value for key, value in frozen.items() if key not in ("draw", *_IF_GUIDED)}
+        return cls(study, Round(name, **named), ledger)
 
     @property
     def name(self) -> str:
@@ -66,6 +71,12 @@ class OpenRound:
             # These are spelt in the labels of the other question.
             frozen = {"gates": (), "analysis": Analysis()} | frozen
             frozen |= {"label_map": {}, "cleanup": CleanupSettings()}
+        if frozen.get("draw") == "random":
+            frozen |= {"guide": None, "pool": None}
+        elif "guide" in frozen:  # It is still measured if the study has dropped its guide.
+            guide = frozen["guide"]
+            frozen["models"] = {guide: RecordedModel("recorded", "")} | self.written.models
+            frozen |= {"cases": "random", "same_cases_as": None, "labels_from": None}
         return replace(self.written, **frozen)
 
     def other(self, name: str) -> "OpenRound":
@@ -85,6 +96,8 @@ class OpenRound:
             map(fold, text)
         ):
             changed.append(f"[corpus] text (frozen as {held or 'a folder of documents'})")
+        if "projection" in frozen and (held := frozen.get("sampling", {})) != self.sampling():
+            changed.append(f"[corpus] cluster or weight (frozen as {held or 'none'})")
         sources = frozen.get("sources", {}) | frozen.get("rule_sources", {})
         changed = changed or usercode.edits(self.study.root, frozen.get("code", {}), sources)
         require(
@@ -105,17 +118,29 @@ class OpenRound:
             }
         self._freeze(entry, _AT_FIRST_SEAL, **more)
 
-    def freeze_request(self, entry: Entry) -> None:
+    def freeze_request(self, entry: Entry, **also: object) -> None:
         self.freeze_question(entry)
         if "projection" not in entry.state.facts.frozen:
-            more = {"code": self.code(), "sources": self.sources(), "columns": self.columns()}
-            self._freeze(entry, _AT_FIRST_REQUEST, **more)
+            more = {
+                "code": self.code(),
+                "sources": self.sources(),
+                "columns": self.columns(),
+                "sampling": self.sampling(),
+            }
+            keys = _AT_FIRST_REQUEST + _IF_GUIDED * (self.written.draw == "guided")
+            self._freeze(entry, keys, **more, **also)
 
     def code(self) -> dict[str, str]:
         return {name: usercode.code_hash(self.study.root, name) for name in self.settings.functions}
 
     def sources(self) -> dict[str, Fingerprint]:
         return usercode.fingerprints(self.study.root, self.settings.functions)
+
+    def sampling(self) -> dict[str, str]:
+        """The columns that hold each case's cluster and weight, as the study has them now."""
+        corpus = self.study.settings.corpus
+        named = {"cluster": corpus.cluster, "weight": corpus.weight}
+        return {key: column for key, column in named.items() if column}
 
     def columns(self) -> dict[str, list[str]]:
         """As the study has it now: which columns make a table's text, and which are never read."""
@@ -143,13 +168,17 @@ def plain(value: Any) -> Any:
     """A setting as JSON values."""
     if isinstance(value, tuple):
         return [plain(item) for item in value]
-    return value if isinstance(value, str) else asdict(value)
+    return value if isinstance(value, str | int | None) else asdict(value)
 
 
 def _thaw(state: State) -> dict[str, Any]:
     frozen = {
-        k: v for k, v in state.facts.frozen.items() if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST)
+        k: v
+        for k, v in state.facts.frozen.items()
+        if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST, *_IF_GUIDED)
     }
+    if frozen:
+        frozen.setdefault("draw", "random")  # Format 1 has no other.
     for key in frozen.keys() & _SECTIONS.keys():
         frozen[key] = build(_SECTIONS[key], frozen[key], key)
     if "gates" in frozen:

@@ -8,6 +8,7 @@ import polars as pl
 
 from nullband.core.columns import first_of_each, surely_distinct
 from nullband.core.errors import NullbandError, require
+from nullband.core.hashing import digest
 from nullband.core.values import fold, is_missing, parse_outcome
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey, content_hash, id_hash
@@ -21,6 +22,18 @@ def study_labels(round_: OpenRound) -> pl.DataFrame:
     path = round_.study.path(round_.settings.labels or "")
     require(path.exists(), f"{path} does not exist. It is set by [rounds.{round_.name}] labels.")
     return read_labels(round_, path, round_.settings)
+
+
+def labels_hash(rows: pl.DataFrame) -> str:
+    """Of the labels that a file gives, whatever their order and its other columns."""
+    return digest(rows.select("case_id", "label").sort("case_id").to_dict(as_series=False))[:32]
+
+
+def fixed_labels(round_: OpenRound) -> dict[str, str]:
+    """What a guided round freezes of its label file, before its guide is asked."""
+    settings, frozen = round_.settings, "projection" in round_.state.facts.frozen
+    guided = settings.guide and settings.labels and not frozen
+    return {"labels_hash": labels_hash(study_labels(round_))} if guided else {}
 
 
 def read_labels(round_: OpenRound, path: Path, settings: Round) -> pl.DataFrame:

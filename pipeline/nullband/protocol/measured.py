@@ -53,12 +53,14 @@ def measurements(round_: OpenRound) -> list[Pairs]:
         "position",
         "content",
         "groups",
+        "cluster",
+        "weight",
         "broken",
         "asked_label",
         "asked_ambiguous",
         "asked_exposed",
         "asked_order",
-        where=reached(),
+        where=reached(round_),
     )
     cases = cases.rename(lambda name: name.removeprefix("asked_"))
     for model in state.facts.models:
@@ -72,12 +74,14 @@ def measurements(round_: OpenRound) -> list[Pairs]:
         pairs = pairs.drop("order").with_columns(
             pl.col("groups").fill_null("{}"),
             outcome=outcome.cast(pl.Int8),
-            weight=1.0,
+            weight=pl.col("weight").fill_null(1),
             question=pl.lit(round_.question),
             model=pl.lit(model),
             drawn_by=pl.lit("random"),
         )
         versions: list[str | None] = [*pairs["served_model"].unique().sort()]
+        if model == round_.settings.guide and (version := scoring_version(round_)):
+            versions = [*sorted({version, *filter(None, versions)})]  # Even before a label.
         for served in versions or [None] * (not state.failures(model).is_empty()):
             own = pairs if len(versions) < 2 else pairs.filter(served_model=served)
             kept, broken = own.filter(~pl.col("broken")), own.filter("broken")
@@ -86,9 +90,11 @@ def measurements(round_: OpenRound) -> list[Pairs]:
     return found
 
 
-def answers_of(state: State, model: str, question: Question, *more: AnswerColumn) -> pl.DataFrame:
+def answers_of(
+    state: State, model: str, question: Question, *more: AnswerColumn, hidden: bool = False
+) -> pl.DataFrame:
     """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`."""
-    given = state.answers(model, "served", "p", "probabilities", "confidence", *more)
+    given = state.answers(model, "served", "p", "probabilities", "confidence", *more, hidden=hidden)
     each = pl.col("probabilities")
     top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
     return given.select(
@@ -102,20 +108,43 @@ def answers_of(state: State, model: str, question: Question, *more: AnswerColumn
     )
 
 
-def reached() -> pl.Expr:
-    """Selects the ungated cases of the draw, up to the last one that was sealed or skipped."""
-    ungated = ~pl.col("gated")
-    last = pl.col("position").filter(ungated & pl.col("reached")).max()
-    return ungated & (pl.col("position") <= last).fill_null(False)
+def reached(round_: OpenRound) -> pl.Expr:
+    """Selects the ungated cases of the draw, up to the last one that was sealed or skipped.
+
+    In a guided round they end at the first scored case that was not. That is its random share:
+    every later case was labelled for its score, and would bias any figure about the corpus.
+    """
+    ungated, place = ~pl.col("gated"), pl.col("position")
+    done = ungated & pl.col("reached")
+    if guide := round_.settings.guide:
+        scored = round_.state.answers(guide, "served", hidden=True).filter(
+            served=scoring_version(round_) or ""
+        )
+        is_open = pl.col("case_id").is_in(scored["case_id"].implode()) & ~pl.col("reached")
+        done &= (place < place.filter(is_open).min()).fill_null(True)
+    return ungated & (place <= place.filter(done).max()).fill_null(False)
+
+
+def scoring_version(round_: OpenRound) -> str | None:
+    """The version whose scores guide the round. If an alias moved, the one that scored most."""
+    served = round_.state.answers(round_.settings.guide or "", "served", hidden=True)["served"]
+    return str(served.mode().sort()[0]) if len(served) else None
 
 
 def one_look(round_: OpenRound) -> bool:
     """Whether it was labelled to the end of its first draw, with no earlier chance to pass."""
     state, source = round_.state, round_.settings.labels_from
-    finished = 0 < state.count(~pl.col("gated")) == state.count(reached())
     unseen = state.looked_at < fewest_cases(round_.settings.analysis.target, PEEKING_LEVEL)
     enlarged = state.enlarged or bool(source and round_.other(source).state.enlarged)
-    return finished and unseen and not enlarged
+    return is_finished(round_) and unseen and not enlarged
+
+
+def is_finished(round_: OpenRound) -> bool:
+    """Whether its draw is labelled to the end. A guided round may be looked at any time."""
+    state = round_.state
+    return not round_.settings.guide and 0 < state.count(~pl.col("gated")) == state.count(
+        reached(round_)
+    )
 
 
 def is_biased(round_: OpenRound) -> bool:

@@ -25,6 +25,9 @@ def seal_supplied(round_: OpenRound) -> list[str]:
         _seal_from_round(round_, round_.other(settings.labels_from))
     if not settings.labels:
         return []
+    if settings.draw == "guided":  # Its guide has yet to pick from the file, so it is only read.
+        study_labels(round_)
+        return []
     plan = Import(settings.labels, FROM_STUDY, settings.labeller)
     plan_import(round_, study_labels(round_), plan)
     if plan.doubts:

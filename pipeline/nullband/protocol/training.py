@@ -14,6 +14,7 @@ from nullband.models.classifier import Classifier, can_train, duplicate_key
 from nullband.models.trained import Trained
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.label_files import fixed_labels
 from nullband.protocol.measured import answers_of
 from nullband.protocol.payloads import documents
 from nullband.stats.intervals import mean_of
@@ -41,7 +42,7 @@ def trained_model(
             )
             return None
         with round_.writing() as writing:
-            round_.freeze_request(writing)
+            round_.freeze_request(writing, **fixed_labels(round_))
             writing.record("training", model=name, entry=entry_hash, **record)
         summary.notes.append(
             f"{round_.name} · {name}: trained on {count(len(record['cases']), 'case')}, which are "

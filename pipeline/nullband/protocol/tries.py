@@ -5,6 +5,7 @@ A try's level is fixed when its model first answers, so no later try withdraws a
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 
 import polars as pl
 
@@ -13,12 +14,24 @@ from nullband.core.files import locked
 from nullband.core.rows import Row
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import is_biased, measurements, reached
+from nullband.protocol.guided import Pool
+from nullband.protocol.measured import (
+    Pairs,
+    is_biased,
+    is_finished,
+    measurements,
+    one_look,
+    reached,
+    scoring_version,
+)
 from nullband.stats.cutoffs import could_certify
+from nullband.stats.guided import GuidedWalk
 from nullband.stats.judgements import judge
-from nullband.stats.levels import PROMISE, try_level
+from nullband.stats.levels import PROMISE, Look, look_level, try_level
 from nullband.study.models import identity
 from nullband.study.study import Study
+
+_ENLARGED = "enlarged beyond "
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,9 @@ class Try:
     """One model's test in one round.
 
     Two tries are of the same model if they share one of their `keys`. A `free` one could not have
-    certified anything. `earlier` lists the tries that this one paid for.
+    certified anything. `earlier` lists the tries that this one paid for. `up_to` is the size of the
+    draw if the try was one look at a finished round, and None if it may be looked at again.
+    Its `number` is 0 until it has been given its level.
     """
 
     round: str
@@ -36,9 +51,10 @@ class Try:
     variant: str = ""
     free: bool = False
     level: float = PROMISE
-    number: int = 1
+    number: int = 0
     models: int = 1
     earlier: Sequence[Row] = ()
+    up_to: int | None = None
 
     @property
     def name(self) -> Row:
@@ -53,9 +69,47 @@ class Try:
 
 
 def tries_of(round_: OpenRound) -> dict[tuple[str, str], Try]:
-    """Each measurement's try. One that its ledger does not record is worked out from the others."""
+    """Each measurement's latest try."""
+    return {(own.model, own.served): own for own in _on_the_plain_answers(round_)}
+
+
+def looks_of(round_: OpenRound, model: str, served: str) -> list[Look]:
+    """A measurement's tests. Enlarging a round adds a try, and leaves the earlier one standing."""
+    own = (t for t in _on_the_plain_answers(round_) if (t.model, t.served) == (model, served))
+    return [look_at(round_, found) for found in own]
+
+
+def look_at(round_: OpenRound, own: Try) -> Look:
+    once, method = own.up_to is not None, round_.settings.analysis.cutoff_method
+    return Look(look_level(own.level, one_look=once, method=method), once, own.up_to)
+
+
+def next_look(round_: OpenRound, own: Try) -> float:
+    """The level of a look with more labels, as a share of this one's."""
+    if own.free or (own.up_to is None and not round_.settings.guide):
+        return 1
+    return try_level(own.number, own.models, round_.settings.analysis.cutoff_method) / own.level
+
+
+def guide_level(round_: OpenRound) -> float:
+    return tries_of(round_)[round_.settings.guide or "", scoring_version(round_) or ""].level
+
+
+def guided_walk(round_: OpenRound, pairs: Pairs) -> GuidedWalk | None:
+    """The walk that certifies, if these are the pairs of a guided round's guide."""
+    if not pairs.served or (pairs.model, pairs.served) != (
+        round_.settings.guide,
+        scoring_version(round_),
+    ):
+        return None
+    return Pool(round_).walk(guide_level(round_), revealed_only=True)
+
+
+def _on_the_plain_answers(round_: OpenRound) -> list[Try]:
+    """A try that the ledger does not record is worked out from the others."""
     found = [*_recorded(round_.state), *_priced(round_, _unrecorded(round_), newest=False)]
-    return {(own.model, own.served): own for own in found if not own.variant}
+    latest = {tuple(own.name.values()): own for own in found}
+    return [own for own in latest.values() if not own.variant or own.variant.startswith(_ENLARGED)]
 
 
 def record_tries(round_: OpenRound, *, newest: bool) -> None:
@@ -67,7 +121,7 @@ def record_tries(round_: OpenRound, *, newest: bool) -> None:
 def variant_try(round_: OpenRound, model: str, served: str, variant: str) -> Try:
     """One more test on the same answers, such as a recalibration. Repeating it costs nothing."""
     record_tries(round_, newest=False)
-    wanted = replace(tries_of(round_)[model, served], variant=variant, free=False)
+    wanted = replace(tries_of(round_)[model, served], variant=variant, free=False, number=0)
     if not any(own.name == wanted.name for own in _recorded(round_.state)):
         _record(round_, [wanted], newest=True)
     return next(own for own in _recorded(round_.state) if own.name == wanted.name)
@@ -89,8 +143,10 @@ def next_tries(round_: OpenRound) -> list[Try]:
 
 def _record(round_: OpenRound, fresh: list[Try], newest: bool) -> None:
     with locked(round_.study.scratch("locks/tries")), round_.writing() as entry:
-        held = [(own.name, own.free) for own in _recorded(entry.state)]
-        for own in _priced(round_, [t for t in fresh if (t.name, t.free) not in held], newest):
+        held = [(own.name, own.free, own.up_to) for own in _recorded(entry.state)]
+        for own in _priced(
+            round_, [t for t in fresh if (t.name, t.free, t.up_to) not in held], newest
+        ):
             entry.record("try", **asdict(own))
 
 
@@ -102,31 +158,48 @@ def _recorded(state: State) -> list[Try]:
 
 
 def _unrecorded(round_: OpenRound) -> list[Try]:
-    """The measurements with no record, and the free ones that have grown enough to certify."""
-    state, settings = round_.state, round_.settings
-    held = {(own.model, own.served): own for own in _recorded(state) if not own.variant}
-    served = [(model, version) for model, each in state.facts.served.items() for version in each]
-    if is_biased(round_) or all(
-        key in held and (not held[key].free or settings.purpose == "pilot") for key in served
-    ):
+    """What the ledger has yet to record: new tries, and those that have become one look."""
+    state, settings, found = round_.state, round_.settings, []
+    if is_biased(round_) or state.triage:
         return []
-    found, unreached = [], state.count(~pl.col("gated")) - state.count(reached())
-    for measured in measurements(round_):
-        own = held.get((measured.model, measured.served or ""))
-        if measured.served is None or (own and not own.free):
-            continue
-        free = settings.purpose == "pilot" or not could_certify(
-            judge(measured.distinct, settings.question),
-            settings.analysis,
-            PROMISE,
-            unseen=unreached + measured.lost,
-        )
-        if not (own and free):
-            keys = _keys(
-                measured.model, state.facts.models[measured.model]["identity"], measured.served
-            )
-            found.append(Try(round_.name, measured.model, measured.served, keys, free=free))
+    plain = (t for t in _recorded(state) if not t.variant or t.variant.startswith(_ENLARGED))
+    held = {(own.model, own.served): own for own in plain}
+    pairs = cache(lambda: {(m.model, m.served): m for m in measurements(round_)})
+    for model, served in (
+        (m, version) for m, each in state.facts.served.items() for version in each
+    ):
+        own = held.get((model, served))
+        if own and not own.free:
+            found += _continued(round_, own)
+        elif measured := pairs().get((model, served)):
+            free = settings.purpose == "pilot" or not _could_certify(round_, measured)
+            up_to = state.count() if one_look(round_) else None
+            if not (own and free and own.up_to == up_to):
+                keys = _keys(model, state.facts.models[model]["identity"], served)
+                found.append(Try(round_.name, model, served, keys, free=free, up_to=up_to))
     return found
+
+
+def _continued(round_: OpenRound, own: Try) -> list[Try]:
+    """A round that is finished unseen becomes one look. Answers past that look are another try."""
+    state = round_.state
+    if own.up_to is None:
+        return [replace(own, up_to=state.count())] if not own.variant and one_look(round_) else []
+    later = state.cases(where=pl.col("answered") & (pl.col("position") >= own.up_to))
+    if later.is_empty() or later.join(state.answers(own.model), on="case_id").is_empty():
+        return []
+    up_to = state.count() if is_finished(round_) else None
+    return [Try(own.round, own.model, own.served, own.keys, f"{_ENLARGED}{own.up_to}", up_to=up_to)]
+
+
+def _could_certify(round_: OpenRound, measured: Pairs) -> bool:
+    """By the scores alone, supposing the best of every case that is still to come."""
+    state, settings = round_.state, round_.settings
+    if (measured.model, measured.served) == (settings.guide, scoring_version(round_)):
+        return Pool(round_).walk(PROMISE).is_possible
+    unreached = state.count(~pl.col("gated")) - state.count(reached(round_))
+    judged = judge(measured.distinct, settings.question)
+    return could_certify(judged, settings.analysis, PROMISE, unseen=unreached + measured.lost)
 
 
 def _keys(name: str, identity: Row, served: str) -> list[str]:
@@ -143,8 +216,9 @@ def _keys(name: str, identity: Row, served: str) -> list[str]:
 
 def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     """The tries with their levels, given the study's other tries on the same question."""
+    settled, together = [t for t in together if t.number], [t for t in together if not t.number]
     if not together:
-        return []
+        return settled
     others, on_these_cases = _others(round_, together, newest)
     # Whoever reuses the cases of a free round could have picked it from among all the free ones.
     picked = any(other.free and other.round in on_these_cases for other in others)
@@ -154,7 +228,7 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     for other in others:
         if other.round in on_these_cases and not any(map(other.same_model, [*together, *rivals])):
             rivals.append(other)
-    priced = []
+    priced = settled
     for own in together:
         same = [other for other in others if own.same_model(other)]
         before = len({(other.round, other.variant, other.number) for other in same})
@@ -166,7 +240,7 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
             for other in listed
         ]
         models = len(together) + len(rivals)
-        level = try_level(before, models)
+        level = try_level(before, models, round_.settings.analysis.cutoff_method)
         priced.append(replace(own, level=level, number=before + 1, models=models, earlier=earlier))
     return priced
 
@@ -188,7 +262,10 @@ def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[
             found += _recorded(theirs)
             if name != round_.name and (newest or _age(study, theirs) < _age(study, state)):
                 fresh = _unrecorded(other)
-                found += [replace(own, level=try_level(0, len(fresh))) for own in fresh]
+                found += [
+                    own if own.number else replace(own, level=try_level(0, len(fresh)))
+                    for own in fresh
+                ]
         if name != round_.name and theirs.cases(ids=drawn, where=pl.col("answered")).height:
             overlapping.add(name)
         latest = {tuple(own.name.values()): own for own in found}

@@ -192,13 +192,13 @@ def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
         )
         return some([" · ".join(filter(None, part)) for part in parts], 12)
 
-    said, level = [], f"its cutoffs are tested at the stricter level {v['level']:.2g}"
+    said, level = [], f"its cutoffs are tested at the stricter level {v['look_level']:.2g}"
     if same := where(earlier, same_model=True):
         said.append(
             f"This is try {v['try_number']} of this model, after {named(same)}, so {level}."
         )
     if others := where(earlier, same_model=False):
-        risk = min(1, v["level"] + sum(row["earlier_level"] or 0 for row in earlier))
+        risk = min(1, v["look_level"] + sum(row["earlier_level"] or 0 for row in earlier))
         said.append(
             f"These labels were tried before with {named(others)}, so {level}. The chance that any "
             f"of their certificates or this one is false is at most {percent(risk)}."

@@ -42,7 +42,10 @@ class Measurement:
             "probability" if question.type == "truth" else "probabilities",
             pl.col("label").cast(pl.Enum(question.labels)),
             pl.col("content").hash(),
-            *("confidence", "position", "ambiguous", "exposed"),
+            *("confidence", "position", "ambiguous", "exposed", "weight"),
+            pl.when(pl.col("cluster").is_not_null())
+            .then(pl.col("cluster").hash())
+            .alias("cluster"),
             *(["groups"] if self.settings.groups else []),
         )
         return columns.collect(engine="streaming")

@@ -1,5 +1,6 @@
 """The result tables of one measurement, and of two beside each other."""
 
+import orjson
 import polars as pl
 
 from nullband.core.rows import Row
@@ -7,10 +8,13 @@ from nullband.results import simulations
 from nullband.results.inputs import Measurement
 from nullband.stats.answers import Judged
 from nullband.stats.band import Calibration
-from nullband.stats.judgements import for_bounds
+from nullband.stats.judgements import for_bounds, trials_of
+from nullband.stats.levels import Look
 from nullband.stats.measurement import read_history, read_parts, read_whole
 from nullband.stats.paired import differences
-from nullband.stats.tables import history_rows, result_tables, surest_mistakes
+from nullband.stats.tables import clearance_row, history_rows, result_tables, surest_mistakes
+from nullband.stats.trials import Trial
+from nullband.stats.verdict import barred_by
 
 _NOTHING = {"n": 0, "verdict": "no_answer_yet", "reason": "enough_cases", "tolerance_met": False}
 
@@ -23,25 +27,33 @@ def measurement_tables(measurement: Measurement) -> dict[str, list[Row]]:
     if broken.height:
         first_sealed = _as_first_sealed(measurement, pairs, broken, chances["first_sealed"][0])
     lost = {"lost": row["lost"], "lost_share": row["lost_share"]}
+    trials, labelled = _trials(measurement, for_bounds(pairs, broken)), row["guided_labels"]
+    guided = labelled is not None  # Its rungs count a lost case as an error, so those bar nothing.
+    how = {"cutoff_method": "guided"} if guided else {}
     if not pairs.height:
-        kind = {"question_type": settings.question.type}
-        return {"verdicts": [_NOTHING | lost | first_sealed | kind]}
+        barred = "pilot" if row["pilot"] else None
+        kind = {"question_type": settings.question.type, "target": settings.analysis.target}
+        cleared = clearance_row(trials, settings.analysis, labelled or 0, barred)
+        verdict = _NOTHING | lost | first_sealed | kind | cleared | how
+        return {"verdicts": [_while_guided(verdict, row)]}
     judged = measurement.judge(pairs, grouped=True)
     given = (judged, settings.analysis, row["lost_share"])
-    all_count = judged.independent == 1 and not broken.height
+    reading = read_whole(*given, chances["whole"][0])
     tables: dict[str, list[Row]] = result_tables(
         judged,
-        read_whole(*given, chances["whole"][0]),
+        reading,
         read_parts(*given, chances["subgroups"]),
         level=row["level"],
-        bounded=judged if all_count else measurement.judge(for_bounds(pairs, broken)),
-        pilot=row["pilot"],
+        trials=trials,
+        next_look=row["next_look"],
+        labelled=labelled,
+        barred=barred_by(reading, 0 if guided else row["lost_share"], pilot=row["pilot"]),
         labels=settings.question.labels,
         ambiguous=pairs["ambiguous"].to_numpy(),
         **lost,
     )
     [verdict] = tables["verdicts"]
-    verdict |= first_sealed | {"try_number": row["try_number"]}
+    verdict |= _while_guided(verdict, row) | first_sealed | how | {"try_number": row["try_number"]}
     tables["history"] = history_rows(read_history(*given, chances["history"]), verdict)
     tables["mistakes"] = _mistakes(measurement, judged, pairs["position"])
     return tables
@@ -59,6 +71,23 @@ def comparison_rows(one: Measurement, other: Measurement) -> list[Row]:
         key | {"figure": figure, "n": own.height} | difference.named("difference")
         for figure, difference in differences(one.judge(own), other.judge(theirs)).items()
     ]
+
+
+def _trials(measurement: Measurement, distinct: pl.DataFrame) -> list[Trial]:
+    row, settings = measurement.row, measurement.settings
+    if row["guided_labels"] is not None:
+        rungs = measurement.scan("guided_rungs").drop("round", *measurement.key).collect()
+        return [Trial(**rung) for rung in rungs.to_dicts()]
+    looks = [Look(**look) for look in orjson.loads(row["looks"])]
+    return trials_of(distinct, settings.question, settings.analysis, looks)
+
+
+def _while_guided(verdict: Row, measurement: Row) -> Row:
+    """A guided round that still wants labels is not out of reach, and needs no more than those."""
+    left = measurement["guided_labels_left"]
+    if not left or verdict["clearance"] == "certified" or verdict.get("barred_by"):
+        return verdict
+    return verdict | {"clearance": "not_yet", "labels_missing": left}
 
 
 def _mistakes(measurement: Measurement, judged: Judged, positions: pl.Series) -> list[Row]:

@@ -26,6 +26,7 @@ from nullband.schemas.cases import (
 from nullband.schemas.cutoffs import (
     BucketRow,
     CutoffRow,
+    GuidedRungRow,
     InversionRow,
     RiskCoverageRow,
     ThresholdRow,
@@ -70,6 +71,7 @@ __all__ = [
     "DifficultyRow",
     "GateAuditRow",
     "GateErrorRow",
+    "GuidedRungRow",
     "HistoryRow",
     "InversionRow",
     "JudgementRow",
@@ -112,6 +114,9 @@ class Tables(TypedDict, total=False):
     ]
     answers: Annotated[list[AnswerRow], "answer or failure"]
     judgements: Annotated[list[JudgementRow], "measured pair"]
+    guided_rungs: Annotated[
+        list[GuidedRungRow], "rung of a guided round, as the stage verdicts gets it"
+    ]
     set_aside: Annotated[
         list[SetAsideRow], "pair that counts only in cutoffs' bounds and the first_sealed figures"
     ]

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from nullband.schemas import shared
-from nullband.schemas.shared import OfRound
+from nullband.schemas.shared import PARQUET_ONLY, OfRound
 
 
 class CaseRow(OfRound):
@@ -98,14 +98,18 @@ class JudgementRow(OfRound):
     ]
     question: Annotated[str, "The question's name. A study with one question calls it question."]
     probabilities: Annotated[
-        list[float] | None, "Each option's probability, in the question's order; null for truth."
+        list[float] | None,
+        PARQUET_ONLY,
+        "Each option's probability, in the question's order; null for truth.",
     ]
-    confidence: Annotated[float | None, "The vendor's own confidence field, if it sent one."]
-    content: Annotated[str, "Hash of what the labeller was shown."]
-    position: Annotated[int, "The case's place in the draw, from 0."]
+    confidence: Annotated[
+        float | None, PARQUET_ONLY, "The vendor's own confidence field, if it sent one."
+    ]
+    content: Annotated[str, PARQUET_ONLY, "Hash of what the labeller was shown."]
+    position: Annotated[int, PARQUET_ONLY, "The case's place in the draw, from 0."]
     weight: Annotated[float, "How much the case counts in a mean; 1 in a plain random draw."]
     cluster: Annotated[str | None, "What it shares with related cases; null if it stands alone."]
-    groups: Annotated[str, "The case's group values, as a JSON object."]
+    groups: Annotated[str, PARQUET_ONLY, "The case's group values, as a JSON object."]
     drawn_by: Annotated[str, "How the case was drawn: random."]
 
 

@@ -1,6 +1,6 @@
 """The tables that say which cases a model may decide alone."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from nullband.schemas import shared
 from nullband.schemas.shared import OfMeasurement
@@ -49,24 +49,53 @@ class BucketRow(OfMeasurement):
     errors: Annotated[int, "Wrong answers in it. They slip through, except in review."]
 
 
-class CutoffRow(OfMeasurement):
+class _Tested(OfMeasurement):
     side: Annotated[str, "accept or reject."]
-    method: Annotated[str, "candidates or sequence."]
+    method: Annotated[str, "walk, guided, candidates or sequence."]
     cutoff: Annotated[float, "Where it cuts."]
     n: Annotated[
         int, "Cases that pass. Identical documents count once, and a broken seal as first sealed."
     ]
     n_right: Annotated[int, "Of those, the right ones."]
     share: Annotated[float, "Share of all cases that pass."]
-    accuracy: Annotated[float | None, "n_right / n; null if nothing passes."]
+    accuracy: Annotated[
+        float | None,
+        "n_right / n, but weighted and with one vote per cluster; null if nothing passes.",
+    ]
     level: Annotated[float, "The level of this one test, after every correction."]
-    lower_bound: Annotated[float | None, "Exact one-sided lower bound on accuracy at that level."]
+    lower_bound: Annotated[
+        float | None,
+        "One-sided lower bound on accuracy at that level. A guided rung shows its target once it "
+        "passes.",
+    ]
     reaches_target: Annotated[bool, "Whether lower_bound reaches the target."]
     chosen: Annotated[bool, "Whether its method would choose it."]
+
+
+class _Certified(_Tested):
     certified: Annotated[bool, "Chosen by the frozen method, in a measurement that nothing bars."]
+
+
+class _Claimed(TypedDict):
     blanket_bound: Annotated[
         float | None, "The bound that this side would have if it took every case, with no model."
     ]
+    option: Annotated[str | None, "The option whose own cutoff it is; null if all share one."]
+    measure: Annotated[
+        str,
+        "accuracy, or recall: then n is the true cases, and n_right those that are not rejected.",
+    ]
+    upper_bound: Annotated[
+        float | None, "One-sided 95% upper bound. Under the target, more labels will not help."
+    ]
+
+
+class CutoffRow(_Certified, _Claimed):
+    cutoff_target: Annotated[float, "What lower_bound must reach."]
+
+
+class GuidedRungRow(_Tested, _Claimed):
+    target: Annotated[float, "What lower_bound must reach."]
 
 
 class TryRow(OfMeasurement):

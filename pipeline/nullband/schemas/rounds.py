@@ -41,6 +41,10 @@ class RoundRow(OfRound):
     failing_share_high: Annotated[
         float | None, "Upper 95% limit of failing_share; null if every document is decided."
     ]
+    draw: Annotated[
+        str, "random, or guided: a model was asked first, and picked what was labelled."
+    ]
+    guide: Annotated[str | None, "A guided round's model."]
     ledger_head: Annotated[str | None, "The hash of the ledger's last record."]
 
 

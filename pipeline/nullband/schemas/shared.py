@@ -2,6 +2,9 @@
 
 from typing import Annotated, TypedDict
 
+PARQUET_ONLY = object()
+"""Marks a column that later stages need. In SQL it would make a join with its source ambiguous."""
+
 RoundName = Annotated[str, "The round's name."]
 CaseId = Annotated[str, "The case's id in the corpus."]
 ModelName = Annotated[str, "The model's name in the study."]

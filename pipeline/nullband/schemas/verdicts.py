@@ -16,6 +16,12 @@ class MeasurementRow(OfMeasurement):
         int | None, "Which try of this model and question it is; null if it could certify nothing."
     ]
     pilot: Annotated[bool, "Whether the round is a pilot, which certifies nothing."]
+    looks: Annotated[str, "Each try's level and cases, as JSON. Empty for a guided round's guide."]
+    next_look: Annotated[float, "The level of a look with more labels, as a share of this one's."]
+    guided_labels: Annotated[int | None, "A guided round's guide: the labels given so far."]
+    guided_labels_left: Annotated[
+        int | None, "Those that its walk could still use; 0 when it is done."
+    ]
     settings: Annotated[str, "The frozen question, the analysis and the groups' names, as JSON."]
 
 
@@ -119,7 +125,7 @@ class VerdictRow(OfMeasurement, total=False):
         int, "The number of bins. Fewer than ten can convict a model, and never pass it."
     ]
     target: Annotated[float, "The accuracy that a cutoff must be shown to reach."]
-    level: Annotated[
+    look_level: Annotated[
         float, "The chance of a false certificate that this look may spend, over all its cutoffs."
     ]
     try_number: Annotated[
@@ -128,7 +134,21 @@ class VerdictRow(OfMeasurement, total=False):
     barred_by: Annotated[
         str | None, "Why nothing can be certified: lost_cases, does_not_discriminate or pilot."
     ]
-    cutoff_method: Annotated[str, "candidates or sequence, as frozen."]
+    clearance: Annotated[str, "Whether it may act alone: certified, not_yet or out_of_reach."]
+    accept_cutoff: Annotated[
+        float | None, "Accept from here up; null if not certified, or if each option has its own."
+    ]
+    reject_cutoff: Annotated[float | None, "Reject from here down; null if not certified."]
+    automated_share: Annotated[float | None, "Share of cases past a certified cutoff, or null."]
+    accuracy_at_least: Annotated[float | None, "The lowest bound among the certified accuracies."]
+    labels_missing: Annotated[int | None, "not_yet: about how many more labels would certify."]
+    target_in_reach: Annotated[
+        float | None, "If not certified: the highest target that these labels support."
+    ]
+    walk_share: Annotated[
+        float | None, "With another method: the share that the walk would have certified."
+    ]
+    cutoff_method: Annotated[str, "walk, guided, candidates or sequence, as frozen."]
     signal: shared.Signal
     threshold: Annotated[float, "The threshold in use for the three buckets."]
 

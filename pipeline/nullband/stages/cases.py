@@ -33,14 +33,17 @@ def cases(study: Study, name: str) -> Summary:
     write_tables(study, name, round_.ledger.head, {"cases": drawn, "unreadable": files})
     gated = round_.state.count(pl.col("gated"))
     summary.counts = {"drawn": drawn.height, "gated": gated}
-    sample, passing = round_.settings.sample, drawn.height - gated
+    sample, passing = round_.settings.size, drawn.height - gated
     if drawn.is_empty() and round_.settings.cases == "random":
         summary.notes.append(
             f"{name}: earlier rounds drew every document. Give them a sample, add documents, or "
             "judge their cases again with same_cases_as."
         )
     elif sample and passing < sample and not summary.problems:
-        summary.notes.append(f"{name}: sample is {sample:,}, and only {passing:,} cases are left.")
+        summary.notes.append(
+            f"{name}: {'pool' if round_.settings.pool else 'sample'} is {sample:,}, and only "
+            f"{passing:,} cases are left."
+        )
     elif sample and passing > sample:
         summary.notes.append(f"{name}: it keeps its {passing:,} cases, since a draw never shrinks.")
     return summary

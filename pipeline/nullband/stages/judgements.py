@@ -3,6 +3,9 @@
 It is the last stage that reads the ledger. The later ones know only what it writes.
 """
 
+from dataclasses import asdict
+
+import orjson
 import polars as pl
 
 from nullband.core.errors import NullbandError
@@ -12,12 +15,12 @@ from nullband.facts.progress import model_facts, round_facts
 from nullband.facts.relabelling import between_labellings
 from nullband.facts.teachers import with_teachers
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import Pairs, is_biased, measurements, one_look
+from nullband.protocol.measured import Pairs, is_biased, measurements
 from nullband.protocol.probing import probe_rows
-from nullband.protocol.tries import tries_of
+from nullband.protocol.tries import guided_walk, looks_of, next_look, tries_of
 from nullband.schemas import MeasurementRow, TryRow
+from nullband.stats.guided import GuidedWalk
 from nullband.stats.judgements import Settings
-from nullband.stats.levels import look_level
 from nullband.store.lineage import WRITES
 from nullband.store.parquet import Rows, as_frame, write_tables
 from nullband.study.study import Study
@@ -50,24 +53,37 @@ def judgements(study: Study, name: str) -> Summary:
         tables["judgements"] = pl.concat(pairs.judgements for pairs in found)
         tables["set_aside"] = pl.concat(pairs.set_aside for pairs in found)
     if not is_biased(round_):
-        tables["measurements"] = [_measurement(round_, pairs) for pairs in found]
+        walks = [guided_walk(round_, pairs) for pairs in found]
+        tables["measurements"] = [
+            _measurement(round_, *both) for both in zip(found, walks, strict=True)
+        ]
+        tables["guided_rungs"] = [
+            {"model": pairs.model, "served_model": pairs.served} | asdict(trial)
+            for pairs, walk in zip(found, walks, strict=True)
+            for trial in (walk.trials() if walk else [])
+        ]
         tables["tries"] = _earlier_tries(round_)
     summary.counts = write_tables(study, name, head, tables)
     summary.counts |= {"pairs": summary.counts["judgements"], "broken": broken.height}
     return summary
 
 
-def _measurement(round_: OpenRound, pairs: Pairs) -> MeasurementRow:
-    settings, own = round_.settings, tries_of(round_).get((pairs.model, pairs.served or ""))
+def _measurement(round_: OpenRound, pairs: Pairs, walk: GuidedWalk | None) -> MeasurementRow:
+    settings, served = round_.settings, pairs.served or ""
+    own, looks = tries_of(round_).get((pairs.model, served)), looks_of(round_, pairs.model, served)
     groups = round_.study.settings.corpus.groups
     return MeasurementRow(
         model=pairs.model,
         served_model=pairs.served,
         lost=pairs.lost,
         lost_share=pairs.lost_share,
-        level=look_level(own.level, one_look=one_look(round_)) if own else None,
+        level=looks[-1].level if looks else None,
         try_number=own.number if own and not own.free else None,
         pilot=settings.purpose == "pilot",
+        looks=orjson.dumps([] if walk else looks).decode(),
+        next_look=next_look(round_, own) if own else 1,
+        guided_labels=walk.spent if walk else None,
+        guided_labels_left=walk.labels_left if walk else None,
         settings=Settings(settings.question, settings.analysis, groups).to_json(),
     )
 

@@ -46,7 +46,8 @@ class Judged:
     """`p` is calibrated against `y`: P(true) and the label, or the top probability and "right".
 
     `constant` marks the cases that the constant predictor gets right. `independent` is below 1
-    where documents repeat.
+    where documents repeat. `options` names what `labels` and `top` count. `weights` and `clusters`
+    (a number for each) are None where all cases weigh the same and are independent.
     """
 
     kind: Kind
@@ -61,6 +62,9 @@ class Judged:
     ranked_probability_score: float | None = None
     confidence_mismatches: int | None = None
     independent: float = 1
+    options: tuple[str, ...] = ()
+    weights: Floats | None = None
+    clusters: Ints | None = None
 
     @cached_property
     def cells(self) -> Cells:
@@ -132,7 +136,19 @@ def from_options(question: Question, probabilities: Floats, labels: Ints) -> Jud
         cells = Cells.of(near, within)
         parts.append(Part("within_one", "top number", "within one", cells, beats(within, best)))
     constant = labels == np.bincount(labels).argmax()
-    return Judged(question.type, p, right, right, constant, signals, labels, top, parts, score)
+    return Judged(
+        question.type,
+        p,
+        right,
+        right,
+        constant,
+        signals,
+        labels,
+        top,
+        parts,
+        score,
+        options=question.labels,
+    )
 
 
 def confidence(kind: QuestionType, probabilities: Floats) -> Floats:

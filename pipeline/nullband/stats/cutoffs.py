@@ -1,48 +1,40 @@
 """Cutoffs judged where they cut, by a lower bound on the accuracy of what passes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from nullband.core.analysis import Analysis, CutoffMethod
 from nullband.stats.answers import Judged
+from nullband.stats.bounds import Votes, upper_bound
 from nullband.stats.cells import Cells
+from nullband.stats.claims import claims
 from nullband.stats.intervals import lower_bound
 from nullband.stats.operating import GRID, cutoff_on, passing, sides
+from nullband.stats.trials import Trial, with_widest_chosen
+from nullband.stats.walk import is_possible, walk
 
 SEQUENCE_START_SHARE = 0.15
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One cutoff under test. `chosen` marks the lowest one that its method certifies."""
-
-    side: str
-    method: CutoffMethod
-    cutoff: float
-    n: int
-    n_right: int
-    share: float
-    accuracy: float | None
-    level: float
-    lower_bound: float | None
-    reaches_target: bool
-    chosen: bool = False
-
-
-def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: float) -> list[Trial]:
+def certify(
+    judged: Judged, analysis: Analysis, method: CutoffMethod, level: float, *, one_look: bool = True
+) -> list[Trial]:
     """Test each side that the analysis names, at an equal part of the level.
 
     A cutoff passes if its Clopper-Pearson lower bound reaches the target. `candidates` divides the
     level among its cutoffs (Bonferroni). `sequence` tests in a fixed order and stops at the first
-    failure. Both are as in Learn then Test (Angelopoulos et al., 2021).
+    failure. Both are as in Learn then Test (Angelopoulos et al., 2021). For `walk`, see that
+    function: it alone reads `one_look`, since the others pay for more looks with a lower level.
 
     >>> from nullband.stats.answers import from_truth
     >>> judged = from_truth(np.full(60, 0.99), np.ones(60, dtype=bool))
     >>> [(t.side, t.cutoff) for t in certify(judged, Analysis(), "candidates", 0.05) if t.chosen]
     [('accept', 0.8)]
     """
+    if method == "walk":
+        return walk(judged, analysis, level, one_look=one_look)
     cut = sides(judged, analysis.signal)
     truth = judged.kind == "truth"
     if truth and analysis.sides != "both":
@@ -50,11 +42,12 @@ def certify(judged: Judged, analysis: Analysis, method: CutoffMethod, level: flo
     above = 0.5 if truth and len(cut) == 2 else -1.0  # Two sides must not overlap.
     trials = []
     for side, cells in cut.items():
-        walk = _candidates if method == "candidates" else _sequence
-        tried = walk(cells, side, analysis, level / len(cut), above)
-        best = max((i for i, trial in enumerate(tried) if trial.reaches_target), default=None)
-        trials += [replace(trial, chosen=i == best) for i, trial in enumerate(tried)]
-    return trials
+        test = _candidates if method == "candidates" else _sequence
+        trials += [
+            replace(found, blanket_bound=lower_bound(cells.true, cells.n, found.level))
+            for found in test(cells, side, analysis, level / len(cut), above)
+        ]
+    return with_widest_chosen(trials)
 
 
 def fewest_cases(target: float, level: float) -> int:
@@ -68,24 +61,20 @@ def fewest_cases(target: float, level: float) -> int:
 
 def could_certify(judged: Judged, analysis: Analysis, level: float, *, unseen: int = 0) -> bool:
     """Whether these scores could certify, if they and `unseen` more cases were all right."""
+    if analysis.cutoff_method == "walk":
+        return any(is_possible(judged, claim, level, unseen) for claim in claims(judged, analysis))
     cut = sides(judged, analysis.signal)
     tested = [side for side in cut if judged.kind != "truth" or analysis.sides in ("both", side)]
-    walk = _candidates if analysis.cutoff_method == "candidates" else _sequence
+    test = _candidates if analysis.cutoff_method == "candidates" else _sequence
     for side in tested:
         size = np.append(cut[side].size, unseen)
         flawless = Cells(np.append(cut[side].p, 1.0), size, size)
         above = 0.5 if len(tested) == 2 else -1.0
         if any(
-            t.reaches_target for t in walk(flawless, side, analysis, level / len(tested), above)
+            t.reaches_target for t in test(flawless, side, analysis, level / len(tested), above)
         ):
             return True
     return False
-
-
-def blanket_bound(judged: Judged, analysis: Analysis, found: Trial) -> float | None:
-    """The bound that this side would have if it took every case, whatever the model said."""
-    cells = sides(judged, analysis.signal)[found.side]
-    return lower_bound(cells.true, cells.n, found.level)
 
 
 def trial(
@@ -101,8 +90,13 @@ def trial(
     n, right = counts
     bound, accuracy = lower_bound(right, n, level), right / n if n else None
     reaches = bound is not None and bound >= target
-    cutoff = cutoff_on(side, sureness)
-    return Trial(side, method, cutoff, n, right, n / total, accuracy, level, bound, reaches)
+    cutoff, upper = (
+        cutoff_on(side, sureness),
+        upper_bound(Votes.of_counts(n, n - right)) if n else None,
+    )
+    return Trial(
+        side, method, cutoff, n, right, n / total, accuracy, level, bound, reaches, target, upper
+    )
 
 
 def _candidates(
@@ -131,7 +125,7 @@ def _sequence(
     return trials
 
 
-def size_that_certifies(n: int, right: int, target: float, level: float) -> int | None:
+def size_that_certifies(n: int, right: float, target: float, level: float) -> int | None:
     """About how many cases past a cutoff would certify it, if its accuracy stayed as it is.
 
     >>> size_that_certifies(20, 20, 0.9, 0.05), size_that_certifies(100, 85, 0.9, 0.05)

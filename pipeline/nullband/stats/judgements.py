@@ -19,6 +19,10 @@ from nullband.stats.answers import (
     with_group,
     with_vendor_confidence,
 )
+from nullband.stats.cells import Floats, Ints
+from nullband.stats.levels import Look
+from nullband.stats.tables import every_trial
+from nullband.stats.trials import Trial, with_widest_chosen
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         # Sorting hashes takes far less memory than grouping the contents would.
         _, copies = np.unique(frame["content"].hash().to_numpy(), return_counts=True)
         judged = replace(judged, independent=independent_share(copies))
+    judged = replace(judged, weights=_weights(frame), clusters=_clusters(frame))
     if groups:
         texts = frame["groups"].unique().to_list()
         text_of_row = frame["groups"].cast(pl.Enum(texts)).to_physical().to_numpy()
@@ -77,6 +82,35 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         for name in groups:
             judged = with_group(judged, name, [own.get(name, "") for own in decoded], text_of_row)
     return judged
+
+
+def _weights(frame: pl.DataFrame) -> Floats | None:
+    """None where all cases weigh the same."""
+    varies = "weight" in frame and frame["weight"].min() != frame["weight"].max()
+    return frame["weight"].cast(pl.Float64).to_numpy() if varies else None
+
+
+def _clusters(frame: pl.DataFrame) -> Ints | None:
+    """A number for each cluster, and one of its own for a case in none. None if no two share
+    one."""
+    if "cluster" not in frame or not frame["cluster"].drop_nulls().is_duplicated().any():
+        return None
+    number = pl.col("cluster").rank("dense").cast(pl.Int64)
+    return frame.select(number.fill_null(-pl.int_range(pl.len()))).to_series().to_numpy()
+
+
+def trials_of(
+    frame: pl.DataFrame, question: Question, analysis: Analysis, looks: Sequence[Look]
+) -> list[Trial]:
+    """Every look's tests on what `for_bounds` gives. An earlier look's certificate still stands."""
+    trials: list[Trial] = []
+    for look in looks:
+        own = frame if look.up_to is None else frame.filter(pl.col("position") < look.up_to)
+        if own.height:
+            found = every_trial(judge(own, question), analysis, look.level, one_look=look.one_look)
+            trials += found if look is looks[-1] else [trial for trial in found if trial.chosen]
+    methods = dict.fromkeys(trial.method for trial in trials)
+    return [t for m in methods for t in with_widest_chosen(t for t in trials if t.method == m)]
 
 
 def for_bounds(frame: pl.DataFrame, set_aside: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,18 @@ from nullband.stats.band import Calibration
 from nullband.stats.baselines import Baseline, baselines
 from nullband.stats.brier import brier_split
 from nullband.stats.cells import Bools
-from nullband.stats.cutoffs import blanket_bound, certify
+from nullband.stats.clearance import clearance
+from nullband.stats.cutoffs import certify
 from nullband.stats.evidence import certain_and_wrong
 from nullband.stats.intervals import Estimate, wilson
+from nullband.stats.levels import try_level
 from nullband.stats.measurement import BASELINES, stream
-from nullband.stats.verdict import Reading, barred_by
+from nullband.stats.trials import Trial
+from nullband.stats.verdict import Reading
 
 NULL_BARS = 40
 MISTAKES_LISTED = 25
+WALK_SHOWN_UP_TO = 20_000
 
 
 def result_tables(
@@ -31,23 +35,28 @@ def result_tables(
     parts: Iterable[Reading],
     *,
     level: float,
+    trials: Sequence[Trial],
+    next_look: float = 1,
+    labelled: int | None = None,
     lost: int = 0,
     lost_share: float = 0,
-    bounded: Judged | None = None,
-    pilot: bool = False,
+    barred: str | None = None,
     labels: Sequence[str] = (),
     ambiguous: Bools | None = None,
 ) -> Tables:
     """The tables of one measurement, from the readings of the whole and of `judged.parts`.
 
-    Cutoffs are tested at `level`, on `bounded` if that is given. `labels` names the options.
+    `trials` are the cutoffs that were tested at `level`, which certify unless they are `barred`.
+    `next_look` and `labelled` are as in `clearance`. `labels` names the options.
     """
-    analysis, bounded = reading.sample.analysis, bounded or judged
+    analysis = reading.sample.analysis
     beside = baselines(judged, reading, stream(analysis, BASELINES))
     curves = {name: operating.risk_curve(signal.cells) for name, signal in judged.signals.items()}
-    barred, in_use = barred_by(reading, lost_share, pilot=pilot), _threshold(judged, analysis)
+    in_use = _threshold(judged, analysis)
     verdict = _verdict(judged, reading, beside, next(iter(curves.values())))
-    verdict |= {"lost": lost, "lost_share": lost_share, "level": level, "barred_by": barred}
+    verdict |= {"lost": lost, "lost_share": lost_share, "look_level": level, "barred_by": barred}
+    verdict |= clearance_row(trials, analysis, labelled or len(judged.p), barred, next_look)
+    verdict["walk_share"] = _walk_share(judged, analysis)
     return {
         "verdicts": [verdict],
         "bins": [flat(row) for row in reading.sample.describe()],
@@ -65,13 +74,7 @@ def result_tables(
             for threshold in sorted({in_use, *analysis.cutoffs})
         ],
         "buckets": [flat(row) for row in operating.buckets(judged, analysis.signal, in_use)],
-        "cutoffs": [
-            flat(trial)
-            | {"certified": trial.chosen and not barred and method == analysis.cutoff_method}
-            | {"blanket_bound": blanket_bound(bounded, analysis, trial)}
-            for method in get_args(CutoffMethod)
-            for trial in certify(bounded, analysis, method, level)
-        ],
+        "cutoffs": cutoff_rows(trials, analysis, barred),
         "difficulty": [] if ambiguous is None else _difficulty(judged.right, ambiguous),
         "subgroups": [
             {"kind": part.kind, "name": part.name, "value": part.value} | reading_row(own)
@@ -79,6 +82,51 @@ def result_tables(
         ],
         "confusion": _confusion(judged, labels),
     }
+
+
+def every_trial(
+    judged: Judged, analysis: Analysis, level: float, *, one_look: bool = True
+) -> list[Trial]:
+    """The analysis's method. Beside one of the two older methods, the other is shown too."""
+    methods: list[CutoffMethod] = (
+        ["walk"] if analysis.cutoff_method == "walk" else ["candidates", "sequence"]
+    )
+    return [
+        t for method in methods for t in certify(judged, analysis, method, level, one_look=one_look)
+    ]
+
+
+def in_force(trials: Sequence[Trial], analysis: Analysis) -> list[Trial]:
+    """The trials of the method that was chosen beforehand, which alone can certify."""
+    return [trial for trial in trials if trial.method in (analysis.cutoff_method, "guided")]
+
+
+def cutoff_rows(trials: Sequence[Trial], analysis: Analysis, barred: str | None) -> list[Row]:
+    certifying = [] if barred else [t for t in in_force(trials, analysis) if t.chosen]
+    rows = [flat(trial) | {"certified": trial in certifying} for trial in trials]
+    for row in rows:  # Released queries join `verdicts`, and take `target` from there.
+        row["cutoff_target"] = row.pop("target")
+    return rows
+
+
+def clearance_row(
+    trials: Sequence[Trial],
+    analysis: Analysis,
+    labelled: int,
+    barred: str | None,
+    next_look: float = 1,
+) -> Row:
+    return flat(
+        clearance(in_force(trials, analysis), labelled, barred_by=barred, next_look=next_look)
+    )
+
+
+def _walk_share(judged: Judged, analysis: Analysis) -> float | None:
+    """What the walk would have certified on a first try, where labels are few enough to matter."""
+    if analysis.cutoff_method == "walk" or len(judged.p) > WALK_SHOWN_UP_TO:
+        return None
+    trials = certify(judged, analysis, "walk", try_level(0, method="walk"))
+    return sum(trial.share for trial in trials if trial.chosen)
 
 
 def history_rows(earlier: Iterable[Reading], verdict: Row) -> list[Row]:

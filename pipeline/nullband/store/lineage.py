@@ -7,7 +7,7 @@ from nullband.store.parquet import table_path
 from nullband.store.source import Source
 from nullband.study.study import Study
 
-MEASURED = ("judgements", "set_aside", "measurements")
+MEASURED = ("judgements", "set_aside", "measurements", "guided_rungs")
 """The statistics' input."""
 
 FACTS = (

@@ -18,6 +18,7 @@ from typing import (
 import polars as pl
 
 from nullband.schemas import Tables
+from nullband.schemas.shared import PARQUET_ONLY
 
 # A Python type's name in the reference, in polars and in SQL.
 _TYPES: dict[object, tuple[str, pl.DataType, str]] = {
@@ -37,6 +38,7 @@ class Column:
     sql_type: str
     nullable: bool
     comment: str
+    in_sql: bool
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,16 @@ def completed(tables: Tables) -> Tables:
 
 def _column(name: str, hint: object, nullable: bool) -> Column:
     """Unwraps an annotation down to its plain type. The wrappers may come in any order."""
-    comment = ""
+    comment, in_sql = "", True
     while (wrapper := get_origin(hint)) in (Annotated, Required, NotRequired, Union, UnionType):
         hint, *rest = get_args(hint)
         nullable |= NoneType in rest
+        in_sql &= PARQUET_ONLY not in rest
         if wrapper is Annotated:
             comment = comment or rest[-1]
     if hint not in _TYPES or not comment:
         raise TypeError(f"The column {name} needs a meaning, and a type that can be stored.")
-    return Column(name, *_TYPES[hint], nullable, comment)
+    return Column(name, *_TYPES[hint], nullable, comment, in_sql)
 
 
 def as_markdown() -> str:
@@ -103,7 +106,7 @@ def as_markdown() -> str:
         parts += [f"### {name}\n", f"One row per {schema.row}.\n"]
         parts += ["| Column | Type | Meaning |", "|---|---|---|"]
         for column in schema.columns[1:]:
-            comment = column.comment.replace("|", "\\|")
+            comment = column.comment.replace("|", "\\|") + " In Parquet only." * (not column.in_sql)
             parts.append(f"| `{column.name}` | {column.type} | {comment} |")
         parts.append("")
     return "\n".join(parts)

@@ -69,16 +69,19 @@ def _build(study: Study, snapshot: Path, cap: dict[str, str]) -> None:
 
 
 def _fill(db: duckdb.DuckDBPyConnection, name: str, schema: Schema, paths: list[Path]) -> None:
-    columns = ", ".join(f'"{column.name}" {column.sql_type}' for column in schema.columns)
+    kept = [column for column in schema.columns if column.in_sql]
+    columns = ", ".join(f'"{column.name}" {column.sql_type}' for column in kept)
     statements = [
         f"CREATE TABLE {name} ({columns})",
         f"COMMENT ON TABLE {name} IS {_text(f'One row per {schema.row}.')}",
-        *(f'COMMENT ON COLUMN {name}."{c.name}" IS {_text(c.comment)}' for c in schema.columns),
+        *(f'COMMENT ON COLUMN {name}."{c.name}" IS {_text(c.comment)}' for c in kept),
     ]
     if paths:
         files = ", ".join(_text(glob.escape(str(path))) for path in paths)
         source = f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"
-        statements.append(f"INSERT INTO {name} BY NAME FROM {source}")
+        names = ", ".join(_text(column.name) for column in kept)
+        chosen = f"SELECT COLUMNS(lambda c: c IN ({names})) FROM {source}"
+        statements.append(f"INSERT INTO {name} BY NAME {chosen}")
     db.execute("; ".join(statements))
 
 

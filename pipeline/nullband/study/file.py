@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args, get_type_hints
@@ -188,6 +188,8 @@ def _round(
         parts["models"] = {str(model): shared["models"][str(model)] for model in chosen}
     elif chosen is not None:
         parts["models"] = _models(chosen, f"{where}.models")
+    if study["corpus"].get("cluster") or study["corpus"].get("weight"):  # Only the walk knows them.
+        parts["analysis"] = replace(parts.get("analysis", Analysis()), cutoff_method="walk")
     round_ = build(Round, own, where, name=name, **parts)
     trainers = [m.train_on for m in round_.models.values() if isinstance(m, LocalModel)]
     for other in filter(None, trainers):

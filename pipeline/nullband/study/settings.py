@@ -1,11 +1,11 @@
 """The sections of study.toml, other than the question, the analysis and the models."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from nullband.core.analysis import Analysis
-from nullband.core.errors import NullbandError, require
+from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import Question
 from nullband.study.models import LocalModel, ModelEntry
 
@@ -27,6 +27,8 @@ class CorpusSettings:
     text: str | tuple[str, ...] = "text"
     groups: tuple[str, ...] = ()
     unique: bool = False
+    cluster: str | None = None
+    weight: str | None = None
 
     def __post_init__(self) -> None:
         require(self.text, "text names no column.")
@@ -127,6 +129,9 @@ class Round:
     same_cases_as: str | None = None
     labels_from: str | None = None
     label_rule: str | None = None
+    draw: Literal["random", "guided"] = "random"
+    guide: str | None = None
+    pool: int | None = None
 
     def __post_init__(self) -> None:
         require(self.sample is None or self.sample > 0, "sample must be above 0.")
@@ -151,6 +156,46 @@ class Round:
             )
         signal, kind = self.analysis.signal, self.question.type
         require(signal != "within_one" or kind == "number", "within_one is for number questions.")
+        self._check_targets()
+        if self.draw == "guided":
+            self._check_guided()
+        else:
+            require(not (self.guide or self.pool), 'guide and pool need draw = "guided".')
+
+    def _check_targets(self) -> None:
+        analysis, kind = self.analysis, self.question.type
+        rejects = analysis.recall or analysis.reject_target
+        require(kind == "truth" or not rejects, "recall and reject_target are for truth questions.")
+        require(kind == "choice" or not analysis.targets, "targets is for the options of a choice.")
+        for option in analysis.targets:
+            problem = f'targets names no option "{option}". {nearest(option, self.question.labels)}'
+            require(option in self.question.labels, problem)
+
+    def _check_guided(self) -> None:
+        require(self.sample, "a guided round needs sample, the number of labels that it may use.")
+        require(self.pool is None or self.pool > 0, "pool must be above 0.")
+        require(
+            self.purpose != "triage" and self.cases == "random" and not self.source,
+            "a guided round draws its own pool: leave out cases, same_cases_as, labels_from and "
+            'purpose = "triage".',
+        )
+        guide = self.guide or (next(iter(self.models)) if len(self.models) == 1 else "")
+        require(
+            guide in self.models,
+            f'"guide" must name one of its models. {nearest(guide, self.models)}',
+        )
+        entry = self.models[guide]
+        require(
+            not isinstance(entry, LocalModel) or entry.train_on not in (None, self.name),
+            "a local model guides only with train_on, which names another round.",
+        )
+        object.__setattr__(self, "guide", guide)
+        object.__setattr__(self, "analysis", replace(self.analysis, cutoff_method="walk"))
+
+    @property
+    def size(self) -> int | None:
+        """How many cases that pass the gates it draws. None is all that are left."""
+        return self.pool if self.draw == "guided" else self.sample
 
     @property
     def source(self) -> str | None:

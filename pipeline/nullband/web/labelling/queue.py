@@ -6,6 +6,7 @@ import polars as pl
 
 from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.guided import pass_over
 from nullband.protocol.payloads import unchanged
 
 
@@ -13,12 +14,26 @@ class Queue:
     """With `skipped`, cases that were skipped before the queue was made come round again."""
 
     def __init__(self, round_: OpenRound, *, skipped: bool) -> None:
-        self.round, self._state = round_, round_.state
-        self._mark, order = self._state.mark, design_of(round_).to_label()["case_id"]
+        self.round, self._state, self._skipped = round_, round_.state, skipped
+        self._design = design_of(round_)
+        self._fill()
+
+    @property
+    def left(self) -> int:
+        return self._design.labels_left() if self._design.adaptive else len(self.open)
+
+    @property
+    def total(self) -> int:
+        return len(self.order) - len(self.open) + self.left
+
+    def _fill(self) -> None:
+        round_, skipped = self.round, self._skipped
+        self._mark, order = self._state.mark, self._design.to_label()["case_id"]
         unlabelled = ~pl.col("sealed") & (skipped | ~pl.col("skipped"))
         waiting = self._state.cases(where=~pl.col("sealed"))["case_id"]
         gone = waiting.filter(~waiting.is_in(round_.corpus.ids.implode()))
-        self.order = order.filter(~order.is_in(gone.implode())) if len(gone) else order
+        drop = len(gone) and not self._design.adaptive
+        self.order = order.filter(~order.is_in(gone.implode())) if drop else order
         open_ = self._state.cases(where=unlabelled)["case_id"]
         self.open = self.order.filter(self.order.is_in(open_.implode()))
 
@@ -28,6 +43,8 @@ class Queue:
         if state is not self._state or state.mark.cases != self._mark.cases:
             return False
         touched, self._mark = state.touched_since(self._mark), state.mark
+        if touched and self._design.adaptive:
+            self._fill()
         self._close(touched)
         return True
 
@@ -39,6 +56,9 @@ class Queue:
             case = preferred if held else next(free, None)
             if case is None or len(unchanged(self.round, pl.Series([case]))):
                 return case
+            if self._design.adaptive:
+                pass_over(self.round, [case])
+                self.follow()
             self._close([case])
 
     def _close(self, ids: Collection[str]) -> None:

@@ -66,8 +66,8 @@ class Session:
         queue, done = self._current(), self._done_by(move)
         back = max(0, min(move.back, len(done)))
         case = self._look_up(done[-back] if back else self._lease(move))
-        card = {"back": back, "earlier": len(done), "total": len(queue.order)}
-        card["left"] = len(queue.open)
+        card = {"back": back, "earlier": len(done), "total": queue.total}
+        card["left"] = queue.left
         return card | {"case": case and self._card(case)}
 
     def hold(self, move: Move) -> Row:

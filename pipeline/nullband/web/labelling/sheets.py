@@ -12,6 +12,7 @@ from nullband.core.summary import Summary
 from nullband.ledger.records import FROM_FILE, FROM_STUDY
 from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.guided import pass_over
 from nullband.protocol.importing import Import, plan_import
 from nullband.protocol.label_files import read_labels
 from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey
@@ -35,6 +36,15 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
     )
     cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
     texts = dict(shown_texts(round_, cases["case_id"], shown_columns(round_)))
+    missing = [
+        case
+        for case, label in cases.select("case_id", "label").rows()
+        if not label and case not in texts
+    ]
+    if missing and round_.settings.guide:
+        pass_over(
+            round_, round_.state.cases(ids=missing, where=~pl.col("reached"))["case_id"].to_list()
+        )
     for case, content, label, mark, note in cases.iter_rows():
         if case in texts:
             given = (names[label], "yes" * mark, note) if label else ("", "", "")

@@ -9,6 +9,7 @@ from nullband.core.errors import require
 from nullband.facts.freshness import catching_up, has_caught_up
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.guided import require_scored
 from nullband.protocol.payloads import column_names, documents
 from nullband.protocol.sealing import seal_supplied
 from nullband.study.study import Study
@@ -32,6 +33,7 @@ def open_for_labelling(
         round_.written.purpose != "triage" or round_.state.facts.served,
         f"A triage round is sorted by a model's answers. Get them first: nullband run {name}",
     )
+    require_scored(round_)
     return round_
 
 

@@ -1,0 +1,135 @@
+"""A guided round: its guide scores a pool first, and the scores pick which cases are labelled.
+
+This is the exception to rule 1. A score stays in the ledger, veiled, and becomes an answer like any
+other only once its case is sealed. Nothing here gives out the score of a case.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nullband.core.errors import require
+from nullband.core.hashing import fraction
+from nullband.protocol.frozen import OpenRound
+from nullband.protocol.label_files import labels_hash, study_labels
+from nullband.protocol.measured import answers_of, scoring_version
+from nullband.protocol.payloads import unchanged
+from nullband.protocol.waiting import untried_cases
+from nullband.stats.answers import Judged
+from nullband.stats.guided import LOST, GuidedWalk
+from nullband.stats.judgements import judge
+
+
+class Pool:
+    """The cases that the guide has scored, in a random order, with the labels that they have."""
+
+    def __init__(self, round_: OpenRound) -> None:
+        self._round, self._guide = round_, round_.settings.guide or ""
+        state, question = round_.state, round_.settings.question
+        scores = answers_of(state, self._guide, question, hidden=True)
+        scores = scores.filter(served_model=scoring_version(round_))
+        cases = state.cases("content", "weight", "cluster", where=~pl.col("gated"))
+        self._cases = cases.join(scores, on="case_id", maintain_order="left")
+        self._unscored, self.ids = cases.height - self._cases.height, self._cases["case_id"]
+
+    def walk(self, level: float, *, revealed_only: bool = False) -> GuidedWalk:
+        """The walk as far as the labels take it. A certificate counts only revealed ones."""
+        settings, state = self._round.settings, self._round.state
+        walk = GuidedWalk(
+            self._judged,
+            settings.analysis,
+            settings.sample or 0,
+            level,
+            counted=self._counted,
+            unscored=self._unscored,
+        )
+        held = state.cases(
+            *("asked_label", "asked_exposed", "label", "exposed", "skipped"),
+            where=pl.col("reached"),
+        )
+        held = self._cases.select("case_id").with_row_index().join(held, on="case_id")
+        # Once an answer is revealed, its first label stands, whatever is done to it afterwards.
+        label = pl.col("asked_label") if revealed_only else pl.coalesce("asked_label", "label")
+        lost = pl.col("skipped") | (label.is_not_null() & pl.coalesce("asked_exposed", "exposed"))
+        place = label.cast(pl.Enum(settings.question.labels)).to_physical().cast(pl.Int64)
+        known = held.select("index", place=pl.when(lost).then(LOST).otherwise(place)).drop_nulls()
+        walk.learn(known["index"].to_numpy(), known["place"].to_numpy())
+        return walk
+
+    @cached_property
+    def _judged(self) -> Judged:
+        unlabelled = pl.lit(self._round.settings.question.labels[0])
+        frame = self._cases.drop("content", "cluster").with_columns(label=unlabelled)
+        return judge(
+            frame.with_columns(pl.col("weight").fill_null(1)), self._round.settings.question
+        )
+
+    @cached_property
+    def _counted(self) -> np.ndarray:
+        """Rungs need independent cases of equal weight, so they take each document once.
+
+        Of the clusters, they take one case each. Then a larger cluster comes sooner, and so does a
+        heavier case, unless the others are thinned by a fixed chance in proportion.
+        """
+        cases, seed = self._cases, self._round.settings.seed
+        counted = cases["content"].is_first_distinct()
+        if cases["cluster"].count():
+            counted &= cases["cluster"].is_first_distinct() | cases["cluster"].is_null()
+        if cases["weight"].count():
+            weights = cases["weight"].fill_null(1).to_numpy()
+            chances = np.array([fraction("weight", seed, case) for case in self.ids])
+            counted &= pl.Series(chances * weights.max() < weights)
+        return counted.to_numpy()
+
+
+def is_scored(round_: OpenRound) -> bool:
+    """Whether the guide has been asked about its whole pool, so that labelling can begin."""
+    if scoring_version(round_) is None:
+        return False
+    begun = round_.state.count(pl.col("reached"))
+    return bool(begun) or unchanged(round_, untried_cases(round_)).is_empty()
+
+
+def require_scored(round_: OpenRound) -> None:
+    require(
+        round_.settings.draw != "guided" or is_scored(round_),
+        "A guided round's model picks the cases to label, so it must score its pool first: "
+        f"nullband run {round_.name}",
+    )
+
+
+def pass_over(round_: OpenRound, ids: list[str]) -> None:
+    """A picked case whose document has changed or is gone would block its rung for good."""
+    with round_.writing() as entry:
+        for case in ids:
+            entry.record("skip", case=case, reason="The document has changed or is gone.")
+
+
+def back_test(round_: OpenRound, level: float, audits: pl.Series) -> pl.DataFrame:
+    """The rows of the round's label file that the walk picks, up to the first that it lacks."""
+    rows, frozen = study_labels(round_), round_.state.facts.frozen.get("labels_hash")
+    require(
+        labels_hash(rows) == frozen,
+        f"{round_.settings.labels} is not what it was when the guide was asked, so it seals "
+        "nothing more. Put it back, or give further labels with: "
+        f"nullband label {round_.name}",
+    )
+    pool, labels = Pool(round_), round_.settings.question.labels
+    given = pool.ids.to_frame().join(rows, on="case_id", how="left", maintain_order="left")["label"]
+    picked = pool.walk(level).run(lambda case: labels.index(given[case]) if given[case] else None)
+    unlabelled = round_.state.cases(ids=audits, where=~pl.col("reached"))["case_id"]
+    wanted = pl.concat([pool.ids.gather(picked), unlabelled]).to_frame()
+    return wanted.join(rows, on="case_id", maintain_order="left")
+
+
+def reveal(round_: OpenRound) -> None:
+    """Record the guide's score of each newly sealed case as its answer, under that seal."""
+    guide = round_.settings.guide or ""
+    if guide not in round_.state.facts.served:
+        return
+    with round_.writing() as entry:
+        state = entry.state
+        sealed = state.cases("seal", where=pl.col("sealed") & ~pl.col("broken"))
+        fresh = sealed.join(state.answers(guide), on="case_id", how="anti", maintain_order="left")
+        entry.reveal(guide, fresh)

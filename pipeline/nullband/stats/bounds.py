@@ -1,0 +1,137 @@
+"""Lower bounds on the accuracy of a set of cases: exact where they are independent, else by
+betting."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import bdtr, rel_entr
+
+from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.intervals import lower_bound
+
+BETS = np.array([0.1, 0.2, 0.4, 0.6, 0.8, 0.95])
+"""The shares of the wealth that are staked, where the number of cases is not fixed beforehand."""
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Independent votes, each an error from 0 to 1, with a weight of at most 1.
+
+    `counts` says how often each stands, so that plain cases need only two entries.
+    """
+
+    errors: Floats
+    weights: Floats
+    counts: Floats
+
+    @classmethod
+    def of_counts(cls, n: int, wrong: int) -> "Votes":
+        return cls(np.array([0.0, 1.0]), np.ones(2), np.array([n - wrong, wrong], dtype=float))
+
+    @classmethod
+    def of(cls, right: Bools, weights: Floats | None, clusters: Ints | None) -> "Votes":
+        """A cluster has one vote: its mean error, with its mean weight.
+
+        >>> Votes.of(np.array([True, False, True]), None, np.array([7, 7, 9])).errors
+        array([0.5, 0. ])
+        """
+        weights = np.ones(len(right)) if weights is None else weights
+        errors: np.ndarray = 1.0 - right
+        if clusters is not None:
+            _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+            totals = np.bincount(codes, weights)
+            errors = np.bincount(codes, weights * errors) / np.maximum(totals, 1e-300)
+            weights = totals / sizes
+        return cls(errors, weights / max(weights.max(initial=0), 1e-300), np.ones(len(errors)))
+
+    @property
+    def size(self) -> float:
+        """How many votes of full weight they are worth."""
+        return float(self.counts @ self.weights)
+
+    @property
+    def accuracy(self) -> float | None:
+        return (
+            1 - float((self.counts * self.weights) @ self.errors) / self.size if self.size else None
+        )
+
+    @property
+    def plain(self) -> bool:
+        return bool(np.isin(self.errors, (0, 1)).all() and (self.weights == 1).all())
+
+
+def accuracy_bound(votes: Votes, target: float, level: float, *, one_look: bool) -> float | None:
+    """A lower bound on the votes' accuracy that is too high with a chance of at most `level`.
+
+    Plain votes at one look get the Clopper-Pearson bound. Otherwise it is the highest accuracy
+    1 - e against which a bettor's wealth Π(1 + c·w·(e - x) / (1 - e)) reaches 1 / level, over the
+    votes x with weights w. If the true error is e or more, that wealth is not expected to grow, so
+    by Ville's inequality it ever gets there with a chance of at most `level`. One look stakes the
+    one c that suits its size and `target`. Any number of looks averages the wealth over `BETS`.
+    Source: Waudby-Smith and Ramdas (2024), Estimating means of bounded random variables by betting.
+
+    >>> votes = Votes.of_counts(100, 2)
+    >>> [round(accuracy_bound(votes, 0.9, 0.05, one_look=one), 3) for one in (True, False)]
+    [0.938, 0.913]
+    """
+    if not (size := votes.size):
+        return None
+    if one_look and votes.plain:
+        return lower_bound(round(size - float(votes.counts @ votes.errors)), round(size), level)
+    refuted = partial(_refutes, votes, _bets(size, target, level, one_look), level)
+    low, high = (target, 1.0) if refuted(target) else (0.0, target)
+    for _ in range(20):
+        low, high = (middle, high) if refuted(middle := (low + high) / 2) else (low, middle)
+    return low
+
+
+def reaches(votes: Votes, target: float, level: float, *, one_look: bool) -> bool:
+    """Whether `accuracy_bound` reaches the target, without working out by how much."""
+    if not votes.size or (one_look and votes.plain):
+        return (accuracy_bound(votes, target, level, one_look=one_look) or 0) >= target
+    return _refutes(votes, _bets(votes.size, target, level, one_look), level, target)
+
+
+def upper_bound(votes: Votes, level: float = 0.05) -> float:
+    """The Clopper-Pearson upper limit of the accuracy. With weights or clusters it is a rough
+    one."""
+    n = math.ceil(votes.size)
+    return 1 - (lower_bound(math.floor(n * (1 - (votes.accuracy or 0)) + 1e-9), n, level) or 0)
+
+
+def passing_sizes(target: float, levels: float | Floats, most: int) -> Ints:
+    """For 0, 1, 2, ... errors, the fewest cases among which they certify, up to `most` cases.
+
+    k errors among n cases certify if P(Binomial(n, 1 - target) ≤ k) ≤ level. `levels` may give one
+    level for each n from 1 on, and must then not fall.
+
+    >>> passing_sizes(0.9, 0.05, 80)
+    array([29, 46, 61, 76])
+    """
+    errors, each = np.arange(int((1 - target) * most) + 1), np.broadcast_to(levels, most)
+    low, high = errors.copy(), np.full(len(errors), most + 1)
+    while (open_ := high - low > 1).any():  # Bisection, for every number of errors at once.
+        middle = ((low + high) // 2).clip(1, most)
+        passes = bdtr(np.minimum(errors, middle), middle, 1 - target) <= each[middle - 1]
+        low, high = np.where(open_ & ~passes, middle, low), np.where(open_ & passes, middle, high)
+    return high[high <= most]
+
+
+def _refutes(votes: Votes, bets: Floats, level: float, accuracy: float) -> bool:
+    gains = np.outer(bets, votes.weights * (1 - accuracy - votes.errors) / accuracy)
+    wealth = np.logaddexp.reduce(np.log1p(gains) @ votes.counts) - math.log(len(bets))
+    return bool(wealth >= -math.log(level))
+
+
+def _bets(size: float, target: float, level: float, one_look: bool) -> Floats:
+    """One look stakes 1 - q / e, which grows fastest at the highest error q that it can show.
+
+    That q solves size·KL(q ‖ e) = ln(1 / level), with e = 1 - target.
+    """
+    if not one_look:
+        return BETS
+    shown = np.linspace(0, error := 1 - target, 200, endpoint=False)
+    evidence = size * (rel_entr(shown, error) + rel_entr(1 - shown, target))
+    return np.array([min(1 - shown[evidence >= -math.log(level)].max(initial=0) / error, 0.95)])

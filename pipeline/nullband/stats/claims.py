@@ -1,0 +1,99 @@
+"""What a certificate can claim: one cutoff for each side, or for each option of a choice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nullband.core.analysis import CUTOFF_SLACK, Analysis
+from nullband.stats.answers import Judged
+from nullband.stats.cells import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the cases past some cutoff are right at least `target` of the time.
+
+    `rows` are the cases that a cutoff could take, surest first, with their `values` of the signal
+    and the chance that the model has `stated` for being right. `right` is by case, not by rank.
+    With `recall`, the claim is instead that `target` of the true cases are not rejected.
+    """
+
+    side: str
+    option: str | None
+    target: float
+    rows: Ints
+    values: Floats
+    stated: Floats
+    right: Bools
+    recall: bool = False
+
+    @cached_property
+    def ends(self) -> Ints:
+        """The ranks at which a cutoff can stand, since it cannot part values that are equal."""
+        apart = np.abs(np.diff(self.values)) > 2 * CUTOFF_SLACK
+        return np.flatnonzero(np.append(apart, True)[: len(self.rows)]) + 1
+
+    @cached_property
+    def claimed(self) -> int:
+        """C: the most of the surest cases whose mean stated chance reaches the target."""
+        means = self.stated.cumsum() / np.arange(1, len(self.rows) + 1)
+        reaching = np.flatnonzero(means >= self.target - CUTOFF_SLACK)
+        return int(reaching[-1]) + 1 if len(reaching) else 0
+
+    def to_ends(self, ranks: Ints | Floats) -> Ints:
+        """Each rank at the end of its tie, without repeats and without those past the last case."""
+        places = np.searchsorted(self.ends, ranks)
+        return np.unique(self.ends[places[places < len(self.ends)]])
+
+    def cutoff(self, rank: int) -> float:
+        return float(self.values[rank - 1])
+
+
+def claims(judged: Judged, analysis: Analysis) -> list[Claim]:
+    """The claims that the analysis asks for. All but `right` depends on the scores alone.
+
+    >>> from nullband.stats.answers import from_truth
+    >>> judged = from_truth(np.array([0.1, 0.95, 0.7]), np.array([False, True, False]))
+    >>> [(claim.side, claim.rows.tolist(), claim.claimed) for claim in claims(judged, Analysis())]
+    [('accept', [1, 2], 1), ('reject', [0], 1)]
+    """
+    if judged.kind == "truth":
+        return _sides(judged, analysis)
+    name = judged.signal_name(analysis.signal)
+    if (signal := judged.signals.get(name)) is None:
+        return []
+    stated = signal.values if name == "within_one" else judged.p
+
+    def accepting(option: str | None, among: Bools) -> Claim:
+        rows = _ranked(-signal.values, among)
+        target = analysis.target_of("accept", option)
+        return Claim(
+            "accept", option, target, rows, signal.values[rows], stated[rows], signal.right
+        )
+
+    if analysis.targets and judged.top is not None:
+        return [accepting(option, judged.top == k) for k, option in enumerate(judged.options)]
+    return [accepting(None, np.ones(len(judged.p), dtype=bool))]
+
+
+def _sides(judged: Judged, analysis: Analysis) -> list[Claim]:
+    """Two sides must not overlap, so each keeps to its half. One side alone may cut anywhere."""
+    p, found = judged.p, []
+    upper, both = p >= 0.5 - CUTOFF_SLACK, analysis.sides == "both"
+    if analysis.sides != "reject":
+        rows, target = _ranked(-p, upper | (not both)), analysis.target_of("accept")
+        found.append(Claim("accept", None, target, rows, p[rows], p[rows], judged.y))
+    if analysis.sides != "accept":
+        rows = _ranked(p, ~upper | (not both))
+        lower = (rows, p[rows], 1 - p[rows], ~judged.y)
+        if analysis.recall:
+            found.append(Claim("reject", None, analysis.recall, *lower, recall=True))
+        if analysis.reject_target or not analysis.recall:
+            found.append(Claim("reject", None, analysis.target_of("reject"), *lower))
+    return found
+
+
+def _ranked(keys: Floats, among: Bools) -> Ints:
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(keys[rows], kind="stable")]

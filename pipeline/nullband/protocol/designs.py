@@ -79,9 +79,7 @@ class Guided:
             ids = pl.concat(
                 [ids, pl.Series(sorted(places, key=places.__getitem__), dtype=pl.String)]
             )
-        at_random = state.cases(where=reached(round_) | pl.col("gated"))["case_id"]
-        way = pl.when(pl.col("case_id").is_in(at_random.implode())).then(pl.lit("random"))
-        return ids.to_frame().with_columns(drawn_by=way.otherwise(pl.lit("guided")))
+        return ids.to_frame().with_columns(drawn_by=drawn_by(round_))
 
     def labels_left(self) -> int:
         audits = self._round.state.cases(ids=audit_cases(self._round), where=_UNLABELLED).height
@@ -105,6 +103,15 @@ class Triage(HashOrder):
         cases = super().to_label().join(ranks, on="case_id", how="left", maintain_order="left")
         ranked = cases.sort("rank", nulls_last=True, maintain_order=True)
         return ranked.select("case_id", drawn_by=pl.repeat("triage", pl.len()))
+
+
+def drawn_by(round_: OpenRound) -> pl.Expr:
+    """For each `case_id` that has a label, the way it was chosen."""
+    if not round_.settings.guide:
+        return pl.lit("triage" if round_.settings.purpose == "triage" else "random")
+    at_random = round_.state.cases(where=reached(round_) | pl.col("gated"))["case_id"]
+    way = pl.when(pl.col("case_id").is_in(at_random.implode())).then(pl.lit("random"))
+    return way.otherwise(pl.lit("guided"))
 
 
 def in_hash_order(ids: pl.Series, seed: int, round_name: str) -> pl.Series:

@@ -43,6 +43,9 @@ class LabelRow(OfRound):
         bool, "Whether a model had answered this content in another round before the seal."
     ]
     broken: Annotated[bool, "Whether the label changed after a model was asked."]
+    drawn_by: Annotated[
+        str, "random, triage, or guided: picked for its score, so leave it out of any average."
+    ]
 
 
 class BrokenSealRow(OfRound):

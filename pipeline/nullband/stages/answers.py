@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from nullband.core.summary import Summary
+from nullband.facts.seals import seal_tables
 from nullband.protocol.asking import ask_models
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import answers_of
@@ -19,6 +20,8 @@ def answers(study: Study, name: str, *, retry_failed: bool = False) -> Summary:
     parts = list(_rows(round_))
     rows = pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
     write_tables(study, name, round_.ledger.head, {"answers": rows})
+    if round_.settings.guide:  # A back-test seals its labels here, after its guide has scored.
+        write_tables(study, name, round_.ledger.head, seal_tables(round_))
     waiting = (waiting_cases(round_, model, retry_failed=True) for model in round_.settings.models)
     summary.counts = {
         "answered": rows["answer"].count() if parts else 0,

@@ -5,7 +5,7 @@ import polars as pl
 from nullband.core.errors import NullbandError, count, some
 from nullband.core.summary import Summary
 from nullband.facts.freshness import catching_up
-from nullband.facts.gates import gate_tables
+from nullband.facts.seals import seal_tables
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.sealing import seal_supplied
 from nullband.store.parquet import write_tables
@@ -21,12 +21,8 @@ def labels(study: Study, name: str) -> Summary:
     except NullbandError as error:
         summary.add_problem(error)
     state, sealed = round_.state, pl.col("sealed")
-    seals = state.cases(
-        "label", "seal", "time", "labeller", "ambiguous", "note", "exposed", "broken", where=sealed
-    ).rename({"time": "sealed_at"})
-    seals = seals.with_columns(pl.col("labeller", "note").replace("", None))
-    write_tables(study, name, round_.ledger.head, {"labels": seals} | gate_tables(round_))
-    summary.counts = {"seals": state.mark.seals, "sealed": seals.height}
+    rows = write_tables(study, name, round_.ledger.head, seal_tables(round_))
+    summary.counts = {"seals": state.mark.seals, "sealed": rows["labels"]}
     outdated = state.cases("latest_label", where=~sealed & pl.col("reached")).drop_nulls()
     if stale := outdated["case_id"].to_list():
         summary.notes.append(

@@ -11,7 +11,17 @@ import typer
 
 from nullband.core import interrupts
 from nullband.core.errors import NullbandError, explain
-from nullband_cli import labels, pairs, production, results, running, sending, starting, verifying
+from nullband_cli import (
+    labels,
+    pairs,
+    planning,
+    production,
+    results,
+    running,
+    sending,
+    starting,
+    verifying,
+)
 from nullband_cli.terminal import say, warn
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,7 +29,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
     *(results.report, results.sql, verifying.verify, running.ui, running.worker),
-    *(pairs.check, pairs.plan, pairs.workbench),
+    *(pairs.check, planning.plan, pairs.workbench),
     *(sending.probe, production.policy, production.monitor),
 ):
     # A query may open with a comment, which looks like an option.

@@ -131,28 +131,6 @@ def check(
         raise NullbandError(problem, CONDITION_FAILED)
 
 
-def plan(
-    detect: Annotated[float, typer.Option(help="The calibration error to be able to see.")] = 0.05,
-    variance: Annotated[float, typer.Option(help="The expected mean of p(1 - p).")] = 0.21,
-    bins: Annotated[int, typer.Option(help="The number of bins.")] = 10,
-    as_json: JsonOption = False,
-    study: NoStudy = None,
-) -> None:
-    """Say how many cases to label, before you have any."""
-    from nullband.report.columns import columns
-    from nullband.report.numbers import fixed, whole
-    from nullband.stats import planning
-
-    found = planning.plan(detect=detect, variance=variance, bins=bins)
-    if as_json:
-        say_json(found)
-        return
-    say(f"Seeing a calibration error of {detect:g} takes about {found.cases_needed:,} cases.")
-    say(f"With {found.floor_reached_at:,}, chance alone still gives that much on average.\n")
-    rows = [(whole(size.n), fixed(size.floor), fixed(size.detectable)) for size in found.sizes]
-    say("\n".join(columns([("cases", "floor", "smallest detectable error"), *rows], range(3))))
-
-
 def workbench(port: PortOption = 0, open_browser: OpenOption = True, study: NoStudy = None) -> None:
     """Paste pairs on a page on loopback, and get the panel."""
     from nullband.web.workbench import serve_workbench

@@ -1,0 +1,98 @@
+"""What a label budget buys: `python -m benchmarks.label_budget DATA [TRIALS]`.
+
+DATA is a folder with pools/{tacred,resnet34,cifar100}.csv and nfl_elo/nfl_elo_games.csv; see
+docs/methods.md. Without it, only the generated pools are used.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+from scipy.special import expit, logit
+
+from benchmarks.measuring import table
+from nullband.core.analysis import Analysis
+from nullband.stats.answers import from_truth
+from nullband.stats.levels import try_level
+from nullband.stats.rehearsal import Draw, passing, rehearse
+
+BUDGETS = (200, 400, 1000)
+DRAWS: tuple[Draw, ...] = ("random", "guided")
+Pool = tuple[np.ndarray, np.ndarray, float]
+"""Scores, labels and the target."""
+
+
+def generated_pools() -> dict[str, Pool]:
+    rng = np.random.default_rng(0)
+    rare = rng.random(100_000) < 0.015
+    log_odds = 3.6 * rng.normal(3.6 * rare, 1) - 3.6**2 / 2 + logit(0.015)
+    q = rng.beta(0.6, 0.6, 20_000)
+    return {
+        "rare (generated)": (expit(1.3 * log_odds + 0.5).round(2), rare, 0.9),
+        "balanced (generated)": (q.round(2), rng.random(len(q)) < expit(0.8 * logit(q)), 0.9),
+    }
+
+
+def public_pools(data: Path) -> dict[str, Pool]:
+    def pool(file: str, p: str, y: pl.Expr, target: float) -> Pool:
+        frame = pl.read_csv(data / file, infer_schema_length=None).select(p=p, y=y).drop_nulls()
+        return frame["p"].to_numpy(), frame["y"].to_numpy(), target
+
+    right, result = pl.col("true_label") == pl.col("pred_label"), pl.col("result1")
+    won = pl.when(result != 0.5).then(result == 1)
+    return {
+        "tacred": pool("pools/tacred.csv", "proxy_score", pl.col("label").cast(pl.Boolean), 0.8),
+        "resnet34": pool("pools/resnet34.csv", "confidence", right, 0.95),
+        "cifar100": pool("pools/cifar100.csv", "confidence", right, 0.9),
+        "nfl": pool("nfl_elo/nfl_elo_games.csv", "elo_prob1", won, 0.75),
+    }
+
+
+def best_share(p: np.ndarray, y: np.ndarray, target: float) -> float:
+    order = np.argsort(-p, kind="stable")
+    ends = np.flatnonzero(np.append(np.diff(p[order]) < 0, True)) + 1
+    return float(ends[y[order].cumsum()[ends - 1] / ends >= target].max() / len(p))
+
+
+def mean_yield(pool: Pool, draw: Draw, labels: int, trials: int) -> tuple[float, float]:
+    """The certified share over the best share, where a false certificate counts as 0, and the
+    rate of those."""
+    p, y, target = pool
+    judged, analysis = from_truth(p, y), Analysis(target=target, sides="accept")
+    shares, false, level = 0.0, 0, try_level(0, method="walk")
+    for rng in map(np.random.default_rng, range(trials)):
+        for trial in rehearse(judged, analysis, draw, labels, level, rng):
+            taken = passing(judged, analysis, trial)
+            holds = y[taken].mean() >= target
+            shares, false = shares + holds * taken.mean(), false + (not holds)
+    return shares / trials / best_share(*pool), false / trials
+
+
+def rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
+    def shown(yields: np.ndarray) -> list[str]:
+        return [" / ".join(f"{value:.2f}" for value in own) for own in yields]
+
+    found = []
+    for name, pool in pools.items():
+        cells = (delayed(mean_yield)(pool, d, n, trials) for d in DRAWS for n in BUDGETS)
+        yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, len(DRAWS), -1)
+        found.append(yields)
+        yield [
+            name,
+            f"{pool[2]:g}",
+            f"{best_share(*pool):.3f}",
+            *shown(yields),
+            f"{false.max():.1%}",
+        ]
+    yield ["**Mean**", "", "", *shown(np.mean(found, axis=0)), ""]
+
+
+if __name__ == "__main__":
+    data, trials = sys.argv[1:2], int((sys.argv[2:] or ["200"])[0])
+    pools = (public_pools(Path(data[0])) if data else {}) | generated_pools()
+    sizes = " / ".join(f"{n:,}" for n in BUDGETS)
+    header = ["Pool", "Target", "Best share", f"Walk, {sizes} labels", f"Guided, {sizes}"]
+    table([*header, "Most false certificates"], rows(pools, trials))

@@ -35,6 +35,13 @@ def check(
     group: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Also judge each value of this column.")
     ] = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COL", help="How much each row counts.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="What related rows share, such as a conversation's id."),
+    ] = None,
     kind: Annotated[
         Literal["truth", "confidence"],
         typer.Option(help="P(true) and what was true, or how sure and whether it was right."),
@@ -50,6 +57,15 @@ def check(
     ] = False,
     tolerance: Annotated[float, typer.Option(help="The calibration error you accept.")] = 0.05,
     target: Annotated[float, typer.Option(help="The accuracy a cutoff must reach.")] = 0.9,
+    accept_target: Annotated[
+        float | None, typer.Option(help="The accept side's own target.")
+    ] = None,
+    reject_target: Annotated[
+        float | None, typer.Option(help="The reject side's own target.")
+    ] = None,
+    recall: Annotated[
+        float | None, typer.Option(help="The share of true cases that must not be rejected.")
+    ] = None,
     bins: Annotated[int, typer.Option(help="The number of bins.")] = 10,
     binning: Annotated[
         Literal["width", "mass"], typer.Option(help="Bins of equal width, or of equal mass.")
@@ -58,7 +74,11 @@ def check(
         list[float] | None, typer.Option(help="A cutoff to test. Default: 0.8, 0.9 and 0.95.")
     ] = None,
     cutoff_method: Annotated[
-        Literal["candidates", "sequence"], typer.Option(help="Choose it before you look.")
+        Literal["candidates", "sequence", "walk"],
+        typer.Option(
+            help="Choose it before you look. Weights, clusters, a recall or "
+            " a side's own target imply the walk."
+        ),
     ] = "candidates",
     sides: Annotated[
         Literal["both", "accept", "reject"], typer.Option(help="The sides to certify.")
@@ -72,8 +92,11 @@ def check(
         Path | None, typer.Option(metavar="PATH", help="Write a certified policy, or exit 1.")
     ] = None,
     demand: Annotated[
-        Literal["within-tolerance"] | None,
-        typer.Option("--require", help="Exit 1 unless the error is shown to be within tolerance."),
+        Literal["within-tolerance", "certified"] | None,
+        typer.Option(
+            "--require",
+            help="Exit 1 unless the error is within tolerance, or a cutoff is certified.",
+        ),
     ] = None,
     as_json: JsonOption = False,
     study: NoStudy = None,
@@ -87,9 +110,11 @@ def check(
     options: dict[str, Any] = {"tolerance": tolerance, "target": target, "bins": bins}
     options |= {"binning": binning, "cutoff_method": cutoff_method, "sides": sides, "kind": kind}
     options |= {"cutoffs": tuple(cutoff)} if cutoff else {}
-    options |= {"still_labelling": still_labelling}
+    options |= {"still_labelling": still_labelling, "recall": recall}
+    options |= {"accept_target": accept_target, "reject_target": reject_target}
     require(bool(file) != bool(example), "Give one of: a FILE, - to paste pairs, --example NAME.")
     require(file or not group, "The examples have no column to group by.")
+    require(file or not (weight or cluster), "The examples have no weights or clusters.")
     html, policy = html and outputs.PANEL.at(html), policy and outputs.POLICY.at(policy)
     require(not html or html != policy, "--html and --policy name the same file.")
     for path in filter(None, (html, policy)):
@@ -99,12 +124,15 @@ def check(
     if file:
         if str(file) == "-" and sys.stdin.isatty():
             warn("Paste one probability and one outcome per line, then press Ctrl-D.")
-        table = read_table(file, list(filter(None, [probability, outcome, *(group or [])])))
+        named = [probability, outcome, weight, cluster, *(group or [])]
+        table = read_table(file, list(filter(None, named)))
         pairs = read_pairs(
             table,
             probability=probability,
             outcome=outcome,
             groups=group or [],
+            weight=weight,
+            cluster=cluster,
             percent=percent,
             skip_invalid=skip_invalid,
             sampled_at_random=sampled_at_random,
@@ -126,7 +154,10 @@ def check(
 
         save_policy(policy_of(result), policy)
         warn(f"Wrote the policy to {shown(policy)}.")
-    if demand and not result.tolerance_met:
+    if demand == "certified" and result.clearance != "certified":
+        problem = f"Required: a certified cutoff. The clearance is {result.clearance}."
+        raise NullbandError(problem, CONDITION_FAILED)
+    if demand == "within-tolerance" and not result.tolerance_met:
         problem = f"Required: within tolerance. The verdict is {result.verdict}."
         raise NullbandError(problem, CONDITION_FAILED)
 

@@ -2,21 +2,21 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from nullband.core.analysis import Analysis
-from nullband.core.errors import NullbandError, nearest, require
+from nullband.core.errors import NullbandError, count, nearest, require
 from nullband.core.rows import Row, Tables
-from nullband.core.values import parse_outcome
+from nullband.core.values import is_missing, parse_outcome
 from nullband.report import text
 from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
-from nullband.stats.answers import Judged, from_confidence, from_truth, with_group
-from nullband.stats.cells import Bools, Floats
+from nullband.stats.answers import Judged, from_confidence, from_truth, with_design, with_group
+from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import (
     read_history,
@@ -26,6 +26,7 @@ from nullband.stats.measurement import (
     simulate_parts,
     simulate_whole,
 )
+from nullband.stats.repeats import look_repeated
 from nullband.stats.tables import (
     every_trial,
     history_rows,
@@ -43,6 +44,12 @@ ONE_LOOK = (
     "look on, with --still-labelling."
 )
 MANY_LOOKS = "The cutoffs' bounds pay for up to 20 looks at this file as it grows."
+WEIGHTED = "Shares and errors are weighted means. Counts of cases are not weighted."
+REPEATED = (
+    "Many pairs are identical, more than rounding explains. If cases come in related sets, such as "
+    "the messages of one conversation, the verdict and the bounds are too sure: name the sets with "
+    "--cluster (clusters= in Python)."
+)
 
 
 class Assessment:
@@ -102,6 +109,7 @@ class Assessment:
             barred=barred_by(reading, share),
         ) | {"null_band": null_band_rows(chance)}
         self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
+        self.notes[:0] = _design_notes(judged)
         self._rows: Sequence[int] = range(1, len(judged.p) + 1)
         vars(self).update(self.to_dict())
 
@@ -149,6 +157,8 @@ def assess(
     kind: PairKind = "truth",
     groups: Mapping[str, Iterable[Any]] | Iterable[Any] | None = None,
     still_labelling: bool = False,
+    weights: Iterable[Any] | None = None,
+    clusters: Iterable[Any] | None = None,
     **options: Any,
 ) -> Assessment:
     """Judge probabilities against what happened.
@@ -158,6 +168,10 @@ def assess(
     has one value per pair, or maps names to such columns. `options` are the keys of a study's
     `[analysis]`, such as `tolerance`, `target`, `bins` and `seed`. With `still_labelling`, the
     cutoffs' bounds pay for looking again as the pairs grow.
+
+    `weights` says how much each pair counts, in a sample that over-draws some kinds of case.
+    `clusters` names what related pairs share, such as their conversation; None stands alone.
+    Either one sets `cutoff_method="walk"`, as `accept_target`, `reject_target` and `recall` do.
 
     >>> result = assess([0.3] * 10 + [0.7] * 10, [1, 0] * 5 + [1] * 9 + [0])
     >>> result.verdict, result.ece, result.band
@@ -170,6 +184,8 @@ def assess(
         groups=groups,
         still_labelling=still_labelling,
         options=options,
+        weights=weights,
+        clusters=clusters,
     )
 
 
@@ -181,6 +197,8 @@ def _assess(
     groups: Mapping[str, Iterable[Any]] | Iterable[Any] | None,
     still_labelling: bool,
     options: dict[str, Any],
+    weights: Iterable[Any] | None,
+    clusters: Iterable[Any] | None,
     lost: int = 0,
 ) -> Assessment:
     known = [field.name for field in fields(Analysis)]
@@ -196,10 +214,38 @@ def _assess(
         require(len(values) == len(p), f'The group "{name}" needs one value for each pair.')
     # As `judge` does with a round's frame, but without the time that importing polars takes.
     analysis = Analysis(**options)
-    judged = from_truth(p, y) if kind == "truth" else from_confidence(p, y)
+    require(
+        not analysis.targets,
+        "targets sets a target for each option of a choice, and these pairs have no options. "
+        "Use accept_target and reject_target.",
+    )
+    require(
+        kind == "truth" or not (analysis.reject_target or analysis.recall),
+        'A reject target or a recall needs the kind "truth": a confidence has no reject side.',
+    )
+    if weights is not None or clusters is not None:
+        analysis = replace(analysis, cutoff_method="walk")
+    judged = with_design(
+        from_truth(p, y) if kind == "truth" else from_confidence(p, y),
+        None if weights is None else _weights(weights, len(p)),
+        None if clusters is None else _clusters(clusters, len(p)),
+    )
     for name, values in columns.items():
         judged = with_group(judged, name, values)
-    return Assessment(judged, analysis, one_look=not still_labelling, lost=lost)
+    result = Assessment(judged, analysis, one_look=not still_labelling, lost=lost)
+    if clusters is None and look_repeated(p, y):
+        result.notes.insert(0, REPEATED)
+    return result
+
+
+def _design_notes(judged: Judged) -> list[str]:
+    notes = [] if judged.weights is None else [WEIGHTED]
+    if judged.design and judged.clusters is not None:
+        notes.append(
+            f"The cases come in {count(judged.design.size, 'cluster')}. A cutoff's bound gives "
+            "each one vote, so it is about a case from a random cluster."
+        )
+    return notes
 
 
 def assess_pairs(
@@ -218,6 +264,8 @@ def assess_pairs(
         groups=pairs.groups,
         still_labelling=still_labelling,
         options=options,
+        weights=pairs.weights,
+        clusters=pairs.clusters,
         lost=pairs.lost,
     )
     result._title, result.notes, result._rows = title, [*pairs.notes, *result.notes], pairs.rows
@@ -257,6 +305,31 @@ def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":
 def _group(values: Iterable[Any], name: str) -> list[str]:
     require(isinstance(values, Iterable), f"{name} must be a sequence with one value per case.")
     return list(map(str, values))
+
+
+def _weights(values: Iterable[Any], n: int) -> Floats:
+    column = _column(values, "weights")
+    require(len(column) == n, f"There are {n:,} pairs and {len(column):,} weights.")
+    try:
+        weights = column.astype(np.float64)
+    except (TypeError, ValueError):
+        raise NullbandError("weights must be numbers above 0.") from None
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))):
+        raise NullbandError(
+            f"weights[{bad[0]}] is {column[bad[0]]}, not a number above 0. Leave out a case that "
+            "should not count."
+        )
+    return weights
+
+
+def _clusters(values: Iterable[Any], n: int) -> Ints:
+    """A number for each cluster, and one of its own for a case in none."""
+    names = [str(name).strip() for name in _column(values, "clusters")]
+    require(len(names) == n, f"There are {n:,} pairs and {len(names):,} values in clusters.")
+    first: dict[str, int] = {}
+    return np.array(
+        [i if is_missing(name) else first.setdefault(name, i) for i, name in enumerate(names)]
+    )
 
 
 def _probabilities(values: Iterable[Any]) -> Floats:

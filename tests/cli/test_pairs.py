@@ -80,3 +80,28 @@ def test_assess_loads_neither_dagster_nor_altair():
     script = "import sys, nullband; nullband.assess([1], [1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"dagster", "altair", "polars", "sklearn"} & set(loaded)
+
+
+def test_clusters_decide_whether_a_cutoff_is_certified(nullband):
+    table = ("p,y,thread_id\n" + "".join(f"0.99,1,t{i // 10}\n" for i in range(100))).encode()
+    demand = ("check", "-", "--require", "certified", "--json")
+    alone = nullband(*demand, "--cutoff-method", "walk", stdin=table).json
+    assert (alone["accept_cutoff"], alone["automated_share"]) == (0.99, 1)
+    assert any("--cluster thread_id" in note for note in alone["notes"])
+    found = nullband(*demand, "--cluster", "thread_id", stdin=table, status=1).json
+    assert (found["clearance"], found["cutoff_method"]) == ("not_yet", "walk")
+    assert found["labels_missing"] > 0 and not any("--cluster" in n for n in found["notes"])
+
+
+def test_weights_are_read_and_a_bad_one_is_placed(nullband):
+    table, weighted = b"p,y,w\n0.9,1,3\n0.9,0,1\n", ("check", "-", "--weight", "w", "--json")
+    assert nullband(*weighted, stdin=table).json["agreement"] == pytest.approx(0.75)
+    refused = nullband(*weighted, stdin=table + b"0.9,1,-2\n", status=2)
+    assert '"-2" is not a weight' in refused.err
+
+
+def test_each_side_has_its_own_target(nullband):
+    table = b"p,y\n" + b"0.99,1\n0.01,0\n" * 60
+    sides = ("--accept-target", "0.999", "--recall", "0.9", "--json")
+    found = nullband("check", "-", *sides, stdin=table).json
+    assert (found["accept_cutoff"], found["reject_cutoff"]) == (None, 0.01)

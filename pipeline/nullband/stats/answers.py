@@ -11,7 +11,8 @@ from nullband.core import limits
 from nullband.core.errors import require
 from nullband.core.question import Question, QuestionType
 from nullband.stats.cells import Bools, Cells, Floats, Ints
-from nullband.stats.intervals import wilson
+from nullband.stats.design import Design, average
+from nullband.stats.intervals import share_of
 
 Kind = QuestionType | Literal["confidence"]
 UNNAMED_GROUP = "(empty)"
@@ -23,11 +24,12 @@ class Signal:
 
     values: Floats
     right: Bools
+    design: Design | None = None
 
     @cached_property
     def cells(self) -> Cells:
         """Rounded to nine decimals, so that 0.05 and 0.95 tie."""
-        return Cells.of(self.values.round(9).clip(0, 1), self.right)
+        return Cells.of(self.values.round(9).clip(0, 1), self.right, self.design)
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,12 @@ class Judged:
     clusters: Ints | None = None
 
     @cached_property
+    def design(self) -> Design | None:
+        return Design.of(self.weights, self.clusters)
+
+    @cached_property
     def cells(self) -> Cells:
-        return Cells.of(self.p, self.y)
+        return Cells.of(self.p, self.y, self.design)
 
     def signal_name(self, wanted: str) -> str:
         """A signal that this kind of answer lacks stands for its own first one."""
@@ -101,7 +107,32 @@ def from_confidence(p: Floats, right: Bools) -> Judged:
     return Judged("confidence", p, right, right, None, {"probability": Signal(p, right)})
 
 
-def from_options(question: Question, probabilities: Floats, labels: Ints) -> Judged:
+def with_design(judged: Judged, weights: Floats | None, clusters: Ints | None) -> Judged:
+    """Give the cases their weights and clusters. Groups are added after this.
+
+    Weights that are all the same, and clusters that no two cases share, are left out.
+    """
+    if weights is not None and not (weights != weights[:1]).any():
+        weights = None
+    if clusters is not None and len(np.unique(clusters)) == len(clusters):
+        clusters = None
+    if (design := Design.of(weights, clusters)) is None:
+        return judged
+    constant = judged.constant
+    if judged.kind == "truth":
+        constant = judged.y if average(judged.y, design) >= 0.5 else ~judged.y
+    return replace(
+        judged,
+        constant=constant,
+        signals={name: replace(signal, design=design) for name, signal in judged.signals.items()},
+        weights=None if weights is None else design.weights,
+        clusters=clusters,
+    )
+
+
+def from_options(
+    question: Question, probabilities: Floats, labels: Ints, design: Design | None = None
+) -> Judged:
     """`probabilities` has shape (n, K), and `labels` indexes its columns.
 
     The top probability is calibrated against whether the top answer was right (Guo et al., 2017).
@@ -119,12 +150,14 @@ def from_options(question: Question, probabilities: Floats, labels: Ints) -> Jud
     if question.type == "choice":
         for k, option in enumerate(question.labels):
             parts.append(
-                Part("option", "option", option, Cells.of(probabilities[:, k], labels == k))
+                Part("option", "option", option, Cells.of(probabilities[:, k], labels == k, design))
             )
     elif question.type == "score":
         tails = probabilities[:, ::-1].cumsum(axis=1)[:, ::-1].clip(0, 1)
         for k, level in list(enumerate(question.labels))[1:]:
-            parts.append(Part("tail", "at least", level, Cells.of(tails[:, k], labels >= k)))
+            parts.append(
+                Part("tail", "at least", level, Cells.of(tails[:, k], labels >= k, design))
+            )
         score = sum(part.cells.brier for part in parts) / len(parts)
     else:
         padded = np.pad(probabilities, ((0, 0), (1, 1)))
@@ -132,10 +165,10 @@ def from_options(question: Question, probabilities: Floats, labels: Ints) -> Jud
         within = np.abs(top - labels) <= 1
         del signals["probability"]  # It is this type's confidence.
         signals["within_one"] = Signal(near, within)
-        best = np.convolve(np.bincount(labels), np.ones(3)).max() / len(labels)
-        cells = Cells.of(near, within)
-        parts.append(Part("within_one", "top number", "within one", cells, beats(within, best)))
-    constant = labels == np.bincount(labels).argmax()
+        best = np.convolve(_label_weights(labels, design), np.ones(3)).max() / len(labels)
+        cells, better = Cells.of(near, within, design), beats(within, best, design)
+        parts.append(Part("within_one", "top number", "within one", cells, better))
+    constant = labels == _label_weights(labels, design).argmax()
     return Judged(
         question.type,
         p,
@@ -204,19 +237,28 @@ def with_group(
     by_code = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     parts = [*judged.parts]
     for value, rows in zip(code, by_code, strict=True):
-        cells, better = Cells.of(judged.p[rows], judged.y[rows]), beats_constant(judged, rows)
+        cells, better = cells_of(judged, rows), beats_constant(judged, rows)
         parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better))
     return replace(judged, parts=parts)
 
 
-def beats(right: Bools, share: float) -> bool:
+def cells_of(judged: Judged, rows: Ints | slice) -> Cells:
+    """Some of the pairs, with their weights and clusters."""
+    return Cells.of(judged.p[rows], judged.y[rows], judged.design and judged.design[rows])
+
+
+def _label_weights(labels: Ints, design: Design | None) -> Floats:
+    return np.bincount(labels, design.weights if design else None).astype(np.float64)
+
+
+def beats(right: Bools, share: float, design: Design | None = None) -> bool:
     """Whether agreement's lower Wilson limit is above this share."""
-    return wilson(int(right.sum()), len(right)).side_of(share) > 0
+    return share_of(right, design).side_of(share) > 0
 
 
 def beats_constant(judged: Judged, rows: Ints | slice = slice(None)) -> bool:
     """A top answer that is nearly always right has too few errors for AUC, and this stands in."""
     if judged.labels is None:
         return False
-    labels = judged.labels[rows]
-    return beats(judged.right[rows], np.bincount(labels).max() / len(labels))
+    labels, design = judged.labels[rows], judged.design and judged.design[rows]
+    return beats(judged.right[rows], _label_weights(labels, design).max() / len(labels), design)

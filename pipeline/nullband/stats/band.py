@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from nullband.stats import clustered
 from nullband.stats.bins import Binned
 from nullband.stats.cells import Cells, Floats, dot
 
@@ -52,15 +53,20 @@ def calibration(
 
 def null_errors(sample: Binned, rng: np.random.Generator, worlds: int) -> Floats:
     """ECE in each of `worlds` worlds in which every y is Bernoulli(p)."""
+    if cases := sample.cells.cases:
+        return clustered.null_errors(sample, cases, rng, worlds, _count_gaps)
     total = np.zeros(worlds)
     for part, expected in zip(sample.parts, sample.expected, strict=True):
-        first, pmf = ones_distribution(part)
-        gaps = np.repeat(
-            np.abs(first + np.arange(len(pmf)) - expected), rng.multinomial(worlds, pmf)
-        )
-        rng.shuffle(gaps)
-        total += gaps
+        total += np.abs(_count_gaps(part, expected, rng, worlds))
     return total / sample.cells.total_weight
+
+
+def _count_gaps(cells: Cells, expected: float, rng: np.random.Generator, worlds: int) -> Floats:
+    """The number of ones in each world, less the number expected."""
+    first, pmf = ones_distribution(cells)
+    gaps = np.repeat(first + np.arange(len(pmf)) - expected, rng.multinomial(worlds, pmf))
+    rng.shuffle(gaps)
+    return gaps
 
 
 def ones_distribution(cells: Cells) -> tuple[int, Floats]:

@@ -8,6 +8,7 @@ from nullband.stats.answers import Judged
 from nullband.stats.band import Calibration, calibration
 from nullband.stats.bins import binned
 from nullband.stats.cells import Cells
+from nullband.stats.design import average
 from nullband.stats.intervals import Estimate, cell_mean
 from nullband.stats.isotonic import out_of_fold
 from nullband.stats.scaling import HeldOut, halves
@@ -36,7 +37,8 @@ def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> lis
     interval. `isotonic` and `scaling` say how q is fitted without the case that it is scored on.
     """
     cells, analysis = judged.cells, reading.sample.analysis
-    accuracy, rate = float(judged.right.mean()), cells.rate
+    design = judged.design
+    accuracy, rate = average(judged.right, design), cells.rate
 
     def against_chance(samples: list[Cells]) -> Calibration:
         return calibration([binned(s, analysis) for s in samples], rng, worlds=analysis.worlds)
@@ -48,13 +50,15 @@ def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> lis
         return float(sum(right)) / cells.total_weight
 
     constant = Cells(np.array([rate]), *np.array([[cells.true], [cells.n]], dtype=np.int32))
+    if design:
+        constant = Cells.of(np.full(cells.n, rate), judged.y, design)
     rows = [
         Baseline("model", cells.brier, reading.calibration, accuracy),
         Baseline(
             "constant",
             constant.brier,
             against_chance([constant]),
-            None if judged.constant is None else float(judged.constant.mean()),
+            None if judged.constant is None else average(judged.constant, design),
             cell_mean(cells, (1 - cells.p) ** 2 - (1 - rate) ** 2, cells.p**2 - rate**2),
         ),
     ]
@@ -65,8 +69,8 @@ def baselines(judged: Judged, reading: Reading, rng: np.random.Generator) -> lis
         )
     before = None
     for name, shifted in (("temperature", False), ("platt", True)):
-        if held := HeldOut.of(judged.p, judged.y, shifted=shifted):
-            before = before or against_chance(halves(judged.p, judged.y))
+        if held := HeldOut.of(judged.p, judged.y, design, shifted=shifted):
+            before = before or against_chance(halves(judged.p, judged.y, design))
             temperature, shift, slope = np.mean(
                 [(fit.temperature, fit.shift, fit.slope) for fit in held.fits], axis=0
             ).tolist()

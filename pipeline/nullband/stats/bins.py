@@ -9,7 +9,7 @@ import numpy as np
 
 from nullband.core.analysis import Analysis
 from nullband.stats.cells import Cells, Floats, Ints, run_starts
-from nullband.stats.intervals import Estimate, wilson
+from nullband.stats.intervals import Estimate, share_among, wilson
 
 GAP_NEEDS = 10
 
@@ -77,12 +77,16 @@ class Binned:
 
     def describe(self) -> list[Bin]:
         rows, count = [], self.analysis.bins
-        for k, part, expected in zip(self.index.tolist(), self.parts, self.expected, strict=True):
+        means = (self.expected / self.weight).tolist()
+        for k, part, mean in zip(self.index.tolist(), self.parts, means, strict=True):
             low, high = k / count, (k + 1) / count
             if self.analysis.binning == "mass":
                 low, high = float(part.p[0]), float(part.p[-1])
-            mean = float(expected) / part.total_weight
-            rows.append(Bin(k, low, high, part.n, part.true, mean, wilson(part.true, part.n)))
+            observed = wilson(part.true, part.n)
+            if cases := self.cells.cases:
+                inside = (cases.p >= part.p[0]) & (cases.p <= part.p[-1])
+                observed = share_among(cases.y, inside, cases.design)
+            rows.append(Bin(k, low, high, part.n, part.true, mean, observed))
         return rows
 
 

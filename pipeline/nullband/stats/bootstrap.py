@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from nullband.stats import clustered
 from nullband.stats.bins import Binned
 from nullband.stats.cells import Floats, run_starts
 
 EXACT_UP_TO = 200
+FEWEST_CLUSTERS = 10
 _BATCH = 20_000
 
 
@@ -15,8 +17,10 @@ def ece_interval(
     """The percentile bootstrap. Resampling pushes ECE up, so the lower end is capped at ECE.
 
     The ends are the alpha / 2 and 1 - alpha / 2 quantiles of the resamples' errors (Efron and
-    Tibshirani, 1993).
+    Tibshirani, 1993). Under ten clusters' worth of cases, resampling shows nothing.
     """
+    if sample.cells.design and sample.cells.effective < FEWEST_CLUSTERS:
+        return 0.0, 1.0
     batches = [min(_BATCH, resamples - done) for done in range(0, resamples, _BATCH)]
     errors = np.concatenate([resampled_errors(sample, rng, size) for size in batches])
     low, high = np.quantile(errors, [alpha / 2, 1 - alpha / 2]).round(14)
@@ -30,6 +34,8 @@ def resampled_errors(sample: Binned, rng: np.random.Generator, resamples: int) -
     (bin, y), and the sum of y - p over its drawn cases is normal with the group's mean and
     variance. That spread is at most half a bin wide, so the counts carry nearly all the variance.
     """
+    if cases := sample.cells.cases:
+        return clustered.resampled_errors(sample, cases, rng, resamples)
     cells, exact = sample.cells, sample.cells.n <= EXACT_UP_TO
     starts = np.arange(len(cells.p)) if exact else sample.starts
     counts, residuals = np.array([cells.ones, cells.zeros]), np.array([1 - cells.p, -cells.p])

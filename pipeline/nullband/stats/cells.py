@@ -1,11 +1,13 @@
 """Pairs counted by distinct value. Whatever is computed from cells is blind to row order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nullband.stats.design import Design
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -14,19 +16,35 @@ Bools = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class Cases:
+    """The pairs one by one, with the cell that each is in. Only a design needs them."""
+
+    p: Floats
+    y: Bools
+    cell: Ints
+    design: Design
+
+    def values(self, if_true: Floats, if_false: Floats) -> Floats:
+        """Each case's value of a quantity that depends on its cell and outcome."""
+        return np.where(self.y, if_true[self.cell], if_false[self.cell])
+
+
+@dataclass(frozen=True)
 class Cells:
     """`p` holds distinct values in rising order; `ones` of the `size` cases at each were true.
 
     Counts are whole numbers, for what depends on how many cases there are: exact bounds,
-    simulations and degrees of freedom. Means and fits take the weights. Every case weighs 1.
+    simulations and degrees of freedom. Means and fits take the weights. Without `cases`, every case
+    is independent and weighs 1.
     """
 
     p: Floats
     ones: Counts
     size: Counts
+    cases: Cases | None = None
 
     @classmethod
-    def of(cls, p: Floats, y: Bools) -> Self:
+    def of(cls, p: Floats, y: Bools, design: Design | None = None) -> Self:
         """Count pairs of a probability and an outcome, each of shape (n,).
 
         >>> cells = Cells.of(np.array([0.7, 0.2, 0.7]), np.array([True, False, False]))
@@ -36,13 +54,17 @@ class Cells:
         # Non-negative floats sort as their bits do, which leaves the lowest bit for the outcome.
         keys = np.sort((p + 0.0).view(np.int64) << 1 | y)
         starts = run_starts(keys >> 1)
-        return cls(
+        cells = cls(
             (keys[starts] >> 1).view(np.float64),
             np.add.reduceat(keys & 1, starts).astype(np.int32),
             np.diff(starts, append=len(keys)).astype(np.int32),
         )
+        if design is None:
+            return cells
+        return replace(cells, cases=Cases(p, y, np.searchsorted(cells.p, p), design))
 
     def where(self, keep: Bools | slice) -> "Cells":
+        """The counts of some cells, without weights or clusters."""
         return Cells(self.p[keep], self.ones[keep], self.size[keep])
 
     @property
@@ -63,16 +85,34 @@ class Cells:
         return min(self.true, self.n - self.true)
 
     @property
+    def design(self) -> Design | None:
+        return self.cases.design if self.cases else None
+
+    @property
+    def effective(self) -> float:
+        """How many plain cases these are worth at least."""
+        return self.design.effective if self.design else self.n
+
+    @property
     def weight(self) -> Floats:
+        if self.cases:
+            return self.true_weight + self.false_weight
         return self.size.astype(np.float64)
 
     @property
     def true_weight(self) -> Floats:
+        if self.cases:
+            return self._weigh(self.cases, self.cases.y)
         return self.ones.astype(np.float64)
 
     @property
     def false_weight(self) -> Floats:
+        if self.cases:
+            return self._weigh(self.cases, ~self.cases.y)
         return np.subtract(self.size, self.ones, dtype=np.float64)
+
+    def _weigh(self, cases: Cases, chosen: Bools) -> Floats:
+        return np.bincount(cases.cell, cases.design.weights * chosen).astype(np.float64)
 
     @property
     def total_weight(self) -> float:
@@ -81,7 +121,7 @@ class Cells:
     @property
     def rate(self) -> float:
         """The mean outcome."""
-        return float(self.true_weight.sum()) / self.total_weight
+        return min(float(self.true_weight.sum()) / self.total_weight, 1.0)
 
     def mean(self, if_true: Floats, if_false: Floats) -> float:
         """The weighted mean of a quantity that depends on a case's cell and outcome."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nullband.stats.cells import Bools, Cells, Floats, dot
-from nullband.stats.intervals import Estimate, around
+from nullband.stats.intervals import Estimate, around, around_clusters
 
 
 def auc(cells: Cells) -> Estimate:
@@ -22,6 +22,10 @@ def auc(cells: Cells) -> Estimate:
     area = _area(cells, if_true)
     if cells.rarer < 2:
         return Estimate(area)
+    if cases := cells.cases:
+        true, false = (w.sum() / cells.n for w in (cells.true_weight, cells.false_weight))
+        pulls = cases.values((if_true - area) / true, (if_false - area) / false)
+        return around_clusters(area, pulls, cases.design, (0, 1))
     variance = 0.0
     for weights, placement, count in (
         (cells.true_weight, if_true, cells.true),

@@ -22,7 +22,15 @@ def log10_e(cells: Cells) -> float:
 
     A curve's ratio is Π (q / p)^y·((1 - q) / (1 - p))^(1 - y). Source: Ville (1939).
     """
-    return _log10_mean(_log_ratios(cells))
+    return _log10_mean(_log_ratios(_independent(cells)))
+
+
+def _independent(cells: Cells) -> Cells:
+    """A likelihood needs independent cases of equal weight: see `Design.plain_sample`."""
+    if (cases := cells.cases) is None:
+        return cells
+    rows = cases.design.plain_sample()
+    return Cells.of(cases.p[rows], cases.y[rows]) if len(rows) else cells.where(slice(0))
 
 
 def is_clamped(cells: Cells) -> Bools:
@@ -36,6 +44,7 @@ def log10_e_despite_clamping(cells: Cells) -> float:
     Those cases then count against a model only by being wrong too often. That keeps Ville's
     guarantee for an honest model whose chance lies anywhere beyond the clamp.
     """
+    cells = _independent(cells)
     ratios = _log_ratios(cells.where(~is_clamped(cells)))
     ends = cells.where(is_clamped(cells) & (cells.p > 0) & (cells.p < 1))
     sign, stated = np.sign(ends.p - 0.5), logit(ends.p)

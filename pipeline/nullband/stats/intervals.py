@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from nullband.stats.cells import Cells, Floats
+from nullband.stats.cells import Bools, Cells, Floats, dot
+from nullband.stats.design import Design, average
 
 
 def normal_quantile(level: float) -> float:
@@ -55,6 +56,35 @@ def wilson(k: float, n: float) -> Estimate:
     return Estimate(k / n, centre - reach if k else 0.0, centre + reach if k < n else 1.0)
 
 
+def share_of(marked: Bools, design: Design | None = None) -> Estimate:
+    """The share of marked cases, with Wilson's interval at the design's effective size."""
+    if design is None or not len(marked):
+        return wilson(int(marked.sum()), len(marked))
+    size = design.effective
+    return wilson(min(average(marked, design), 1) * size, size)
+
+
+def share_among(marked: Bools, rows: Bools, design: Design | None) -> Estimate:
+    """`share_of` within some rows."""
+    return share_of(marked[rows], design and design[rows])
+
+
+def around_clusters(
+    value: float, pulls: Floats, design: Design, limits: tuple[float, float] | None = None
+) -> Estimate:
+    """An interval from each case's pull on the value, summed by cluster (Liang and Zeger, 1986).
+
+    Student's t at the effective size widens it where clusters are few. One cluster shows nothing.
+    """
+    from scipy.special import stdtrit  # Slow to import, and `status` does without it.
+
+    if (size := design.effective) < 1.5:
+        return around(value, 1, limits)
+    totals = design.totals(pulls)
+    widening = (float(stdtrit(size - 1, 0.975)) / Z95) ** 2 * size / (size - 1)
+    return around(value, dot(totals, totals) * widening, limits)
+
+
 def share_difference(a: Estimate, b: Estimate) -> Estimate:
     """a - b for two independent shares, from their Wilson intervals (Newcombe's method).
 
@@ -86,11 +116,14 @@ def lower_bound(k: int, n: int, level: float = 0.05) -> float | None:
     return float(betaincinv(k, n - k + 1, level)) if k else 0.0
 
 
-def mean_of(values: Floats) -> Estimate:
+def mean_of(values: Floats, design: Design | None = None) -> Estimate:
     """The mean with a normal interval.
 
     mean ± 1.96·s / sqrt(n), where s is the sample standard deviation.
     """
+    if design and len(values):
+        mean = average(values, design)
+        return around_clusters(mean, values - mean, design)
     if len(values) < 2:
         return Estimate(float(values[0])) if len(values) else Estimate()
     return around(float(values.mean()), float(values.var(ddof=1)) / len(values))
@@ -98,6 +131,8 @@ def mean_of(values: Floats) -> Estimate:
 
 def cell_mean(cells: Cells, if_true: Floats, if_false: Floats) -> Estimate:
     """As `mean_of`, for a quantity that depends only on a case's cell and outcome."""
+    if cells.cases:
+        return mean_of(cells.cases.values(if_true, if_false), cells.design)
     mean = cells.mean(if_true, if_false)
     if cells.n < 2:
         return Estimate(mean)

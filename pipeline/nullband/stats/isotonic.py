@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from nullband.stats.cells import Cells, Floats, run_starts
+from nullband.stats.cells import Cases, Cells, Floats, run_starts
 from nullband.stats.intervals import Estimate, mean_of
 
 FOLDS = 5
@@ -57,6 +57,8 @@ def out_of_fold(cells: Cells, rng: np.random.Generator) -> OutOfFold | None:
 
     The gain is the mean of (p - y)² - (q - y)², where q comes from a fit on the other folds.
     """
+    if cells.cases:
+        return _out_of_cluster(cells.cases, rng)
     if cells.n < 2 * FOLDS:
         return None
     counts = np.column_stack([cells.zeros, cells.ones]).ravel()
@@ -74,3 +76,16 @@ def out_of_fold(cells: Cells, rng: np.random.Generator) -> OutOfFold | None:
             predicted[held] = fit_isotonic(Cells(cells.p, ones, size).where(size > 0))(p[held])
         loss += (predicted - y) ** 2 / shuffles
     return OutOfFold(mean_of((p - y) ** 2 - loss), Cells.of(predicted.clip(0, 1), y))
+
+
+def _out_of_cluster(cases: Cases, rng: np.random.Generator) -> OutOfFold | None:
+    """The folds hold whole clusters, so that no fit has seen a case's relatives."""
+    p, y, design = cases.p, cases.y, cases.design
+    if design.size < 2 * FOLDS:
+        return None
+    folds, predicted = (rng.permutation(design.size) % FOLDS)[design.clusters], np.empty(len(p))
+    for fold in range(FOLDS):
+        seen = folds != fold
+        predicted[~seen] = fit_isotonic(Cells.of(p[seen], y[seen], design[seen]))(p[~seen])
+    gain = mean_of((p - y) ** 2 - (predicted - y) ** 2, design)
+    return OutOfFold(gain, Cells.of(predicted.clip(0, 1), y, design))

@@ -16,10 +16,12 @@ from nullband.stats.answers import (
     from_options,
     from_truth,
     independent_share,
+    with_design,
     with_group,
     with_vendor_confidence,
 )
 from nullband.stats.cells import Floats, Ints
+from nullband.stats.design import Design
 from nullband.stats.levels import Look
 from nullband.stats.tables import every_trial
 from nullband.stats.trials import Trial, with_widest_chosen
@@ -61,12 +63,15 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
     >>> judge(frame, Question("Urgent?")).right
     array([ True, False])
     """
+    weights, clusters = _weights(frame), _clusters(frame)
     if question.type == "truth":
         judged = from_truth(frame["probability"].to_numpy(), (frame["label"] == "true").to_numpy())
     else:
         labels = frame["label"].cast(pl.Enum(question.labels)).to_physical().to_numpy()
         probabilities = frame["probabilities"].list.to_array(len(question.labels)).to_numpy()
-        judged = from_options(question, probabilities, labels.astype(np.intp))
+        judged = from_options(
+            question, probabilities, labels.astype(np.intp), Design.of(weights, clusters)
+        )
     if "confidence" in frame and not frame["confidence"].has_nulls():
         stated = frame["confidence"].cast(pl.Float64).to_numpy()
         judged = with_vendor_confidence(judged, stated, len(question.labels))
@@ -74,7 +79,7 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         # Sorting hashes takes far less memory than grouping the contents would.
         _, copies = np.unique(frame["content"].hash().to_numpy(), return_counts=True)
         judged = replace(judged, independent=independent_share(copies))
-    judged = replace(judged, weights=_weights(frame), clusters=_clusters(frame))
+    judged = with_design(judged, weights, clusters)
     if groups:
         texts = frame["groups"].unique().to_list()
         text_of_row = frame["groups"].cast(pl.Enum(texts)).to_physical().to_numpy()

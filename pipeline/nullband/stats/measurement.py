@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from nullband.core.analysis import Analysis
-from nullband.stats.answers import Judged, beats_constant
+from nullband.stats.answers import Judged, beats_constant, cells_of
 from nullband.stats.band import Calibration
 from nullband.stats.bins import binned
 from nullband.stats.cells import Cells
@@ -113,4 +113,4 @@ def read_history(
 
 
 def _first(judged: Judged, size: int) -> Cells:
-    return Cells.of(judged.p[:size], judged.y[:size])
+    return cells_of(judged, slice(size))

@@ -6,8 +6,8 @@ import numpy as np
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.stats.answers import Judged
-from nullband.stats.cells import Cells, Floats
-from nullband.stats.intervals import Estimate, share_difference, wilson
+from nullband.stats.cells import Cases, Cells, Floats
+from nullband.stats.intervals import Estimate, share_among, share_difference, wilson
 
 GRID = np.arange(101) / 100
 
@@ -55,6 +55,8 @@ def risk_curve(signal: Cells) -> RiskCurve:
     >>> set(risk_curve(Cells.of(np.full(4, 0.9), np.array([True, True, False, False]))).risk)
     {0.5}
     """
+    if signal.cases:
+        return _weighted_risk_curve(signal)
     n, k = signal.n, np.arange(1, signal.n + 1)
     wrong = (signal.zeros / signal.size)[::-1].repeat(signal.size[::-1])
     risk = wrong.cumsum() / k
@@ -64,6 +66,33 @@ def risk_curve(signal: Cells) -> RiskCurve:
     aurc = float(risk.mean())
     excess = max(0.0, aurc - float(perfect.mean()))
     return RiskCurve((percent / 100).tolist(), kept.tolist(), risk[kept - 1].tolist(), aurc, excess)
+
+
+def _weighted_risk_curve(signal: Cells) -> RiskCurve:
+    """The share in review is a share of the weight. `kept` still counts cases."""
+    weight, wrong = (
+        (total / signal.size)[::-1].repeat(signal.size[::-1])
+        for total in (signal.weight, signal.false_weight)
+    )
+    taken, review = weight.cumsum(), np.arange(100) / 100
+    risk, perfect = wrong.cumsum() / taken, (1 - signal.true_weight.sum() / taken).clip(0)
+    last = np.searchsorted(taken, taken[-1] * (1 - review) - 1e-9)
+    aurc, least = (float(np.average(curve, weights=weight)) for curve in (risk, perfect))
+    kept = (last + 1).tolist()
+    return RiskCurve(review.tolist(), kept, risk[last].tolist(), aurc, max(0.0, aurc - least))
+
+
+def passing_shares(signal: Cells, cutoffs: Floats) -> list[tuple[float, float | None]]:
+    """For each cutoff, the weighted share at or above it, and the error rate there."""
+    first = np.searchsorted(signal.p, cutoffs - CUTOFF_SLACK)
+    taken, wrong = (
+        np.append(w[::-1].cumsum()[::-1], 0)[first].tolist()
+        for w in (signal.weight, signal.false_weight)
+    )
+    return [
+        (min(n / signal.total_weight, 1.0), errors / n if n else None)
+        for n, errors in zip(taken, wrong, strict=True)
+    ]
 
 
 def passing(signal: Cells, cutoffs: Floats) -> list[tuple[int, int]]:
@@ -78,9 +107,13 @@ def inversion(signal: Cells, threshold: float) -> Inversion:
     [(n, right)] = passing(signal, np.array([threshold]))
     above = wilson(n - right, n)
     below = wilson(signal.n - signal.true - (n - right), signal.n - n)
+    if cases := signal.cases:
+        sure = cases.p >= threshold - CUTOFF_SLACK
+        above, below = (share_among(~cases.y, rows, cases.design) for rows in (sure, ~sure))
+    [(share, _)] = passing_shares(signal, np.array([threshold]))
     difference = share_difference(above, below)
     inverted = (difference.value or 0) > 0
-    return Inversion(threshold, n / signal.n, above.value, below.value, difference, inverted)
+    return Inversion(threshold, share, above.value, below.value, difference, inverted)
 
 
 def sides(judged: Judged, signal: str) -> dict[str, Cells]:
@@ -89,9 +122,12 @@ def sides(judged: Judged, signal: str) -> dict[str, Cells]:
         found = judged.signals.get(judged.signal_name(signal))
         return {"accept": found.cells} if found else {}
     cells = judged.cells
+    mirrored = None
+    if cases := cells.cases:
+        mirrored = Cases(1 - cases.p, ~cases.y, len(cells.p) - 1 - cases.cell, cases.design)
     return {
         "accept": cells,
-        "reject": Cells(1 - cells.p[::-1], cells.zeros[::-1], cells.size[::-1]),
+        "reject": Cells(1 - cells.p[::-1], cells.zeros[::-1], cells.size[::-1], mirrored),
     }
 
 
@@ -107,9 +143,11 @@ def buckets(judged: Judged, signal: str, threshold: float) -> list[Bucket]:
         # A truth question's two sides never overlap: 0.5 itself is an accept.
         least = {"accept": 0.5, "reject": 0.5 + 1e-9}[side] if judged.kind == "truth" else 0
         [(n, right)] = passing(cells, np.array([max(threshold, least)]))
-        rows.append(Bucket(side, cutoff_on(side, max(threshold, least)), n, n / total, n - right))
+        [(share, _)] = passing_shares(cells, np.array([max(threshold, least)]))
+        rows.append(Bucket(side, cutoff_on(side, max(threshold, least)), n, share, n - right))
     found = judged.signals.get(judged.signal_name(signal))
     wrong = int((~(found.right if found else judged.right)).sum())
     left = total - sum(row.n for row in rows)
-    rows.insert(1, Bucket("review", None, left, left / total, wrong - sum(r.errors for r in rows)))
+    share = max(0.0, 1 - sum(row.share for row in rows)) if judged.design else left / total
+    rows.insert(1, Bucket("review", None, left, share, wrong - sum(r.errors for r in rows)))
     return rows

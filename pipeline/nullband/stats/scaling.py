@@ -1,12 +1,14 @@
 """The model recalibrated on the log-odds: by a temperature, or by Platt's shift and slope."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from nullband.stats.cells import Bools, Cells, Floats, dot
+from nullband.stats.design import Design
 from nullband.stats.intervals import Estimate, around, mean_of
 
 EDGE = 0.005
@@ -41,20 +43,25 @@ class HeldOut:
     gain: Estimate
 
     @classmethod
-    def of(cls, p: Floats, y: Bools, *, shifted: bool) -> Self | None:
-        if len(p) < HALVES_NEED:
+    def of(cls, p: Floats, y: Bools, design: Design | None = None, *, shifted: bool) -> Self | None:
+        if (design.size if design else len(p)) < HALVES_NEED:
             return None
         odds, fits, q = log_odds(p), [], np.empty(len(p))
-        for half in (0, 1):
-            fit = fit_scaling(odds[half::2], y[half::2].astype(float), 1.0, shifted=shifted)
-            q[1 - half :: 2] = expit(fit.shift + fit.slope * odds[1 - half :: 2])
+        for seen, held in permutations(_half_rows(design)):
+            size = design.weights[seen] if design else 1.0
+            fit = fit_scaling(odds[seen], y[seen].astype(float) * size, size, shifted=shifted)
+            q[held] = expit(fit.shift + fit.slope * odds[held])
             fits.append(fit)
-        return cls(fits, halves(q, y), mean_of((p - y) ** 2 - (q - y) ** 2))
+        return cls(fits, halves(q, y, design), mean_of((p - y) ** 2 - (q - y) ** 2, design))
 
 
-def halves(p: Floats, y: Bools) -> list[Cells]:
-    """The cases at even positions, and those at odd ones."""
-    return [Cells.of(p[half::2], y[half::2]) for half in (0, 1)]
+def halves(p: Floats, y: Bools, design: Design | None = None) -> list[Cells]:
+    """The cases at even positions, and those at odd ones. Clusters are kept whole."""
+    return [Cells.of(p[rows], y[rows], design and design[rows]) for rows in _half_rows(design)]
+
+
+def _half_rows(design: Design | None) -> list[Bools | slice]:
+    return [design.clusters % 2 == half if design else slice(half, None, 2) for half in (0, 1)]
 
 
 def log_odds(p: Floats) -> Floats:

@@ -17,8 +17,9 @@ from nullband.stats.brier import brier_split
 from nullband.stats.cells import Bools
 from nullband.stats.clearance import clearance
 from nullband.stats.cutoffs import certify
+from nullband.stats.design import average
 from nullband.stats.evidence import certain_and_wrong
-from nullband.stats.intervals import Estimate, wilson
+from nullband.stats.intervals import Estimate, share_among, share_of
 from nullband.stats.levels import try_level
 from nullband.stats.measurement import BASELINES, stream
 from nullband.stats.trials import Trial
@@ -75,7 +76,7 @@ def result_tables(
         ],
         "buckets": [flat(row) for row in operating.buckets(judged, analysis.signal, in_use)],
         "cutoffs": cutoff_rows(trials, analysis, barred),
-        "difficulty": [] if ambiguous is None else _difficulty(judged.right, ambiguous),
+        "difficulty": [] if ambiguous is None else _difficulty(judged, ambiguous),
         "subgroups": [
             {"kind": part.kind, "name": part.name, "value": part.value} | reading_row(own)
             for part, own in zip(judged.parts, parts, strict=True)
@@ -87,10 +88,12 @@ def result_tables(
 def every_trial(
     judged: Judged, analysis: Analysis, level: float, *, one_look: bool = True
 ) -> list[Trial]:
-    """The analysis's method. Beside one of the two older methods, the other is shown too."""
-    methods: list[CutoffMethod] = (
-        ["walk"] if analysis.cutoff_method == "walk" else ["candidates", "sequence"]
-    )
+    """The analysis's method. Beside one of the two older methods, the other is shown too.
+
+    Those two count every case as independent, so they never see weights or clusters.
+    """
+    walks = analysis.cutoff_method == "walk" or judged.design
+    methods: list[CutoffMethod] = ["walk"] if walks else ["candidates", "sequence"]
     return [
         t for method in methods for t in certify(judged, analysis, method, level, one_look=one_look)
     ]
@@ -187,8 +190,8 @@ def _verdict(
         **reading_row(reading),
         **{f"hurdle_{name}": state for name, state in reading.hurdles.items()},
         "question_type": judged.kind,
-        "base_rate": float(common.mean()),
-        **wilson(int(judged.right.sum()), len(judged.p)).named("agreement"),
+        "base_rate": average(common, judged.design),
+        **share_of(judged.right, judged.design).named("agreement"),
         "disagreements": int((~judged.right).sum()),
         "floor": reading.calibration.floor,
         "p_value": reading.calibration.p_value,
@@ -239,22 +242,26 @@ def _thresholds(judged: Judged) -> list[Row]:
             "threshold": operating.cutoff_on(side, threshold),
             "n": n,
             "errors": n - right,
-            "coverage": n / cells.n,
-            "error_rate": (n - right) / n if n else None,
+            "coverage": share,
+            "error_rate": error_rate,
         }
         for name, side, cells in cuts
-        for threshold, (n, right) in zip(
-            operating.GRID.tolist(), operating.passing(cells, operating.GRID), strict=True
+        for threshold, (n, right), (share, error_rate) in zip(
+            operating.GRID.tolist(),
+            operating.passing(cells, operating.GRID),
+            operating.passing_shares(cells, operating.GRID),
+            strict=True,
         )
     ]
 
 
-def _difficulty(right: Bools, ambiguous: Bools) -> list[Row]:
-    rows = []
+def _difficulty(judged: Judged, ambiguous: Bools) -> list[Row]:
+    rows, right = [], judged.right
     for mark, chosen in (("obvious", ~ambiguous), ("ambiguous", ambiguous)):
         n, errors = int(chosen.sum()), int((~right[chosen]).sum())
         rows.append(
-            {"mark": mark, "n": n, "errors": errors} | wilson(errors, n).named("error_rate")
+            {"mark": mark, "n": n, "errors": errors}
+            | share_among(~right, chosen, judged.design).named("error_rate")
         )
     return rows
 

@@ -10,7 +10,7 @@ from nullband.core.analysis import Analysis
 from nullband.stats.band import Calibration, calibration
 from nullband.stats.bins import Binned, binned
 from nullband.stats.bootstrap import ece_interval
-from nullband.stats.cells import Cells
+from nullband.stats.cells import Cells, dot
 from nullband.stats.discrimination import auc
 from nullband.stats.evidence import CLAMP, is_clamped, log10_e, log10_e_despite_clamping
 from nullband.stats.intervals import Estimate, cell_mean, normal_quantile
@@ -101,12 +101,12 @@ def read(
     n, tests, sample = cells.n, family or 1, binned(cells, analysis)
     z = normal_quantile(1 - PEEKING_LEVEL / tests) if family else PEEKING_Z
     null = chance if isinstance(chance, Calibration) else simulate(sample, chance, family)
-    effective = n * independent
-    upper = null.ece + z * math.sqrt(cells.brier / effective) + 3 / effective
+    upper = _upper_bound(cells, null.ece, z, independent)
     evidence, area = log10_e(cells), auc(cells)
     bias = cell_mean(cells, cells.p - 1, cells.p)
 
-    enough, both = n >= FEWEST_CASES, cells.rarer >= FEWEST_OF_EACH
+    apart = cells.design.size if cells.design else n
+    enough, both = apart >= FEWEST_CASES, cells.rarer >= FEWEST_OF_EACH
     blind = enough and both and not beats_constant and area.side_of(USEFUL_AUC) < 0
     judged = enough and not blind
     sees = judged and (beats_constant or (both and area.side_of(0.5) > 0))
@@ -136,8 +136,9 @@ def read(
     else:
         verdict = "no_answer_yet"
         reason = next(name for name, state in hurdles.items() if state != "cleared")
-        needed = cases_needed(sample, z=z, needs_both=not beats_constant, independent=independent)
-        missing = needed - n
+        worth = independent * (cells.effective / n)
+        needed = cases_needed(sample, z=z, needs_both=not beats_constant, independent=worth)
+        missing = max(needed, math.ceil(FEWEST_CASES * n / apart)) - n
     return Reading(
         sample=sample,
         verdict=verdict,
@@ -154,12 +155,27 @@ def read(
     )
 
 
+def _upper_bound(cells: Cells, ece: float, z: float, independent: float) -> float:
+    """With a design, each cluster's residuals are taken to add up, whatever their signs, and the
+    three cases that the sample may have missed are three of its heaviest clusters."""
+    effective = cells.effective * independent
+    variance, missed = cells.brier / effective, 3 / effective
+    if cases := cells.cases:
+        sums = cases.design.totals(np.abs(cases.y - cases.p))
+        variance = max(variance, dot(sums, sums) / independent)
+        missed = 3 * float(cases.design.shares.max()) / independent
+    return ece + z * math.sqrt(variance) + missed
+
+
 def _state(*, cleared: bool, failed: bool = False) -> State:
     return "failed" if failed else "cleared" if cleared else "undecided"
 
 
 def _direction(cells: Cells, bias: Estimate) -> str:
-    fit = fit_scaling(log_odds(cells.p), cells.true_weight, cells.weight, shifted=True)
+    worth = cells.effective / cells.n
+    fit = fit_scaling(
+        log_odds(cells.p), cells.true_weight * worth, cells.weight * worth, shifted=True
+    )
     level = {1: "too high", -1: "too low"}.get(bias.side_of(0))
     spread = {1: "too cautious", -1: "too sure"}.get(fit.slope_estimate.side_of(1))
     return " and ".join(filter(None, (level, spread))) or "uneven"

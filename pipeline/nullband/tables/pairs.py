@@ -1,6 +1,9 @@
 """Ready (probability, outcome) pairs in a table."""
 
-from collections.abc import Callable, Sequence
+import math
+import re
+import shlex
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from nullband.core.errors import NullbandError, count, require, some
@@ -27,6 +30,10 @@ _FLAG_NAMES = (
     "sampled",
 )
 """Columns of true and false that say something about a row, and are never its outcome."""
+_CLUSTER_NAME = re.compile(
+    r"(conversation|conv|thread|session|dialog|dialogue|chat|user|customer|patient|author|document"
+    r"|doc|ticket|prompt|cluster) ?(id|key|number|no)?"
+)
 _TITLE_LINES = 4
 _ID_NAMES = ("id", "index", "row", "nr", "no", "#", "number", "unnamed: 0")
 
@@ -44,6 +51,8 @@ class Pairs:
     groups: dict[str, list[str]]
     notes: list[str]
     lost: int = 0
+    weights: list[float] | None = None
+    clusters: list[str] | None = None
 
 
 def read_pairs(
@@ -52,6 +61,8 @@ def read_pairs(
     probability: str | None = None,
     outcome: str | None = None,
     groups: Sequence[str] = (),
+    weight: str | None = None,
+    cluster: str | None = None,
     percent: bool = False,
     skip_invalid: bool = False,
     keep_unlabelled: bool = False,
@@ -59,7 +70,10 @@ def read_pairs(
 ) -> Pairs:
     require(table.rows, f"{table.name} has no rows to measure.")
     group_columns = [table.need(name, "--group") for name in groups]
-    p_name, y_name = _columns(table, probability, outcome, group_columns, keep_unlabelled)
+    weight = None if weight is None else table.need(weight, "--weight")
+    cluster = None if cluster is None else table.need(cluster, "--cluster")
+    taken = [*group_columns, *filter(None, (weight, cluster))]
+    p_name, y_name = _columns(table, probability, outcome, taken, keep_unlabelled)
     p_cells = table.columns[p_name]
     y_cells = table.columns[y_name] if y_name else [""] * len(p_cells)
     column = read_probabilities(p_cells, percent=percent)
@@ -81,7 +95,14 @@ def read_pairs(
             f"{table.where(bad_y)}: {quoted(y_cells[bad_y[0]])} is not an outcome. Use yes or no "
             "(1 or 0), or leave the cell empty; --skip-invalid leaves such rows out."
         )
-    invalid = {*bad_p, *bad_y}
+    weights = [_weight(cell) for cell in table.columns[weight]] if weight else []
+    bad_w = [i for i, w in enumerate(weights) if not w and outcomes[i] is not None]
+    if weight and bad_w and not skip_invalid:
+        raise NullbandError(
+            f"{table.where(bad_w)}: {quoted(table.columns[weight][bad_w[0]])} is not a weight. "
+            "A weight is a number above 0; --skip-invalid leaves such rows out."
+        )
+    invalid = {*bad_p, *bad_y, *bad_w}
     kept = {
         i: p
         for i, p in enumerate(column.values)
@@ -106,6 +127,8 @@ def read_pairs(
         notes.append(f"Left out: {count(unlabelled, 'row')} not labelled yet.")
     if invalid:
         notes.append(f"Left out: {count(len(invalid), 'invalid row')}.")
+    if not cluster:
+        notes += _repeated_ids(table, kept)
     return Pairs(
         list(kept.values()),
         [outcomes[i] for i in kept],
@@ -113,7 +136,29 @@ def read_pairs(
         {name: [table.columns[name][i].strip() for i in kept] for name in group_columns},
         notes,
         lost,
+        [weights[i] for i in kept] if weight else None,
+        [table.columns[cluster][i] for i in kept] if cluster else None,
     )
+
+
+def _weight(cell: str) -> float:
+    """0 for what is not a weight."""
+    number = parse_number(cell)
+    return number[0] if number and 0 < number[0] < math.inf else 0
+
+
+def _repeated_ids(table: Table, rows: Collection[int]) -> list[str]:
+    """A warning for the first column named like a cluster, if a tenth of its rows repeat."""
+    for name, cells in table.columns.items():
+        if _CLUSTER_NAME.fullmatch(fold(name)):
+            given = [cells[i].strip() for i in rows if not is_missing(cells[i])]
+            if (distinct := len(set(given))) > 1 and len(given) - distinct >= len(rows) / 10:
+                return [
+                    f'The column "{name}" has {distinct:,} values in {len(given):,} rows. If rows '
+                    "that share one are related, the verdict and the bounds are too sure: add "
+                    f"--cluster {shlex.quote(name)}."
+                ]
+    return []
 
 
 def _columns(

@@ -25,17 +25,23 @@ def _panel(body: bytes, query: Mapping[str, str]) -> Row:
     options: dict[str, Any] = {
         k: _share(k, given[k]) for k in ("tolerance", "target") if k in given
     }
-    options["still_labelling"] = "still-labelling" in given
+    options |= {"still_labelling": "still-labelling" in given, "cutoff_method": "walk"}
     if example := given.get("example"):
         require(example in TITLES, "There is no such example.")
         return {"panel": assess_example(example, **options).to_html()}
     name = given.get("name", "The pasted text")
-    named = [given[key] for key in ("probability", "outcome", "group") if key in given]
+    named = [
+        given[key]
+        for key in ("probability", "outcome", "group", "weight", "cluster")
+        if key in given
+    ]
     pairs = read_pairs(
         parse_table(body, name, named),
         probability=given.get("probability"),
         outcome=given.get("outcome"),
         groups=[given["group"]] if "group" in given else [],
+        weight=given.get("weight"),
+        cluster=given.get("cluster"),
         percent="percent" in given,
         skip_invalid="skip-invalid" in given,
         sampled_at_random="sampled-at-random" in given,

@@ -74,10 +74,13 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
         round_ = OpenRound.of(study, name)
         round_.require_unchanged()
         models = [m for m in round_.settings.models if not approval.is_approved(round_, m)]
-        if models := [model for model in models if len(waiting_cases(round_, model))]:
+        guide = round_.settings.guide
+        seals_soon = guide and round_.settings.labels  # A back-test, once its guide has scored.
+        if models := [m for m in models if seals_soon or len(waiting_cases(round_, m))]:
             warn("\n".join(_described(name, approval.preview(round_), 3)))
         for model in models:
-            if yes or agrees(f"Send the sealed cases of {name} to {model}?"):
+            cases = "whole pool" if model == guide else "sealed cases"
+            if yes or agrees(f"Send the {cases} of {name} to {model}?"):
                 approval.approve(round_, model)
 
 

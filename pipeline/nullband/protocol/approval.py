@@ -79,5 +79,8 @@ def _what(round_: OpenRound, model: str) -> tuple[str, str]:
     settings = round_.settings
     entry = settings.models[model]
     address = entry.endpoint if isinstance(entry, HttpModel) else None
+    sent: tuple[object, ...]
     sent = (model, identity(entry), address, settings.gates, settings.projection, round_.code())
+    if model == settings.guide:  # Agreeing to a sample, or to a smaller pool, does not cover it.
+        sent += (round_.state.count(~pl.col("gated")),)
     return digest(*sent, round_.sources(), round_.columns()["text"])[:32], digest(*sent)[:32]

@@ -22,7 +22,7 @@ from nullband.protocol.approval import is_approved
 from nullband.protocol.designs import audit_cases
 from nullband.protocol.draw import gates_hash, update_draw
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.guided import back_test, is_scored, reveal
+from nullband.protocol.guided import back_test, is_scored, require_few_unscored, reveal
 from nullband.protocol.importing import Import, plan_import, seal_import
 from nullband.protocol.label_files import fixed_labels
 from nullband.protocol.payloads import payloads, unchanged
@@ -72,6 +72,7 @@ def _ask_together(
 def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
     """With a label file, a guided round is a back-test: it seals the rows that its walk picks."""
     settings = round_.settings
+    require_few_unscored(round_)
     if not settings.labels or summary.problems or not is_scored(round_):
         return
     round_.require_unchanged()

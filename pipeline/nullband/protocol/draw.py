@@ -14,7 +14,7 @@ from nullband.protocol.designs import in_hash_order
 from nullband.protocol.drawn import DRAWN, NO_CASES, describe, group_values
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.label_files import study_labels
-from nullband.protocol.measured import measurements
+from nullband.protocol.measured import measurements, reached
 from nullband.protocol.payloads import present_content
 from nullband.protocol.shifts import shift_warning, shifted
 from nullband.study import usercode
@@ -151,7 +151,7 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
     ids, texts = round_.corpus.ids, _NOBODY["text"]
     if settings.source:
         source = round_.other(settings.source)
-        ids = _among(source.state.cases()["case_id"], ids)
+        ids = _among(source.state.cases(where=_at_random(source))["case_id"], ids)
         if settings.cases == "disagreed":
             wrong = [measured.wrong() for measured in measurements(source)]
             ids = _among(ids, pl.concat([drawn.clear(), *wrong]))
@@ -164,6 +164,14 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
     if settings.cases == "labelled":
         ids = _among(ids, study_labels(round_)["case_id"])
     return ids if settings.source else in_hash_order(ids, settings.seed, settings.name), texts
+
+
+def _at_random(source: OpenRound) -> pl.Expr | None:
+    """Of a guided round, only the random share is a sample that another round can build on."""
+    if not source.settings.guide:
+        return None
+    place = pl.col("position")
+    return (place <= place.filter(reached(source)).max()).fill_null(False)
 
 
 def _among(ids: pl.Series, others: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nullband.core.errors import require
+from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import fraction
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.label_files import labels_hash, study_labels
@@ -19,6 +19,7 @@ from nullband.protocol.waiting import untried_cases
 from nullband.stats.answers import Judged
 from nullband.stats.guided import LOST, GuidedWalk
 from nullband.stats.judgements import judge
+from nullband.stats.verdict import MOST_LOST, too_many_lost
 
 
 class Pool:
@@ -85,18 +86,40 @@ class Pool:
 
 def is_scored(round_: OpenRound) -> bool:
     """Whether the guide has been asked about its whole pool, so that labelling can begin."""
-    if scoring_version(round_) is None:
+    if scoring_version(round_) is None or too_many_lost(_unscored_share(round_)):
         return False
     begun = round_.state.count(pl.col("reached"))
     return bool(begun) or unchanged(round_, untried_cases(round_)).is_empty()
 
 
 def require_scored(round_: OpenRound) -> None:
-    require(
-        round_.settings.draw != "guided" or is_scored(round_),
+    if round_.settings.draw != "guided" or is_scored(round_):
+        return
+    require_few_unscored(round_)
+    raise NullbandError(
         "A guided round's model picks the cases to label, so it must score its pool first: "
-        f"nullband run {round_.name}",
+        f"nullband run {round_.name}"
     )
+
+
+def require_few_unscored(round_: OpenRound) -> None:
+    """A guide that failed on its hard cases would be certified on the easy ones alone."""
+    if scoring_version(round_) is None or len(unchanged(round_, untried_cases(round_))):
+        return
+    share = _unscored_share(round_)
+    require(
+        not too_many_lost(share),
+        f"{round_.settings.guide} has no score for {share:.1%} of the pool, and labelling begins "
+        f"only at {MOST_LOST:.0%} or less. Mend the cause, then: nullband run {round_.name} "
+        "--retry-failed. If the model's version or the documents changed, start a new round.",
+    )
+
+
+def _unscored_share(round_: OpenRound) -> float:
+    state = round_.state
+    scores = state.answers(round_.settings.guide or "", "served", hidden=True)
+    scored = scores.filter(served=scoring_version(round_)).height
+    return 1 - scored / state.count(~pl.col("gated"))
 
 
 def pass_over(round_: OpenRound, ids: list[str]) -> None:

@@ -136,7 +136,13 @@ def one_look(round_: OpenRound) -> bool:
     state, source = round_.state, round_.settings.labels_from
     unseen = state.looked_at < fewest_cases(round_.settings.analysis.target, PEEKING_LEVEL)
     enlarged = state.enlarged or bool(source and round_.other(source).state.enlarged)
-    return is_finished(round_) and unseen and not enlarged
+    return is_finished(round_) and unseen and not enlarged and not _follows_a_guide(round_)
+
+
+def _follows_a_guide(round_: OpenRound) -> bool:
+    """Then its size was not fixed beforehand, since a guided round stops by what it has seen."""
+    source = round_.settings.source
+    return bool(round_.settings.guide or (source and _follows_a_guide(round_.other(source))))
 
 
 def is_finished(round_: OpenRound) -> bool:

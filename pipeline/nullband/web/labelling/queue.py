@@ -15,16 +15,21 @@ class Queue:
 
     def __init__(self, round_: OpenRound, *, skipped: bool) -> None:
         self.round, self._state, self._skipped = round_, round_.state, skipped
-        self._design = design_of(round_)
+        self._design, self._closed = design_of(round_), set[str]()
         self._fill()
 
     @property
     def left(self) -> int:
-        return self._design.labels_left() if self._design.adaptive else len(self.open)
+        wanted = self._design.labels_left() if self._design.adaptive else 0
+        return max(wanted, len(self.open))
 
     @property
-    def total(self) -> int:
-        return len(self.order) - len(self.open) + self.left
+    def done(self) -> int:
+        return len(self.order) - len(self.open)
+
+    @property
+    def may_end_early(self) -> bool:
+        return self._design.adaptive
 
     def _fill(self) -> None:
         round_, skipped = self.round, self._skipped
@@ -35,6 +40,7 @@ class Queue:
         drop = len(gone) and not self._design.adaptive
         self.order = order.filter(~order.is_in(gone.implode())) if drop else order
         open_ = self._state.cases(where=unlabelled)["case_id"]
+        open_ = open_.filter(~open_.is_in(list(self._closed)))
         self.open = self.order.filter(self.order.is_in(open_.implode()))
 
     def follow(self) -> bool:
@@ -63,4 +69,5 @@ class Queue:
 
     def _close(self, ids: Collection[str]) -> None:
         if ids:
+            self._closed.update(ids)
             self.open = self.open.filter(~self.open.is_in(list(ids)))

@@ -66,8 +66,9 @@ class Session:
         queue, done = self._current(), self._done_by(move)
         back = max(0, min(move.back, len(done)))
         case = self._look_up(done[-back] if back else self._lease(move))
-        card = {"back": back, "earlier": len(done), "total": queue.total}
-        card["left"] = queue.left
+        left = queue.left
+        card = {"back": back, "earlier": len(done), "total": queue.done + left}
+        card |= {"left": left, "at_most": queue.may_end_early}
         return card | {"case": case and self._card(case)}
 
     def hold(self, move: Move) -> Row:
@@ -162,7 +163,7 @@ class Session:
         """A gated case is never asked, and saying so would mark it."""
         round_ = self._queue.round
         if case.gated and case.label:
-            return any(state.facts.served and not state.triage for state in sharing_labels(round_))
+            return any(s.facts.answer_counts and not s.triage for s in sharing_labels(round_))
         return bool(case.asked_label or would_break(round_, [case.id]))
 
     def _case(self, move: Move) -> _Case:

@@ -52,6 +52,11 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
             rows.append((case, texts[case], *given, str(key)))
     require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
     summary = Summary({"cases": len(rows)})
+    if round_.settings.guide:
+        summary.notes.append(
+            "This is one batch of a guided round. Its labels decide which cases come next, so "
+            "import it and export again, until no case is left."
+        )
     if kind == ".csv":
         write_file(path, csv_sheet(list(_WIDTHS), rows))
         return summary

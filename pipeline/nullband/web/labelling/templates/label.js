@@ -48,7 +48,8 @@ function draw(next, sealed) {
   const length = shown && `${whole.split(/\s+/).length.toLocaleString("en")} words`;
   byId("about").textContent = [length, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
   byId("finished").hidden = Boolean(shown);
-  byId("finished-title").textContent = card.left ? "Other labellers have the last cases." : "No case is left to label.";
+  const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
+  byId("finished-title").textContent = card.left ? "Other labellers have the last cases." : ending;
   byId("reader").scrollTop = 0;
   for (const button of buttons) button.disabled = !shown;
   for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
@@ -67,7 +68,7 @@ function draw(next, sealed) {
 
 function drawProgress() {
   const whole = (n) => n.toLocaleString("en");
-  const parts = [`${whole(card.total - card.left)} of ${whole(card.total)}`, `${whole(card.left)} to go`];
+  const parts = [`${whole(card.total - card.left)} of ${whole(card.total)}`, `${card.at_most && card.left ? "at most " : ""}${whole(card.left)} to go`];
   if (card.case?.rank) parts.unshift(`rank ${whole(card.case.rank)}`);
   const last = recent.slice(-30);
   if (last.length >= 3 && card.left) {

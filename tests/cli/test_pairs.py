@@ -98,6 +98,8 @@ def test_weights_are_read_and_a_bad_one_is_placed(nullband):
     assert nullband(*weighted, stdin=table).json["agreement"] == pytest.approx(0.75)
     refused = nullband(*weighted, stdin=table + b"0.9,1,-2\n", status=2)
     assert '"-2" is not a weight' in refused.err
+    unclear = nullband(*weighted, stdin=table + b'0.9,1,"1,250"\n', status=2)
+    assert "thousands or decimals" in unclear.err
 
 
 def test_each_side_has_its_own_target(nullband):

@@ -34,6 +34,7 @@ _CLUSTER_NAME = re.compile(
     r"(conversation|conv|thread|session|dialog|dialogue|chat|user|customer|patient|author|document"
     r"|doc|ticket|prompt|cluster) ?(id|key|number|no)?"
 )
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _TITLE_LINES = 4
 _ID_NAMES = ("id", "index", "row", "nr", "no", "#", "number", "unnamed: 0")
 
@@ -95,7 +96,7 @@ def read_pairs(
             f"{table.where(bad_y)}: {quoted(y_cells[bad_y[0]])} is not an outcome. Use yes or no "
             "(1 or 0), or leave the cell empty; --skip-invalid leaves such rows out."
         )
-    weights = [_weight(cell) for cell in table.columns[weight]] if weight else []
+    weights = _weights(table, weight) if weight else []
     bad_w = [i for i, w in enumerate(weights) if not w and outcomes[i] is not None]
     if weight and bad_w and not skip_invalid:
         raise NullbandError(
@@ -141,10 +142,23 @@ def read_pairs(
     )
 
 
+def _weights(table: Table, name: str) -> list[float]:
+    cells = table.columns[name]
+    commas = [i for i, cell in enumerate(cells) if "," in cell]
+    if commas and all(_THOUSANDS.fullmatch(cells[i].strip()) for i in commas):
+        raise NullbandError(
+            f"{table.where(commas)}: the comma in the weight {quoted(cells[commas[0]])} could mark "
+            "thousands or decimals. Write 1250 or 1.25."
+        )
+    return [_weight(cell) for cell in cells]
+
+
 def _weight(cell: str) -> float:
     """0 for what is not a weight."""
     number = parse_number(cell)
-    return number[0] if number and 0 < number[0] < math.inf else 0
+    if not number or not 0 < number[0] < math.inf:
+        return 0
+    return number[0] / 100 if number[1] else number[0]
 
 
 def _repeated_ids(table: Table, rows: Collection[int]) -> list[str]:

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.support.studies import generated
+
+
+def threads(copies_share_text):
+    """Sixty generated threads of five cases that stand or fall together."""
+    for number, row in enumerate(generated(60)):
+        for copy in "abcde":
+            text = row["text"] if copies_share_text else f"{row['text']} Part {copy}."
+            own = {"id": row["id"] + copy, "text": text, "thread": number, "w": 1 + number % 3}
+            yield row | own
+
+
+def test_a_round_is_read_with_its_clusters_and_weights_and_certified_by_the_walk(project):
+    corpus = {"path": "cases.csv", "cluster": "thread", "weight": "w"}
+    analysis = {"cutoff_method": "candidates", "worlds": 300, "resamples": 200}
+    project.fill(threads(False), corpus=corpus, analysis=analysis).run()
+    verdict, rows = project.verdict(), project.rows
+    squares = sum(r["w"] * (r["probability"] - (r["label"] == "yes")) ** 2 for r in rows)
+    assert verdict["brier"] == pytest.approx(squares / sum(r["w"] for r in rows))
+    assert verdict["agreement_high"] - verdict["agreement_low"] > 0.15
+    assert (verdict["verdict"], verdict["clearance"]) == ("no_answer_yet", "not_yet")
+    assert {row["method"] for row in project.table("cutoffs")} == {"walk"}
+
+
+@pytest.mark.parametrize(
+    ("same_text", "corpus", "warned"),
+    [(True, {}, True), (True, {"cluster": "thread"}, False), (False, {}, False)],
+)
+def test_identical_documents_are_warned_of_without_a_cluster(project, same_text, corpus, warned):
+    summary = project.fill(threads(same_text), corpus={"path": "cases.csv"} | corpus).run()
+    assert any("240 cases with the same text" in note for note in summary.notes) == warned

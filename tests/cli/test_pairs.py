@@ -100,6 +100,13 @@ def test_weights_are_read_and_a_bad_one_is_placed(nullband):
     assert '"-2" is not a weight' in refused.err
     unclear = nullband(*weighted, stdin=table + b'0.9,1,"1,250"\n', status=2)
     assert "thousands or decimals" in unclear.err
+    mixed = nullband(*weighted, stdin=table + b'0.9,1,"1,5"\n0.9,1,1.200\n', status=2)
+    assert "one decimal mark" in mixed.err
+
+
+def test_an_empty_cluster_column_is_refused(nullband):
+    refused = nullband("check", "-", "--cluster", "c", stdin=b"p,c,y\n0.9,,1\n0.2,,0\n", status=2)
+    assert '"c" is empty' in refused.err
 
 
 def test_each_side_has_its_own_target(nullband):

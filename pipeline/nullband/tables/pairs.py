@@ -130,6 +130,8 @@ def read_pairs(
         notes.append(f"Left out: {count(len(invalid), 'invalid row')}.")
     if not cluster:
         notes += _repeated_ids(table, kept)
+    elif all(is_missing(table.columns[cluster][i]) for i in kept):
+        raise NullbandError(f'{table.name}: the column "{cluster}" is empty. Check --cluster.')
     return Pairs(
         list(kept.values()),
         [outcomes[i] for i in kept],
@@ -149,6 +151,11 @@ def _weights(table: Table, name: str) -> list[float]:
         raise NullbandError(
             f"{table.where(commas)}: the comma in the weight {quoted(cells[commas[0]])} could mark "
             "thousands or decimals. Write 1250 or 1.25."
+        )
+    if commas and (points := [i for i, cell in enumerate(cells) if "." in cell]):
+        raise NullbandError(
+            f"{table.where(points)}: the weight {quoted(cells[points[0]])} has a point, and others "
+            "have a comma. Use one decimal mark, and no mark for thousands."
         )
     return [_weight(cell) for cell in cells]
 

@@ -52,8 +52,7 @@ def policy(
     from nullband.production.policy import Policy
     from nullband.protocol.certifying import confirm_policy, write_policy
     from nullband.protocol.frozen import OpenRound
-    from nullband.report.numbers import percent
-    from nullband.report.production import policy_sides
+    from nullband.report.production import policy_headline, policy_sides
     from nullband.schemas.policy import Confirmation, PolicyContent
     from nullband.study.study import Study
 
@@ -72,7 +71,7 @@ def policy(
             recalibrate_on=recalibrate,
             audit_share=audit_share,
         )
-        headline = f"{shown(out)}   CERTIFIED at {percent(result['target'])} right"
+        headline = f"{shown(out)}   {policy_headline(result)}"
     written = Policy.load(confirm or out)
     if as_json:
         say_json(result)
@@ -95,7 +94,9 @@ def policy(
     if not confirm and (tried := written.content["confirmation"]) and not tried["confirmed"]:
         warn(f'These cutoffs were tested on "{tried["round"]}", and were NOT confirmed there.')
     if confirm and not result.get("confirmed"):
-        raise NullbandError("These cases do not show that it reaches its target.", CONDITION_FAILED)
+        raise NullbandError(
+            "These cases do not show that it reaches every target.", CONDITION_FAILED
+        )
 
 
 def monitor(

@@ -72,10 +72,13 @@ def test_deciding_imports_nothing_heavy(project, certified):
     project.fill(1500)
     certified()
     script = (
-        "import sys, nullband; nullband.Policy.load('policy.json').decide(1); print(*sys.modules)"
+        "import sys, nullband; policy = nullband.Policy.load('policy.json'); policy.decide(1); "
+        "policy.sql(); assert 'pydantic' not in sys.modules; "
+        "policy.prepare({'text': 'a'}); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=project.root, text=True)
-    assert not {"numpy", "dagster", "altair", "pydantic", "aiohttp"} & set(loaded.split())
+    heavy = {"numpy", "scipy", "polars", "dagster", "altair", "aiohttp"}
+    assert not heavy & set(loaded.split())
 
 
 @pytest.mark.slow

@@ -1,7 +1,9 @@
 """A local model against the model that taught it. That says nothing about being right."""
 
+import polars as pl
+
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.measured import answers_of, one_look
+from nullband.protocol.measured import answers_of, one_look, reached
 from nullband.schemas import TeacherAgreementRow
 from nullband.stats.cutoffs import certify
 from nullband.stats.intervals import wilson
@@ -11,17 +13,24 @@ from nullband.stats.levels import look_level
 
 def with_teachers(round_: OpenRound) -> list[TeacherAgreementRow]:
     state, question, analysis = round_.state, round_.settings.question, round_.settings.analysis
-    rows = []
+    rows, method = [], analysis.cutoff_method
     for model, training in state.facts.training.items():
         taught = answers_of(state, training.get("teacher", ""), question)
         decisions = taught.select("case_id", label="answer")
         both = answers_of(state, model, question).join(
             decisions, on="case_id", maintain_order="left"
         )
+        # What a guide picked says nothing about the traffic, so only the random share counts.
+        counted = reached(round_) if round_.settings.guide else ~pl.col("gated")
+        cases = state.cases("weight", "cluster", where=counted)
+        both = both.join(cases, on="case_id", maintain_order="left")
         if both.is_empty():
             continue
-        judged, level = judge(both, question), look_level(one_look=one_look(round_))
-        chosen = [t for t in certify(judged, analysis, analysis.cutoff_method, level) if t.chosen]
+        judged = judge(both.with_columns(pl.col("weight").fill_null(1)), question)
+        once = one_look(round_)
+        level = look_level(one_look=once, method=method)
+        chosen = [t for t in certify(judged, analysis, method, level, one_look=once) if t.chosen]
+        bounds = [trial.lower_bound or 0 for trial in chosen if trial.measure == "accuracy"]
         agreement = wilson(int(judged.right.sum()), both.height)
         row = TeacherAgreementRow(
             model=model,
@@ -31,7 +40,7 @@ def with_teachers(round_: OpenRound) -> list[TeacherAgreementRow]:
             agreement_low=agreement.low,
             agreement_high=agreement.high,
             takeover_share=sum(trial.share for trial in chosen) if chosen else None,
-            lower_bound=min((trial.lower_bound or 0 for trial in chosen), default=None),
+            lower_bound=min(bounds, default=None),
         )
         rows.append(row)
     return rows

@@ -1,7 +1,6 @@
 """From measured answers to the content of a policy file, or to the reason why there is none."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -13,14 +12,15 @@ import numpy as np
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.files import write_file
-from nullband.production.policy import FORMAT, Policy
-from nullband.schemas.policy import SIDES, Confirmation, Cut, PolicyContent
+from nullband.production.policy import FORMAT
+from nullband.report.production import refusal
+from nullband.schemas.policy import Cut, PolicyContent
 from nullband.stats.answers import Judged, Signal, from_truth
 from nullband.stats.cells import Bools, Floats
-from nullband.stats.cutoffs import certify, size_that_certifies, trial
+from nullband.stats.clearance import clearance
+from nullband.stats.cutoffs import certify
 from nullband.stats.isotonic import Curve
-from nullband.stats.levels import PROMISE, Look
-from nullband.stats.operating import passing, sides
+from nullband.stats.levels import Look
 from nullband.stats.tables import in_force
 from nullband.stats.trials import Trial
 
@@ -43,6 +43,18 @@ class Origin:
     text_columns: list[str] = field(default_factory=list)
     hidden_columns: list[str] = field(default_factory=list)
     local_model: str | None = None
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """How far a round's labelling has come. `next_look` is as in `clearance`.
+
+    `guided_left` is the number of labels that a guided round still wants, and None for any other.
+    """
+
+    labelled: int
+    next_look: float = 1
+    guided_left: int | None = None
 
 
 def require_unbarred(barred_by: str | None, lost: int, lost_share: float) -> None:
@@ -79,9 +91,9 @@ def recalibrated_trials(
         )
     else:
         signal = {judged.signal_name(analysis.signal): Signal(mapped, outcomes)}
-        tested = replace(judged, signals=judged.signals | signal)
+        tested = replace(judged, p=mapped, signals=judged.signals | signal)
     trials = certify(tested, analysis, analysis.cutoff_method, look.level, one_look=look.one_look)
-    return [_unmapped(found, values, mapped) if found.chosen else found for found in trials]
+    return [_unmapped(found, values, mapped) if found.reaches_target else found for found in trials]
 
 
 def certificate(
@@ -92,42 +104,49 @@ def certificate(
     *,
     curve: Curve | None = None,
     audit_share: float = AUDIT_SHARE,
+    labelling: Labelling | None = None,
 ) -> PolicyContent:
-    """The chosen ones among the `trials` that `judged` was put to. A `curve` is only recorded."""
+    """The chosen ones among the `trials` that `judged` was put to. A `curve` is only recorded.
+
+    For a guided round, `judged` is the scored pool, whose labels are not read.
+    """
     require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
     values, _ = cut_on(judged, analysis)
     name = "probability" if judged.kind == "truth" else judged.signal_name(analysis.signal)
-    trials = in_force(trials, analysis)
-    chosen = {found.side: found for found in trials if found.chosen}
+    trials, labelling = in_force(trials, analysis), labelling or Labelling(len(values))
+    chosen = [found for found in trials if found.chosen]
     if not chosen:
-        level = (
-            sum(
-                {
-                    (t.side, t.option, t.cutoff * (t.method == "candidates")): t.level
-                    for t in trials
-                }.values()
-            )
-            or PROMISE
-        )
-        raise NullbandError(_refusal(judged, analysis, level, trials), CONDITION_FAILED)
+        raise NullbandError(_refusal(analysis, trials, labelling), CONDITION_FAILED)
+    sides = {found.side: cut_of(found) for found in chosen if found.option is None}
+    recalls = [found for found in trials if found.measure == "recall" and found.reaches_target]
+    recall = max(recalls, key=lambda found: found.cutoff) if recalls and "reject" in sides else None
+    guided = labelling.guided_left is not None
     return {
         "format": FORMAT.current,
         "created": datetime.now(UTC).date().isoformat(),
         "kind": judged.kind,
         "signal": name,
         "target": analysis.target,
-        "method": analysis.cutoff_method,
+        "method": "guided" if guided else analysis.cutoff_method,
         "n": len(values),
-        "accept": _side(chosen["accept"]) if "accept" in chosen else None,
-        "reject": _side(chosen["reject"]) if "reject" in chosen else None,
+        "effective_n": _effective_n(judged),
+        "guided_labels": labelling.labelled if guided else None,
+        "weighted": judged.weights is not None,
+        "clustered": judged.clusters is not None,
+        "labels": list(judged.options),
+        "accept": sides.get("accept"),
+        "reject": sides.get("reject"),
+        "recall": cut_of(recall) if recall else None,
+        "options": {found.option: cut_of(found) for found in chosen if found.option is not None},
         "audit_share": audit_share,
         "blanket": [
             found.side
-            for found in trials
-            if found.chosen and (found.blanket_bound or 0) >= found.target
+            for found in chosen
+            if found.option is None and (found.blanket_bound or 0) >= found.target
         ],
         "earlier_tries": [],
         "recalibration": {"x": curve.x.tolist(), "y": curve.y.tolist()} if curve else None,
+        "recalibrated_on": None,
         "round": origin.round,
         "model": origin.model,
         "served_model": origin.served_model,
@@ -144,31 +163,15 @@ def certificate(
     }
 
 
-def confirmation(policy: Policy, judged: Judged, level: float) -> Confirmation:
-    """The policy's own cutoffs tested on fresh cases, with nothing left to choose."""
-    content = policy.content
-    by_side = sides(judged, content["signal"])
-    cutoffs = {side: cut["cutoff"] for side in SIDES if side in by_side and (cut := content[side])}
-    require(cutoffs, "These answers lack the signal that the policy cuts on.")
-    result: Confirmation = {"confirmed": True}
-    for side, cutoff in cutoffs.items():
-        cells, sureness = by_side[side], cutoff if side == "accept" else 1 - cutoff
-        [counts] = passing(cells, np.array([sureness]))
-        found = trial(
-            side, "candidates", sureness, counts, cells.n, policy.target, level / len(cutoffs)
-        )
-        result[side] = _side(found)
-        result["confirmed"] &= found.reaches_target
-    return result
-
-
 def save_policy(content: PolicyContent, path: Path) -> None:
     write_file(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def _side(found: Trial) -> Cut:
+def cut_of(found: Trial) -> Cut:
     return {
         "cutoff": found.cutoff,
+        "measure": found.measure,
+        "target": found.target,
         "n": found.n,
         "n_right": found.n_right,
         "share": found.share,
@@ -185,25 +188,22 @@ def _unmapped(found: Trial, values: Floats, mapped: Floats) -> Trial:
     return replace(found, cutoff=float(values[mapped <= found.cutoff + CUTOFF_SLACK].max()))
 
 
-def _refusal(judged: Judged, analysis: Analysis, level: float, trials: list[Trial]) -> str:
-    message = f"No cutoff is certified at the target of {100 * analysis.target:.4g}%."
-    for percent in range(math.ceil(100 * analysis.target) - 1, 49, -1):
-        lower = replace(analysis, target=percent / 100)
-        if any(found.chosen for found in certify(judged, lower, analysis.cutoff_method, level)):
-            message += f" These cases would have certified {percent}%."
-            break
-    else:
-        message += " These cases would not have certified even 50%."
-    totals = [
-        math.ceil(size / found.share)
-        for found in trials or certify(judged, analysis, "candidates", level)
-        if (size := size_that_certifies(found.n, found.n_right, analysis.target, found.level))
-    ]
-    if totals:
-        total = int(float(f"{max(min(totals), 1.5 * len(judged.p)):.2g}"))
-        return f"{message} More cases could help: a fresh round of about {total:,} would be needed."
-    if not any(found.n for found in trials):
-        return f"{message} Too few cases pass any cutoff to say whether more would help."
-    return (
-        f"{message} More cases are unlikely to help: the accuracy seen is itself below the target."
+def _effective_n(judged: Judged) -> int:
+    """How many independent cases of equal weight would give a share as precise: (Σw)² / Σw².
+
+    A cluster counts as one case, with the weight of all its own.
+    """
+    weights: np.ndarray = np.ones(len(judged.p)) if judged.weights is None else judged.weights
+    if judged.clusters is not None:
+        weights = np.bincount(np.unique(judged.clusters, return_inverse=True)[1], weights)
+    return round(float(weights.sum() ** 2 / (weights**2).sum()))
+
+
+def _refusal(analysis: Analysis, trials: list[Trial], labelling: Labelling) -> str:
+    found = clearance(trials, labelling.labelled, next_look=labelling.next_look)
+    return refusal(
+        {found.target for found in trials} or {analysis.target},
+        labelling.guided_left or found.labels_missing,
+        found.target_in_reach,
+        exact=analysis.cutoff_method == "candidates",
     )

@@ -1,19 +1,29 @@
 """Live decisions against the policy's promise."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from nullband.production.policy import Policy
-from nullband.schemas.policy import SIDES, CusumPoint, Side, SideWatch, Watch
+from nullband.core.errors import NullbandError, nearest, require
+from nullband.core.values import fold
+from nullband.production.policy import Decision, Policy
+from nullband.schemas.policy import SIDES, CusumPoint, Promise, SideWatch, Watch, promises
 from nullband.stats.cusum import ALARM_AT, cusum
 from nullband.stats.intervals import share_difference, wilson
-from nullband.tables import read_table
-from nullband.tables.pairs import read_pairs
+from nullband.tables import Table, read_table
+from nullband.tables.pairs import Pairs, read_pairs
 
 __all__ = ["Watch", "watch"]
 
 _POINTS = 400
+_CLUSTERED = (
+    "The policy was certified on clusters, and the monitor takes audits to be independent. Audit "
+    "one case of a cluster at most, or it may raise false alarms."
+)
+
+Audits = dict[int, tuple[bool, float]]
+"""For each audited row, whether it counts as an error, and its weight."""
 
 
 def watch(
@@ -31,64 +41,136 @@ def watch(
     passes is judged only when some rows have none.
     """
     table, content = read_table(file), policy.content
+    answer = _answer_column(table) if content["options"] else None
     pairs = read_pairs(
         table,
         probability=probability,
         outcome=outcome,
+        groups=[answer] if answer else [],
         percent=percent,
         skip_invalid=skip_invalid,
         keep_unlabelled=True,
     )
-    decisions = [policy.decide_at(p) for p in pairs.probabilities]
+    options = _options(table, pairs, answer, content["labels"])
+    decisions = list(map(policy.decide_at, pairs.probabilities, options))
+    automatic = [
+        (row, decision, option, y != (decision == "accept"))
+        for row, decision, option, y in zip(
+            pairs.rows, decisions, options, pairs.outcomes, strict=True
+        )
+        if decision != "review" and y is not None
+    ]
     sides, path = [], []
-    cuts = {side: cut for side in SIDES if (cut := content[side])}
-    for side in cuts:
-        audits = {
-            row: y != (side == "accept")
-            for row, decision, y in zip(pairs.rows, decisions, pairs.outcomes, strict=True)
-            if decision == side and y is not None
-        }
-        found, points = _watch_side(side, audits, policy.target)
+    for promise in promises(content):
+        if promise.cut["measure"] == "recall":
+            audits, unwatched = _true_cases(pairs, decisions, content["audit_share"])
+        else:
+            own = (promise.side, promise.option)
+            audits = {row: (wrong, 1.0) for row, *key, wrong in automatic if tuple(key) == own}
+            unwatched = None
+        found, points = _watch_promise(promise, audits, unwatched)
         sides.append(found)
         path += points
-    certified = wilson(sum(cut["n"] for cut in cuts.values()), content["n"])
+    cuts = [*(content[side] for side in SIDES), *content["options"].values()]
+    share, size = min(1.0, sum(cut["share"] for cut in cuts if cut)), content["effective_n"]
     live = wilson(len(decisions) - decisions.count("review"), len(decisions))
+    shift = share_difference(live, wilson(round(share * size), size))
     traffic = None in pairs.outcomes
     versions = {cell.strip() for cell in table.columns.get(table.find("served_model") or "", ())}
     void = policy.served_model is not None and bool(versions - {policy.served_model, ""})
-    audited = sum(found.audited for found in sides)
+    watched = automatic and not any(found.unwatched for found in sides)
     alarm = min((found.alarm_row for found in sides if found.alarm_row), default=None)
+    worst = max(sides, key=lambda found: -1 if found.cusum is None else found.cusum)
     return Watch(
-        status="void" if void else "alarm" if alarm else "holding" if audited else "unaudited",
-        audited=audited,
-        errors=sum(found.errors for found in sides),
-        promised_error=round(1 - policy.target, 9),
-        cusum=max((found.cusum for found in sides if found.cusum is not None), default=None),
+        status="void" if void else "alarm" if alarm else "holding" if watched else "unaudited",
+        audited=len(automatic),
+        errors=sum(wrong for *_, wrong in automatic),
+        promised_error=worst.promised_error,
+        cusum=worst.cusum,
         alarm_at=ALARM_AT,
         alarm_row=alarm,
         sides=sides,
-        certified_share=certified.value or 0,
+        certified_share=share,
         passing_share=live.value if traffic else None,
-        shifted=share_difference(live, certified).side_of(0) != 0 if traffic else None,
+        shifted=shift.side_of(0) != 0 if traffic else None,
         path=path,
-        notes=pairs.notes,
+        notes=pairs.notes + [_CLUSTERED] * content["clustered"],
     )
 
 
-def _watch_side(
-    side: Side, wrong: dict[int, bool], target: float
+def _answer_column(table: Table) -> str:
+    if column := table.find("answer"):
+        return column
+    raise NullbandError(
+        f'The policy has a cutoff for each option, so {table.name} needs a column "answer" with '
+        "the option that the model chose."
+    )
+
+
+def _options(table: Table, pairs: Pairs, column: str | None, labels: list[str]) -> list[str | None]:
+    """Each row's option as the policy spells it, or None where one cutoff serves all options."""
+    if column is None:
+        return [None] * len(pairs.rows)
+    known, cells = {fold(label): label for label in labels}, pairs.groups[column]
+    spelled = {cell: known.get(fold(cell)) for cell in dict.fromkeys(cells)}
+    for cell, option in spelled.items():
+        require(
+            option,
+            f'{table.name}, row {pairs.rows[cells.index(cell)]}: the answer "{cell[:60]}" is not '
+            f"an option of the policy. {nearest(cell, labels)}",
+        )
+    return [spelled[cell] for cell in cells]
+
+
+def _true_cases(
+    pairs: Pairs, decisions: list[Decision], audit_share: float
+) -> tuple[Audits, str | None]:
+    """The true cases, of which the rejected ones are errors; or why the log cannot show a recall.
+
+    People label most reviewed cases and few of the others. So a case weighs the inverse of the
+    share of its decision's rows that have an outcome, scaled to at most 1.
+    """
+    if None not in pairs.outcomes and audit_share < 1:
+        return {}, (
+            "every row has an outcome, so the log does not show how many cases each audit stands "
+            "for. Log every decision, and leave the outcome empty where nobody looked"
+        )
+    rows = list(zip(pairs.rows, decisions, pairs.outcomes, strict=True))
+    logged = Counter(decisions)
+    labelled = Counter(decision for _, decision, y in rows if y is not None)
+    if missing := [decision for decision in ("reject", *logged) if not labelled[decision]]:
+        return {}, (
+            f'no case with the decision "{missing[0]}" has an outcome. True cases can be among '
+            "those of any decision, so label a random share of each"
+        )
+    stands_for = {decision: logged[decision] / labelled[decision] for decision in logged}
+    most = max(stands_for.values())
+    audits = {row: (made == "reject", stands_for[made] / most) for row, made, y in rows if y}
+    if sum(weight for _, weight in audits.values()) < 1:
+        return {}, "the audits hold too few true cases so far"
+    return audits, None
+
+
+def _watch_promise(
+    promise: Promise, audits: Audits, unwatched: str | None
 ) -> tuple[SideWatch, list[CusumPoint]]:
-    """`wrong` maps each audited row to whether its decision was an error."""
-    run = cusum(np.array(list(wrong.values()), dtype=bool), target)
-    steps = np.array_split(np.arange(len(wrong)), min(_POINTS, len(wrong))) if wrong else []
+    wrong = np.array([error for error, _ in audits.values()], dtype=bool)
+    weights = np.array([weight for _, weight in audits.values()], dtype=float)
+    run, measure = cusum(wrong, promise.cut["target"], weights), promise.cut["measure"]
+    steps = np.array_split(np.arange(len(wrong)), min(_POINTS, len(wrong))) if audits else []
     peaks = [int(step[run.path[step].argmax()]) for step in steps]
     found = SideWatch(
-        side=side,
+        side=promise.side,
+        option=promise.option,
+        measure=measure,
         audited=len(wrong),
-        errors=sum(wrong.values()),
+        errors=int(wrong.sum()),
+        error_rate=float(np.average(wrong, weights=weights)) if audits else None,
         promised_error=round(run.promised, 9),
-        cusum=float(run.path[-1]) if wrong else None,
-        alarm_row=None if run.alarm is None else list(wrong)[run.alarm],
+        cusum=float(run.path[-1]) if audits else None,
+        alarm_row=None if run.alarm is None else list(audits)[run.alarm],
+        unwatched=unwatched,
     )
+    line = promise.option or ("recall" if measure == "recall" else promise.side)
     points = [(0, 0.0), *((i + 1, float(run.path[i])) for i in peaks)]
-    return found, [{"side": side, "audited": audited, "cusum": at} for audited, at in points]
+    return found, [{"side": line, "audited": audited, "cusum": at} for audited, at in points]

@@ -13,15 +13,25 @@ from nullband.core.errors import NullbandError, require
 from nullband.core.formats import Format, Stored
 from nullband.core.hashing import fraction
 from nullband.core.question import InvalidAnswer, Question, plain_numbers, probability
-from nullband.schemas.policy import PolicyContent, Side
+from nullband.schemas.policy import SIDES, PolicyContent, promises
 
 if TYPE_CHECKING:
     from nullband.production.preparing import Preparer
 
 
 def _from_format_1(content: Stored) -> Stored:
-    """Format 1 hashed each function within its own file only, and counted no tries."""
-    return {"sources": {}, "blanket": [], "earlier_tries": []} | content
+    """Format 1 had one target, counted no tries, and hashed a function within its own file only."""
+
+    def with_targets(cuts: Stored) -> Stored:
+        promise = {"measure": "accuracy", "target": content["target"]}
+        return cuts | {side: cuts[side] | promise for side in SIDES if cuts.get(side)}
+
+    empty: Stored = {"sources": {}, "blanket": [], "earlier_tries": [], "labels": [], "options": {}}
+    plain = {"recall": None, "guided_labels": None, "weighted": False, "clustered": False}
+    plain["recalibrated_on"] = None
+    tried = content["confirmation"] and with_targets(content["confirmation"])
+    changed = {"effective_n": content["n"], "confirmation": tried}
+    return empty | plain | with_targets(content) | changed
 
 
 FORMAT = Format(migrations=(_from_format_1,))
@@ -42,8 +52,17 @@ class Policy:
         if asked := content["question"]:
             lists: dict[str, Any] = {key: tuple(asked[key]) for key in ("options", "levels")}
             self._question = Question(**asked | lists)
+        elif content["labels"]:  # Ready pairs have the answers' names, and no question.
+            self._question = Question("Which?", "choice", tuple(content["labels"]))
+        targets = [promise.cut["target"] for promise in promises(content)]
+        if not (targets and all(0 < target < 1 for target in targets)):
+            raise ValueError("a policy has a cutoff, and each has a target between 0 and 1")
         accept, reject = content["accept"], content["reject"]
         self._accept = probability(accept["cutoff"]) - CUTOFF_SLACK if accept else 2.0
+        self._options = {
+            option: probability(cut["cutoff"]) - CUTOFF_SLACK
+            for option, cut in content["options"].items()
+        }
         self._reject = probability(reject["cutoff"]) + CUTOFF_SLACK if reject else -1.0
 
     @classmethod
@@ -55,7 +74,7 @@ class Policy:
             content = json.loads(path.read_bytes())
             version = FORMAT.known(content["format"], path.name)
             return cls(cast(PolicyContent, FORMAT.upgrade(content, version)), path.resolve().parent)
-        except (KeyError, TypeError, ValueError, RecursionError):
+        except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
             raise NullbandError(f"{path.name} is damaged, or is not a nullband policy.") from None
 
     @overload
@@ -79,7 +98,8 @@ class Policy:
 
         `answer` is a probability, or a mapping of option to probability. `confidence` is the
         vendor's own field, for a policy that cuts on it. An invalid answer, or another served
-        version than the certified one, gives "review".
+        version than the certified one, gives "review". So does an option without a cutoff, where
+        each option has its own.
         """
         void = served_model is not None and self.served_model not in (None, served_model)
         if type(answer) is not float:
@@ -93,9 +113,9 @@ class Policy:
         pairs = zip(answers, stated, strict=True)
         return ["review" if void else self._decide(*pair) for pair in pairs]
 
-    def decide_at(self, value: float) -> Decision:
-        """The decision for a valid value of the signal that the policy cuts on."""
-        if value >= self._accept:
+    def decide_at(self, value: float, option: str | None = None) -> Decision:
+        """The decision for a valid value of the signal, with the likeliest `option`."""
+        if value >= self._options.get(option or "", self._accept):
             return "accept"
         return "reject" if value <= self._reject else "review"
 
@@ -112,18 +132,21 @@ class Policy:
             return float(y[-1 if i else 0])
         return float(y[i - 1] + (y[i] - y[i - 1]) * (value - x[i - 1]) / (x[i] - x[i - 1]))
 
-    def sql(self, column: str | None = None) -> str:
-        """The cutoffs as a SQL CASE over the column that holds the probability, or the signal."""
-        name = (column or ("probability" if self._truth else self._signal)).replace('"', '""')
-        ranges: dict[Side, tuple[float, float]] = {
-            "accept": (max(self._accept, 0), 1),
-            "reject": (0, self._reject),
-        }
-        whens = [
-            f"""WHEN "{name}" BETWEEN {low:.10g} AND {high:.10g} THEN '{side}'"""
-            for side, (low, high) in ranges.items()
-            if self.content[side]
-        ]
+    def sql(self, column: str | None = None, *, answer: str = "answer") -> str:
+        """The cutoffs as a SQL CASE over the column that holds the probability, or the signal.
+
+        Where each option has its own cutoff, the column `answer` holds the likeliest option.
+        """
+        name = _quoted(column or ("probability" if self._truth else self._signal), '"')
+
+        def between(low: float, high: float) -> str:
+            return f"{name} BETWEEN {max(low, 0):.15g} AND {min(high, 1):.15g}"
+
+        ranges = {"accept": between(self._accept, 1), "reject": between(0, self._reject)}
+        whens = [f"WHEN {ranges[side]} THEN '{side}'" for side in SIDES if self.content[side]]
+        for option, least in self._options.items():
+            chosen = " = ".join([_quoted(answer, '"'), _quoted(option, "'")])
+            whens.append(f"WHEN {chosen} AND {between(least, 1)} THEN 'accept'")
         return f"CASE {' '.join(whens)} ELSE 'review' END"
 
     def prepare(self, document: Any) -> dict[str, Any] | bool | int | str:
@@ -141,7 +164,7 @@ class Policy:
     def _preparer(self) -> "Preparer":
         from nullband.production.preparing import Preparer
 
-        if self._question is None:
+        if self._question is None or not self.content["question"]:
             raise NullbandError(
                 "This policy was made from pairs, so it has no gates or projection."
             )
@@ -150,11 +173,12 @@ class Policy:
     def _decide(self, answer: object, confidence: object) -> Decision:
         try:
             p = self._question.probabilities(answer) if self._question else probability(answer)
-            if isinstance(p, list):
-                p = probability(confidence) if self._signal == "vendor" else self._sureness(p)
+            if not (self._question and isinstance(p, list)):
+                return self.decide_at(cast(float, p))
+            value = probability(confidence) if self._signal == "vendor" else self._sureness(p)
         except InvalidAnswer:
             return "review"
-        return self.decide_at(p)
+        return self.decide_at(value, self._question.top(p)[0])
 
     def _sureness(self, p: list[float]) -> float:
         """The signals of stats/answers.py, for one answer and without NumPy."""
@@ -171,3 +195,7 @@ class Policy:
             case "within_one", _:
                 return sum(p[max(0, top - 1) : top + 2])
         return highest
+
+
+def _quoted(text: str, mark: str) -> str:
+    return mark + text.replace(mark, 2 * mark) + mark

@@ -10,20 +10,29 @@ from nullband.core.hashing import digest
 from nullband.core.rows import Row
 from nullband.ledger import Ledger
 from nullband.production.certificate import (
+    Labelling,
     Origin,
     certificate,
-    confirmation,
     cut_on,
     recalibrated_trials,
     require_unbarred,
     save_policy,
 )
+from nullband.production.confirmation import confirmation
 from nullband.production.policy import Policy
 from nullband.protocol.frozen import OpenRound, plain
-from nullband.protocol.measured import Pairs, is_biased, measurements, one_look
+from nullband.protocol.measured import (
+    Pairs,
+    answers_of,
+    is_biased,
+    measurements,
+    one_look,
+    scoring_version,
+)
 from nullband.protocol.payloads import unchanged
-from nullband.protocol.tries import guided_walk, look_at, looks_of, tries_of, variant_try
+from nullband.protocol.tries import guided_walk, look_at, looks_of, next_look, tries_of, variant_try
 from nullband.schemas.policy import Confirmation, PolicyContent
+from nullband.stats.answers import Judged
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
 from nullband.stats.judgements import judge, trials_of
@@ -43,7 +52,11 @@ def write_policy(
 ) -> PolicyContent:
     """Trying a recalibration is one more try on the same labels."""
     measured = _certifiable(round_, model, served_model)
-    curve = _curve(round_, measured, round_.other(recalibrate_on)) if recalibrate_on else None
+    walk = guided_walk(round_, measured)
+    require(
+        not (walk and recalibrate_on),
+        "A guided round picked its cases by the plain scores: leave out --recalibrate.",
+    )
     training = round_.state.facts.training.get(measured.model)
     saved = path.with_suffix(".skops") if training else None
     columns = _frozen_columns(round_)
@@ -59,19 +72,27 @@ def write_policy(
         local_model=saved.name if saved else None,
     )
     key, analysis = (measured.model, measured.served or ""), round_.settings.analysis
-    judged, own = judge(measured.distinct, measured.question), tries_of(round_)[key]
-    if walk := guided_walk(round_, measured):
-        require(
-            not curve,
-            "A guided round picked its cases by the plain scores: leave out --recalibrate.",
-        )
+    judged = _pool(round_, measured) if walk else judge(measured.distinct, measured.question)
+    own, curve = tries_of(round_)[key], None
+    if walk:
         trials = walk.trials()
-    elif curve:
-        own = variant_try(round_, *key, f"recalibrated on {recalibrate_on}")
+    elif recalibrate_on:
+        curve, fitted_on = _curve(round_, measured, round_.other(recalibrate_on))
+        # If either round has grown since, this is another test, and so another try.
+        variant = f"recalibrated on {fitted_on:,} cases of {recalibrate_on}"
+        own = variant_try(round_, *key, ", ".join(filter(None, [variant, own.variant])))
         trials = recalibrated_trials(judged, analysis, look_at(round_, own), curve)
     else:
         trials = trials_of(measured.distinct, measured.question, analysis, looks_of(round_, *key))
-    content = certificate(judged, analysis, trials, origin, curve=curve, audit_share=audit_share)
+    labelling = Labelling(
+        walk.spent if walk else measured.judgements.height,
+        next_look(round_, own),
+        walk.labels_left if walk else None,
+    )
+    content = certificate(
+        judged, analysis, trials, origin, curve=curve, audit_share=audit_share, labelling=labelling
+    )
+    content["recalibrated_on"] = recalibrate_on
     content["earlier_tries"] = [row["round"] for row in own.earlier]
     format_1 = "columns" not in round_.state.facts.frozen  # It recorded one only where it was made.
     content["confirmation"] = _earlier_confirmation(round_, content, anywhere=format_1)
@@ -94,6 +115,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
             f'{path.name} has had its one confirmation, on "{earlier_try["round"]}".'
         )
     require(content["round"] != round_.name, "A policy is confirmed on a later round than its own.")
+    _require_same_design(round_, content)
     for key, value in _depends_on(round_).items():
         same = content["round"] is None or digest(content.get(key)) == digest(value)
         require(same, f'"{round_.name}" differs from the policy in its {key}.')
@@ -108,19 +130,26 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
         else None
     )
     fresh = measured.distinct
-    if origin:
-        used = origin.read(round_.question).cases("text", where=pl.col("answered"))
-        fresh = _without_texts(round_, fresh, used)
+    # The round that a recalibration was fitted on has had its say in the cutoffs too.
+    for name in {content["round"], content["recalibrated_on"]} & {*Ledger.rounds(round_.study)}:
+        theirs = Ledger.of(round_.study, name or "").read(round_.question)
+        fresh = _unrelated(round_, fresh, theirs.cases("text", "cluster", where=pl.col("answered")))
     require(
-        fresh.height, f'Every case of "{round_.name}" was also in the round that made the policy.'
+        fresh.height,
+        f'Every case of "{round_.name}", or its cluster, was also in a round that made the policy.',
     )
     with round_.writing() as entry:
         require(
             all(made["result"]["round"] != round_.name for made in entry.state.facts.confirmations),
             f'"{round_.name}" has been used for a confirmation. It takes a new round.',
         )
-        level = look_level(one_look=one_look(round_))
-        result = confirmation(policy, judge(fresh, measured.question), level)
+        once, method = one_look(round_), round_.settings.analysis.cutoff_method
+        result = confirmation(
+            content,
+            judge(fresh, measured.question),
+            look_level(one_look=once, method=method),
+            one_look=once or method != "walk",  # The others have paid with a lower level.
+        )
         result |= {"round": round_.name, "ledger_head": round_.ledger.head}
         entry.record("confirmation", policy=_identity(content), result=result)
         save_policy(content | {"confirmation": result}, path)
@@ -130,9 +159,31 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
     return result
 
 
+def _require_same_design(round_: OpenRound, content: PolicyContent) -> None:
+    """Checked before the policy's one try is spent."""
+    require(
+        round_.settings.draw != "guided" and not round_.settings.guide,
+        f'"{round_.name}" is a guided round, so most of its cases were picked for their scores. '
+        "Confirm the policy on a round that is drawn at random.",
+    )
+    drawn = round_.state.cases("cluster", "weight")
+    for key, needed in (("cluster", content["clustered"]), ("weight", content["weighted"])):
+        require(
+            not needed or drawn[key].count(),
+            f'The policy was certified with a {key} for each case, and "{round_.name}" was drawn '
+            f"without. Set [corpus] {key}, and confirm it on a new round.",
+        )
+    asked = round_.settings.question.labels
+    require(
+        set(content["options"]) <= set(asked),
+        f'"{round_.name}" differs from the policy in its options.',
+    )
+
+
 def _identity(content: PolicyContent) -> str:
     """The same for a policy that is written again, whatever else its ledger has gained."""
-    cuts = [side and (side["cutoff"], side["n"]) for side in (content["accept"], content["reject"])]
+    own = (content["accept"], content["reject"], *content["options"].values())
+    cuts = [cut and (cut["cutoff"], cut["n"]) for cut in own]
     return digest(content["round"], content["model"], content["served_model"], cuts)[:16]
 
 
@@ -150,10 +201,26 @@ def _earlier_confirmation(
     return None
 
 
-def _without_texts(round_: OpenRound, pairs: pl.DataFrame, used: pl.DataFrame) -> pl.DataFrame:
-    """The round's pairs, less those whose text is among the `used` ones."""
-    others = round_.state.cases("text").join(used, on="text", how="anti")
+def _unrelated(round_: OpenRound, pairs: pl.DataFrame, used: pl.DataFrame) -> pl.DataFrame:
+    """The round's pairs, less those whose text or cluster is among the `used` ones."""
+    others = round_.state.cases("text", "cluster").join(used, on="text", how="anti")
+    others = others.join(used, on="cluster", how="anti")
     return pairs.join(others, on="case_id", how="semi", maintain_order="left")
+
+
+def _pool(round_: OpenRound, measured: Pairs) -> Judged:
+    """The cases that the guide has scored. Each gets the same label, which nothing reads."""
+    state, question = round_.state, measured.question
+    scores = answers_of(state, measured.model, question, hidden=True)
+    cases = state.cases("weight", "cluster", where=~pl.col("gated"))
+    scored = cases.join(scores.filter(served_model=measured.served), on="case_id")
+    label = pl.lit(question.labels[0])
+    return judge(scored.with_columns(pl.col("weight").fill_null(1), label=label), question)
+
+
+def _is_guide(round_: OpenRound, measured: Pairs) -> bool:
+    guide = round_.settings.guide
+    return measured.model == guide and measured.served == scoring_version(round_) is not None
 
 
 def _depends_on(round_: OpenRound) -> Row:
@@ -173,12 +240,13 @@ def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Pa
     )
     require(not is_biased(round_), f'"{name}" is drawn from disagreements: it certifies nothing.')
     measured = _measurement(round_, model, served)
-    reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
-    barred = barred_by(
-        reading,
-        0 if measured.model == round_.settings.guide else measured.lost_share,
-        pilot=round_.settings.purpose == "pilot",
-    )
+    pilot = round_.settings.purpose == "pilot"
+    barred = "pilot" if pilot else None
+    if measured.judgements.height:  # A guided round's random share can be empty.
+        reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
+        # A guide's rungs count a lost case as an error, so those bar nothing.
+        lost_share = 0 if _is_guide(round_, measured) else measured.lost_share
+        barred = barred_by(reading, lost_share, pilot=pilot)
     require_unbarred(barred, measured.lost, measured.lost_share)
     return measured
 
@@ -199,7 +267,7 @@ def _frozen_columns(round_: OpenRound) -> dict[str, list[str]]:
 
 
 def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Pairs:
-    found = [measured for measured in measurements(round_) if measured.judgements.height]
+    found = [m for m in measurements(round_) if m.judgements.height or _is_guide(round_, m)]
     require(found, f'"{round_.name}" has no measured answers yet. Run: nullband run {round_.name}')
     names = sorted({measured.model for measured in found})
     require(model or len(names) == 1, f"Name the model with --model: {some(names)}.")
@@ -213,15 +281,15 @@ def _measurement(round_: OpenRound, model: str | None, served: str | None) -> Pa
     return found[0]
 
 
-def _curve(round_: OpenRound, measured: Pairs, other: OpenRound) -> Curve:
-    """Fitted on another round, without any text that is also among the certifying rows."""
+def _curve(round_: OpenRound, measured: Pairs, other: OpenRound) -> tuple[Curve, int]:
+    """Fitted on this many cases of another round, none with a certifying row's text or cluster."""
     require(
         digest(_depends_on(other)) == digest(_depends_on(round_)),
         f'"{other.name}" has another question, gates or projection than "{round_.name}".',
     )
-    certifying = round_.state.cases("text", ids=measured.judgements["case_id"])
+    certifying = round_.state.cases("text", "cluster", ids=measured.judgements["case_id"])
     pairs = _measurement(other, measured.model, measured.served).judgements
-    pairs = _without_texts(other, pairs, certifying)
+    pairs = _unrelated(other, pairs, certifying)
     require(pairs.height, "A recalibration is fitted on other cases than those that certify it.")
     values, outcomes = cut_on(judge(pairs, measured.question), round_.settings.analysis)
-    return fit_isotonic(Cells.of(values, outcomes))
+    return fit_isotonic(Cells.of(values, outcomes)), pairs.height

@@ -4,16 +4,22 @@ docs/formats.md says what each key of the file holds.
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Side = Literal["accept", "reject"]
 SIDES: tuple[Side, ...] = ("accept", "reject")
+Measure = Literal["accuracy", "recall"]
 
 
 class Cut(TypedDict):
-    """One side's cutoff, and the test that it was put to."""
+    """A cutoff, and the test that it was put to.
+
+    For a recall, `n` counts the true cases, and "right" means that one was not rejected.
+    """
 
     cutoff: float
+    measure: Measure
+    target: float
     n: int
     n_right: int
     share: float
@@ -30,11 +36,13 @@ class Knots(TypedDict):
 
 
 class Confirmation(TypedDict, total=False):
-    """The policy's cutoffs on a later round. It has only the sides that the policy has."""
+    """The policy's cutoffs on a later round. It has only the cutoffs that the policy has."""
 
     confirmed: bool
     accept: Cut
     reject: Cut
+    recall: Cut
+    options: dict[str, Cut]
     round: str
     ledger_head: str
 
@@ -49,12 +57,20 @@ class PolicyContent(TypedDict):
     target: float
     method: str
     n: int
+    effective_n: int
+    guided_labels: int | None
+    weighted: bool
+    clustered: bool
+    labels: list[str]
     accept: Cut | None
     reject: Cut | None
+    recall: Cut | None
+    options: dict[str, Cut]
     audit_share: float
     blanket: list[str]
     earlier_tries: list[str]
     recalibration: Knots | None
+    recalibrated_on: str | None
     round: str | None
     model: str | None
     served_model: str | None
@@ -70,31 +86,61 @@ class PolicyContent(TypedDict):
     confirmation: Confirmation | None
 
 
-class CusumPoint(TypedDict):
-    """The evidence of a higher error rate, after so many audits of one side."""
+class Promise(NamedTuple):
+    """One thing that a policy vouches for, with a target of its own."""
 
     side: Side
+    option: str | None
+    cut: Cut
+
+
+def promises(cuts: PolicyContent | Confirmation) -> list[Promise]:
+    """A reject cutoff can carry two: one about the rejected cases, and one about the true ones."""
+    found = [
+        Promise(side, None, cut)
+        for side in SIDES
+        if (cut := cuts.get(side)) and cut["measure"] == "accuracy"
+    ]
+    found += [Promise("accept", option, cut) for option, cut in cuts.get("options", {}).items()]
+    if recall := cuts.get("recall"):
+        found.append(Promise("reject", None, recall))
+    return found
+
+
+class CusumPoint(TypedDict):
+    """The evidence of a higher error rate after so many audits. `side` names the chart's line."""
+
+    side: str
     audited: int
     cusum: float
 
 
 @dataclass(frozen=True)
 class SideWatch:
-    """One side's audits against its own promise. `alarm_row` is the row that raised its alarm."""
+    """One promise against its audits. `alarm_row` is the row that raised its alarm.
+
+    For a recall, `audited` counts the true cases and `errors` the rejected ones among them, while
+    `error_rate` also weighs them. `unwatched` says why the log cannot show whether it holds.
+    """
 
     side: Side
+    option: str | None
+    measure: Measure
     audited: int
     errors: int
+    error_rate: float | None
     promised_error: float
     cusum: float | None
     alarm_row: int | None
+    unwatched: str | None
 
 
 @dataclass(frozen=True)
 class Watch:
-    """`void` means that another version answered. `path` is each side's CUSUM, thinned for a chart.
+    """`void` means that another version answered. `path` is each CUSUM, thinned for a chart.
 
-    `cusum` is that of the side nearest to its alarm, and `alarm_row` the first alarm of any side.
+    `cusum` and `promised_error` are those of the promise nearest to its alarm, and `alarm_row` is
+    the first alarm of any.
     """
 
     status: Literal["holding", "alarm", "void", "unaudited"]

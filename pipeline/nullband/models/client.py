@@ -18,7 +18,7 @@ import orjson
 from nullband.core import limits
 from nullband.core.errors import UNANSWERED, NullbandError, require
 from nullband.core.hashing import digest
-from nullband.models.adapters import Adapter
+from nullband.models.adapters import Adapter, Bundle
 from nullband.models.adapters.adapter import Json
 from nullband.models.rate_limits import Budget, Pace
 from nullband.models.statuses import Declined, Transient, meaning
@@ -78,7 +78,7 @@ class Client:
         """Nothing more is sent, and requests in flight still finish."""
         self._stop = self._stop or error
 
-    async def send(self, adapter: Adapter, payload: Redacted) -> Reply:
+    async def send(self, adapter: Adapter | Bundle, payload: Redacted) -> Reply:
         """Raises Transient once the retries are used up, Declined, or a NullbandError."""
         data = orjson.dumps(adapter.request(payload))
         retries = 0
@@ -97,7 +97,7 @@ class Client:
                 self.stop(error)
                 raise
 
-    async def _attempt(self, adapter: Adapter, data: bytes) -> Reply:
+    async def _attempt(self, adapter: Adapter | Bundle, data: bytes) -> Reply:
         async with self.budget.holding(len(data)):
             await self._pace.turn()
             if self._stop:

@@ -1,18 +1,21 @@
 """Many cases put to an HTTP model at once, each answer kept as it arrives."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from nullband.core import interrupts
 from nullband.core.errors import BAD_INPUT, UNANSWERED, NullbandError, explain
 from nullband.core.question import InvalidAnswer, Question
 from nullband.ledger import Answer, Failure
-from nullband.models.adapters import adapter_for
-from nullband.models.client import Client
-from nullband.models.model import Keep, Request, Result
+from nullband.models.adapters import ONLY_QUESTION, Bundle, bundles_for
+from nullband.models.adapters.adapter import Parsed
+from nullband.models.client import Client, Reply
+from nullband.models.model import Keep, KeepTogether, Outcomes, Request
 from nullband.models.statuses import Declined, Transient
+from nullband.privacy import Redacted
 from nullband.study.models import HttpModel
 
 _GIVE_UP_AFTER = 32
@@ -20,19 +23,46 @@ _GRACE_SECONDS = 3
 
 
 class Hosted:
-    """`proven` says that this entry has been answered before, so its settings are right."""
+    """A hosted model that is asked one question."""
 
     def __init__(
         self, entry: HttpModel, question: Question, *, spent: float = 0, proven: bool = False
     ) -> None:
-        self._adapter, self._client = adapter_for(entry, question), Client(entry, spent)
-        self._proven, self._interrupted = proven, False
-        self._task: asyncio.Task[None] | None = None
-        self._arrived: list[Result] = []
-        self._failed_in_a_row: list[tuple[Request, Failure]] = []
-        self._gave_up = False
+        self._model = HostedTogether(entry, {ONLY_QUESTION: question}, spent=spent, proven=proven)
 
     def answer(self, requests: Iterator[Request], keep: Keep) -> None:
+        def keep_each(results: Sequence[tuple[Request, Outcomes]]) -> None:
+            keep([(request, outcomes[ONLY_QUESTION]) for request, outcomes in results])
+
+        self._model.answer(requests, keep_each)
+
+
+class HostedTogether:
+    """A hosted model that is asked a case's questions in as few requests as its vendor allows.
+
+    A case's outcomes are kept together. If the run stops between two of its requests, they lack
+    the questions that were not asked. `proven` says that this entry has been answered before, so
+    its settings are right.
+    """
+
+    def __init__(
+        self,
+        entry: HttpModel,
+        questions: Mapping[str, Question],
+        *,
+        spent: float = 0,
+        proven: bool = False,
+    ) -> None:
+        self._bundles = cache(partial(bundles_for, entry, questions))
+        self._bundles(())  # Refuses what cannot be asked, before anything is sent.
+        self._client = Client(entry, spent)
+        self._proven, self._interrupted = proven, False
+        self._task: asyncio.Task[None] | None = None
+        self._arrived: list[tuple[Request, Outcomes]] = []
+        self._failed_in_a_row: list[tuple[Request, dict[str, Failure]]] = []
+        self._gave_up = False
+
+    def answer(self, requests: Iterator[Request], keep: KeepTogether) -> None:
         with interrupts.diverted(self._wind_down):
             interrupts.check()
             try:
@@ -43,7 +73,7 @@ class Hosted:
                 if self._interrupted:
                     raise KeyboardInterrupt
 
-    async def _answer(self, requests: Iterator[Request], keep: Keep) -> None:
+    async def _answer(self, requests: Iterator[Request], keep: KeepTogether) -> None:
         self._task = asyncio.current_task()
         async with self._client as client:
             await self._work(islice(requests, 1), keep)  # A wrong key costs one request.
@@ -60,65 +90,81 @@ class Hosted:
             loop = task.get_loop()
             loop.call_soon_threadsafe(lambda: loop.call_later(_GRACE_SECONDS, task.cancel))
 
-    async def _work(self, requests: Iterator[Request], keep: Keep) -> None:
+    async def _work(self, requests: Iterator[Request], keep: KeepTogether) -> None:
         """A worker takes its next case only when its last answer is on disk."""
         try:
             for request in requests:
-                outcome = await self._ask(request)
-                self._arrived.append((request, outcome))
+                outcomes: Outcomes = {}
+                try:
+                    for bundle in self._bundles(request.questions):
+                        outcomes |= await self._ask(bundle, request.payload)
+                finally:
+                    if outcomes:
+                        self._arrived.append((request, outcomes))
                 await asyncio.sleep(0)  # Answers that arrive together share one sync.
                 self._keep_arrived(keep)
-                self._count(request, outcome)
+                self._count(request, outcomes)
         except (NullbandError, OSError) as error:
             self._client.stop(explain(error))
             raise
 
-    def _keep_arrived(self, keep: Keep) -> None:
+    def _keep_arrived(self, keep: KeepTogether) -> None:
         if self._arrived:
             keep(self._arrived)
             self._arrived = []
 
-    async def _ask(self, request: Request) -> Answer | Failure:
+    async def _ask(self, bundle: Bundle, payload: Redacted) -> Outcomes:
         try:
-            reply = await self._client.send(self._adapter, request.payload)
-        except Transient as error:
-            return Failure(str(error), retry=True)
-        except Declined as error:
-            return Failure(str(error), retry=not (error.specific or self._proven))
-        try:
-            read = self._adapter.parse(reply.body)
-        except InvalidAnswer as error:
-            return Failure(str(error), False, reply.latency_ms, reply.cost)
-        self._proven = True
-        return Answer(
-            reply.served,
-            read.p,
-            request.payload.hash,
-            read.confidence,
-            reply.latency_ms,
-            reply.cost,
-            read.mass,
-            read.bounded,
-        )
+            reply = await self._client.send(bundle, payload)
+        except (Transient, Declined) as error:
+            retry = isinstance(error, Transient) or not (error.specific or self._proven)
+            return {name: Failure(str(error), retry) for name in bundle.adapters}
+        found = bundle.parse(reply.body, payload)
+        self._proven |= any(isinstance(read, Parsed) for read in found.values())
+        share = None if reply.cost is None else reply.cost / len(found)
+        return {name: _outcome(read, reply, payload, share) for name, read in found.items()}
 
-    def _count(self, request: Request, outcome: Answer | Failure) -> None:
+    def _count(self, request: Request, outcomes: Outcomes) -> None:
         """Stop when everything fails: the server is down, or no reply has ever made sense."""
-        if isinstance(outcome, Failure) and (outcome.retry or not self._proven or self._gave_up):
-            self._failed_in_a_row.append((request, outcome))
+        failures = {name: found for name, found in outcomes.items() if isinstance(found, Failure)}
+        passing = [failure for failure in failures.values() if failure.retry]
+        if len(failures) == len(outcomes) and (passing or not self._proven or self._gave_up):
+            self._failed_in_a_row.append((request, failures))
             if len(self._failed_in_a_row) == _GIVE_UP_AFTER:
                 self._gave_up = True
+                reason = next(iter(passing or failures.values())).error
                 raise NullbandError(
-                    f"{_GIVE_UP_AFTER} cases in a row failed ({outcome.error}), so the rest were "
+                    f"{_GIVE_UP_AFTER} cases in a row failed ({reason}), so the rest were "
                     "not asked. Check the model's entry and its server, and run again.",
-                    UNANSWERED if outcome.retry else BAD_INPUT,
+                    UNANSWERED if passing else BAD_INPUT,
                 )
         elif not self._gave_up:
             self._failed_in_a_row.clear()
 
     def _reopen_failures(self) -> None:
         """When everything failed, the cases were not at fault, so the next run asks them again."""
-        self._arrived += [
-            (request, replace(failure, retry=True, cost=None))  # Its cost is on record already.
-            for request, failure in self._failed_in_a_row
-            if self._gave_up and not failure.retry
-        ]
+        for request, failures in self._failed_in_a_row if self._gave_up else ():
+            reopened: Outcomes = {
+                name: replace(failure, retry=True, cost=None)  # Its cost is on record already.
+                for name, failure in failures.items()
+                if not failure.retry
+            }
+            if reopened:
+                self._arrived.append((request, reopened))
+
+
+def _outcome(
+    read: Parsed | InvalidAnswer, reply: Reply, payload: Redacted, cost: float | None
+) -> Answer | Failure:
+    if isinstance(read, InvalidAnswer):
+        return Failure(str(read), False, reply.latency_ms, cost)
+    return Answer(
+        reply.served,
+        read.p,
+        payload.hash,
+        read.confidence,
+        reply.latency_ms,
+        cost,
+        read.mass,
+        read.bounded,
+    )

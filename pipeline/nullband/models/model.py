@@ -13,16 +13,24 @@ _BATCH = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`seal` is None only in a triage round. Of all this, only the payload ever leaves."""
+    """`seal` is None only in a triage round. Of all this, only the payload ever leaves.
+
+    `questions` names those to ask, in their frozen order. It is empty where there is only one.
+    """
 
     case: str
     payload: Redacted
     seal: Seal | None
+    questions: tuple[str, ...] = ()
 
 
 Result = tuple[Request, Answer | Failure]
 Keep = Callable[[Sequence[Result]], None]
 """Puts results in the ledger, and returns once they are on disk."""
+
+Outcomes = dict[str, Answer | Failure]
+"""By the name of the question."""
+KeepTogether = Callable[[Sequence[tuple[Request, Outcomes]]], None]
 
 
 class Model(Protocol):

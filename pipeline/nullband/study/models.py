@@ -50,6 +50,7 @@ class HttpModel:
     max_cost: float | None = None
     body: dict[str, Any] = field(default_factory=dict)
     omit: tuple[str, ...] = ()
+    questions_per_request: int | None = None
 
     def __post_init__(self) -> None:
         require(self.model.strip(), "model is empty.")
@@ -80,7 +81,7 @@ class HttpModel:
         )
         require(1 <= self.concurrency <= 512, "concurrency must be from 1 to 512.")
         require(0 <= self.retries <= 20, "retries must be from 0 to 20.")
-        for name in ("timeout", "requests_per_second", "max_cost"):
+        for name in ("timeout", "requests_per_second", "max_cost", "questions_per_request"):
             value = getattr(self, name)
             require(value is None or value > 0, f"{name} must be above 0.")
         prices = (self.price_per_million or 0, self.output_price_per_million)
@@ -179,7 +180,7 @@ ModelEntry = HttpModel | RecordedModel | PythonModel | LocalModel
 def identity(entry: ModelEntry) -> dict[str, Any]:
     """What makes an entry the same model: its answers are filed under the hash of this."""
     keys = {
-        HttpModel: ("model", "wording", "body", "omit"),
+        HttpModel: ("model", "wording", "body", "omit", "questions_per_request"),
         RecordedModel: ("model", "file", "probability"),
         PythonModel: ("model", "function"),
         LocalModel: ("train_on", "holdout", "teacher"),

@@ -1,14 +1,28 @@
 """The shape of each HTTP API's request and reply."""
 
+from collections.abc import Collection, Mapping
+
 from nullband.core.errors import require
 from nullband.core.question import Question
-from nullband.models.adapters.adapter import Adapter
+from nullband.models.adapters.adapter import QUESTION_ID, Adapter
+from nullband.models.adapters.bundle import Bundle
 from nullband.models.adapters.chat import ChatLogprobs, ChatStated
 from nullband.models.adapters.decisions import OpenAiDecisions
 from nullband.models.adapters.systemone import DecisionNode, SystemOne
 from nullband.study.models import HttpModel
 
-__all__ = ["ADAPTERS", "Adapter", "adapter_for"]
+__all__ = [
+    "ADAPTERS",
+    "ONLY_QUESTION",
+    "Adapter",
+    "Bundle",
+    "adapter_for",
+    "bundles_for",
+    "questions_per_request",
+]
+
+ONLY_QUESTION = "question"
+"""The name of the question of a study that has a single `[question]`."""
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "systemone": SystemOne,
@@ -19,7 +33,9 @@ ADAPTERS: dict[str, type[Adapter]] = {
 }
 
 
-def adapter_for(entry: HttpModel, question: Question) -> Adapter:
+def adapter_for(
+    entry: HttpModel, question: Question, name: str = ONLY_QUESTION, *, alone: bool = True
+) -> Adapter:
     """Refuses, before anything is sent, a question that this API cannot take."""
     adapter = ADAPTERS[entry.kind]
     most = adapter.takes.get(question.type)
@@ -32,4 +48,40 @@ def adapter_for(entry: HttpModel, question: Question) -> Adapter:
         len(question.labels) <= (most or 0),
         f'kind = "{entry.kind}" takes a {question.type} question with at most {most} answers.',
     )
-    return adapter(entry, question)
+    return adapter(entry, question, QUESTION_ID if name == ONLY_QUESTION else name, alone=alone)
+
+
+def questions_per_request(entry: HttpModel) -> int:
+    """The vendor's cap, or the entry's own if that is lower."""
+    most = ADAPTERS[entry.kind].most_questions
+    return min(most, entry.questions_per_request or most)
+
+
+def bundles_for(
+    entry: HttpModel, questions: Mapping[str, Question], names: Collection[str] = ()
+) -> list[Bundle]:
+    """One bundle for each request that it takes to ask `names`, or all questions if none is named.
+
+    Questions in a request can sway each other. So the whole set is divided first, and leaving one
+    out never moves another to a different request.
+    """
+    require(
+        len(questions) == 1 or not entry.wording,
+        "wording replaces the text of one question, and there are several. Take it out of the "
+        "model's entry, and word each question under [questions].",
+    )
+    require(
+        not {ONLY_QUESTION, QUESTION_ID} <= set(questions),
+        f'The questions "{ONLY_QUESTION}" and "{QUESTION_ID}" would be sent under the same id. '
+        "Rename one.",
+    )
+    order, size = list(questions), questions_per_request(entry)
+    parts = (
+        [name for name in order[start : start + size] if not names or name in names]
+        for start in range(0, len(order), size)
+    )
+    return [
+        Bundle({n: adapter_for(entry, questions[n], n, alone=len(part) == 1) for n in part})
+        for part in parts
+        if part
+    ]

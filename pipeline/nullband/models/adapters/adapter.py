@@ -1,9 +1,9 @@
 """What the adapters share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from nullband.core.question import InvalidAnswer, Probabilities, Question, probability
 from nullband.privacy import Redacted
@@ -30,13 +30,19 @@ class Adapter(ABC):
     """The question types that it takes, each with the most answers that one may have."""
     envelope: ClassVar[str] = "answers"
     """The key without which a body is not a reply at all."""
+    most_questions: ClassVar[int] = 1
+    """How many questions one request can carry."""
 
-    def __init__(self, entry: HttpModel, question: Question) -> None:
-        self.entry, self.question = entry, question
+    def __init__(
+        self, entry: HttpModel, question: Question, id_: str = QUESTION_ID, *, alone: bool = True
+    ) -> None:
+        """`id_` names the question on the wire. `alone` says that no other travels with it."""
+        self.entry, self.question, self.id, self.alone = entry, question, id_, alone
         self.wording = entry.wording or question.text
 
-    def request(self, payload: Redacted) -> Json:
-        body = {"model": self.entry.model} | self._body(payload) | self.entry.body
+    def request(self, payload: Redacted, others: Sequence[Self] = ()) -> Json:
+        """The body that asks this question, and after it those of `others`."""
+        body = {"model": self.entry.model} | self._body(payload, [self, *others]) | self.entry.body
         return {key: value for key, value in body.items() if key not in self.entry.omit}
 
     def parse(self, reply: Json) -> Parsed:
@@ -58,7 +64,7 @@ class Adapter(ABC):
         return ()
 
     @abstractmethod
-    def _body(self, payload: Redacted) -> Json: ...
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json: ...
 
     @abstractmethod
     def _read(self, reply: Json) -> Parsed: ...

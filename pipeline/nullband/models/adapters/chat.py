@@ -1,8 +1,9 @@
 """Chat models on any OpenAI-compatible server."""
 
 import math
+from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from nullband.core.question import InvalidAnswer, probability
 from nullband.core.values import parse_number
@@ -42,7 +43,7 @@ class ChatLogprobs(_Chat):
         truth = self.question.type == "truth"
         return ["No", "Yes"] if truth else list(ascii_uppercase[: len(self.question.labels)])
 
-    def _body(self, payload: Redacted) -> Json:
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json:
         instructions = f"{self._with_criteria()}\n\nAnswer with one word: Yes or No."
         if self.question.type != "truth":
             pairs = zip(self._tokens, self.question.labels, strict=True)
@@ -81,7 +82,7 @@ class ChatStated(_Chat):
 
     takes: ClassVar = {"truth": 2}
 
-    def _body(self, payload: Redacted) -> Json:
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json:
         instructions = (
             f"{self._with_criteria()}\n\nReply with the probability that the answer is yes, as a "
             "number from 0 to 1, and nothing else."

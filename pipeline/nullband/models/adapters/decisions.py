@@ -1,21 +1,26 @@
 """OpenAI's Decisions API."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 from nullband.core import limits
 from nullband.core.question import InvalidAnswer, probability
-from nullband.models.adapters.adapter import NO_ANSWER, QUESTION_ID, REFUSED, Adapter, Json, Parsed
+from nullband.models.adapters.adapter import NO_ANSWER, REFUSED, Adapter, Json, Parsed
 from nullband.privacy import Redacted
 
 
 class OpenAiDecisions(Adapter):
     takes: ClassVar = {"truth": 2, "choice": limits.OPTIONS, "score": 10}
+    most_questions: ClassVar = 400
 
-    def _body(self, payload: Redacted) -> Json:
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json:
+        return {"input": payload.json, "questions": [one._question() for one in asked]}
+
+    def _question(self) -> Json:
         question, said = self.question, self.question.descriptions
         asked: Json = {
             "type": "predicate",
-            "name": QUESTION_ID,
+            "name": self.id,
             "instructions": self._with_criteria(),
         }
         if question.type != "truth":
@@ -25,11 +30,11 @@ class OpenAiDecisions(Adapter):
                 {key: label} | ({"description": said[label]} if label in said else {})
                 for label in question.labels
             ]
-        return {"input": payload.json, "questions": [asked]}
+        return asked
 
     def answer_in(self, reply: Json) -> Json:
         for answer in reply["answers"]:
-            if answer.get("name") in (QUESTION_ID, None):
+            if answer.get("name") == self.id or (self.alone and answer.get("name") is None):
                 return dict(answer)
         raise InvalidAnswer(NO_ANSWER)
 

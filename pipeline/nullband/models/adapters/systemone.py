@@ -1,19 +1,21 @@
 """System One and its relatives."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 from nullband.core import limits
 from nullband.core.question import InvalidAnswer, probability
-from nullband.models.adapters.adapter import NO_ANSWER, QUESTION_ID, REFUSED, Adapter, Json, Parsed
+from nullband.models.adapters.adapter import NO_ANSWER, REFUSED, Adapter, Json, Parsed
 from nullband.privacy import Redacted
 
 
 class SystemOne(Adapter):
     takes: ClassVar = {"truth": 2, "choice": limits.OPTIONS, "score": 10}
     truth: ClassVar = "noul"
+    most_questions: ClassVar = 64  # The cap of Cloudflare and Ollama. The others state none.
 
-    def _body(self, payload: Redacted) -> Json:
-        return {"state": payload.data, "questions": {QUESTION_ID: self._question()}}
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json:
+        return {"state": payload.data, "questions": {one.id: one._question() for one in asked}}
 
     def _question(self) -> Json:
         question, said = self.question, self.question.descriptions
@@ -31,7 +33,7 @@ class SystemOne(Adapter):
                 return asked | {"min": question.min, "max": question.max, "step": 1}
 
     def answer_in(self, reply: Json) -> Json:
-        if not (answer := reply["answers"].get(QUESTION_ID)):
+        if not (answer := reply["answers"].get(self.id)):
             raise InvalidAnswer(NO_ANSWER)
         return dict(answer)
 
@@ -57,6 +59,6 @@ class DecisionNode(SystemOne):
     takes: ClassVar = SystemOne.takes | {"number": limits.NUMBERS}
     truth: ClassVar = "truth"
 
-    def _body(self, payload: Redacted) -> Json:
+    def _body(self, payload: Redacted, asked: Sequence[Self]) -> Json:
         """Without "fallback": false, a smaller model answers under load."""
-        return super()._body(payload) | {"fallback": False}
+        return super()._body(payload, asked) | {"fallback": False}

@@ -184,9 +184,9 @@ def chat(content="Yes", **tokens):
         (
             "chat_logprobs",
             chat(Yes=0.3, YES=0.1, no=0.1, The=0.2),
-            {"max_completion_tokens": 1, "logprobs": True, "top_logprobs": 20},
+            {"max_tokens": 1, "logprobs": True, "top_logprobs": 20},
         ),
-        ("chat_stated", chat(" 80%."), {"max_completion_tokens": 16}),
+        ("chat_stated", chat(" 80%."), {"max_tokens": 16}),
     ],
 )
 def test_chat_adapters_send_what_the_sdk_sends(vendor, ask, kind, reply, limits):

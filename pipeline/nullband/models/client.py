@@ -6,7 +6,6 @@ import os
 import random
 import re
 import time
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import TracebackType
@@ -18,10 +17,11 @@ import orjson
 from nullband.core import limits
 from nullband.core.errors import UNANSWERED, NullbandError, require
 from nullband.core.hashing import digest
+from nullband.models import connections
 from nullband.models.adapters import Adapter, Bundle
 from nullband.models.adapters.adapter import Json
 from nullband.models.rate_limits import Budget, Pace
-from nullband.models.statuses import Declined, Transient, meaning
+from nullband.models.statuses import Declined, Transient, meaning, status_within
 from nullband.privacy import Redacted
 from nullband.study.models import HttpModel
 
@@ -54,18 +54,17 @@ class Client:
     def __init__(self, entry: HttpModel, spent: float = 0) -> None:
         self.entry, self.budget = entry, Budget(entry, spent)
         self._key, self._pace = read_key(entry), Pace(entry.requests_per_second)
-        self._reached = False
+        self._proxy, self._reached = connections.proxy_for(entry), False
         self._stop: NullbandError | None = None
 
     async def __aenter__(self) -> Self:
         entry = self.entry
-        direct = entry.loopback or urllib.request.proxy_bypass(entry.host)
         self._session = aiohttp.ClientSession(
             headers={"User-Agent": "nullband"},
             timeout=aiohttp.ClientTimeout(total=entry.timeout),
             connector=aiohttp.TCPConnector(limit=entry.concurrency),
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=None if direct else urllib.request.getproxies().get(entry.endpoint.split(":")[0]),
+            proxy=self._proxy,
         )
         return self
 
@@ -111,6 +110,10 @@ class Client:
             latency = round(1000 * (time.perf_counter() - started), 2)
             if isinstance(body.get("result"), dict) and body.get("success") is not False:
                 body = body["result"]  # Cloudflare's wrapper.
+            if status == 200 and (within := status_within(body, adapter.envelope)):
+                status = within
+                if body.get("usage"):
+                    self.budget.charge(body["usage"], len(data))
             if status == 200 and adapter.envelope in body:
                 cost = self.budget.charge(body.get("usage"), len(data))
                 served, kind = self._served(body.get("model")), headers.get("Content-Type", "")
@@ -126,7 +129,8 @@ class Client:
         # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
         headers = {"Content-Type": "application/json"}
         if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
+            bearer = entry.key_header == "Authorization"
+            headers[entry.key_header] = f"Bearer {self._key}" if bearer else self._key
         try:
             async with self._session.post(
                 entry.endpoint, data=data, headers=headers, allow_redirects=False
@@ -136,12 +140,8 @@ class Client:
                     received += chunk
                     if len(received) > limits.REPLY_BYTES:
                         raise Declined(f"the reply is over {limits.REPLY_BYTES // limits.MB} MB")
-        except aiohttp.ClientConnectorError as error:
-            why = "its certificate was refused" if isinstance(error, aiohttp.ClientSSLError) else ""
-            if self._reached and not why:
-                raise Transient("no connection") from None
-            problem = f"{entry.host} cannot be reached: {why or 'no connection could be made'}"
-            raise NullbandError(f"{problem}. Check base_url and run again.", UNANSWERED) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
+            raise connections.failure(error, entry, reached=self._reached) from None
         except TimeoutError:
             raise Transient(f"no reply within {entry.timeout:g} s") from None
         except (aiohttp.ClientError, OSError):

@@ -99,7 +99,7 @@ async def _make_calls(
         try:
             async with room:
                 reply = await client.send(call.adapter, call.payload)
-            return Observed(call, reply, call.adapter.parse(reply.body))
+            return Observed(call, reply, call.adapter.parse(reply.body, call.payload))
         except (Transient, Declined, InvalidAnswer) as error:
             return Observed(call, reply, fault=str(error))
 

@@ -13,10 +13,24 @@ from nullband.core.errors import UNANSWERED, NullbandError
 from nullband.models.adapters.adapter import REFUSED, Json
 from nullband.study.models import HttpModel
 
+PROXY_LOGIN = "Put your name and password in the proxy's address, in HTTPS_PROXY or HTTP_PROXY"
 _TOO_LONG = {"max_tokens_exceeded", "context_length_exceeded", "exceed_context_size_error"}
-_REFUSALS = {"refusal_error", "content_filter", "content_policy_violation", "invalid_prompt"}
+_REFUSALS = {
+    "refusal_error",
+    "content_filter",
+    "content_policy_violation",
+    "invalid_prompt",
+    "flagged_input",
+}
 _SPENT = {"billing_error", "key_spend_cap_reached", "insufficient_quota", "3036"}
-_PARAMETERS = {"logprobs", "top_logprobs", "max_tokens", "max_completion_tokens", "temperature"}
+_PARAMETERS = {"max_tokens", "max_completion_tokens", "temperature", "reasoning_effort"}
+_CHAT_REFUSALS = {
+    "top_logprobs": "lists fewer tokens than were asked for. Set body = { top_logprobs = 5 }",
+    "logprobs": "gives no log-probabilities for this model. On GPT-5.1 and later, set body = "
+    '{ reasoning_effort = "none" }. Otherwise choose another model, or kind = "chat_stated"',
+    "output limit": "reached the output limit before it answered. Raise max_completion_tokens "
+    "with body, or turn the model's reasoning off",
+}
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|invalid|no such|not a valid) model|model.{0,80}not (found|exist)"
 )
@@ -45,6 +59,8 @@ def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpMode
         return Declined("the input is too long for the model")
     if codes & _REFUSALS:
         return Declined(REFUSED)
+    if status == 402 and not codes & _SPENT and (wait := retry_after(headers)) is not None:
+        return Transient("HTTP 402: asked to wait", crowded=True, wait=wait)
     if codes & _SPENT or status == 402:
         problem = "the account has no credit or allowance left"
         return NullbandError(f"{problem} (HTTP {status}). Mend that and run again.", UNANSWERED)
@@ -58,9 +74,17 @@ def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpMode
             f"{entry.host} redirects (HTTP {status}), and redirects are not followed. Set "
             "base_url to the final address."
         )
+    if status == 407:
+        return NullbandError(f"the proxy wants a login (HTTP 407). {PROXY_LOGIN}.", UNANSWERED)
+    if entry.chat and status in (400, 403, 422):
+        for sign, problem in _CHAT_REFUSALS.items():
+            if sign in codes or sign in words:
+                return NullbandError(f"{entry.host} (HTTP {status}) {problem}.")
     if status in (401, 403):
         key = entry.key_variable
         remedy = f"Check the key in {key}." if key else "Name the key's variable with key_env."
+        if entry.host.endswith(".azure.com") and entry.key_header != "api-key":
+            remedy += ' An Azure API key needs key_header = "api-key".'
         return NullbandError(f"{entry.host} refused the key (HTTP {status}). {remedy}")
     if named := codes & _PARAMETERS:
         return NullbandError(
@@ -74,6 +98,22 @@ def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpMode
             f"(HTTP {status}). Check the entry's model, kind and base_url."
         )
     return Declined(f"HTTP {status}: the request was refused", specific=False)
+
+
+def status_within(body: Json, envelope: str) -> int | None:
+    """The status of an error that came in a 200. OpenRouter sends those once a model has begun."""
+    error = _choice_error(body) or (None if body.get(envelope) else body.get("error"))
+    if not error:
+        return None
+    code = error.get("code") if isinstance(error, dict) else None
+    return code if isinstance(code, int) and 400 <= code < 600 else 502
+
+
+def _choice_error(body: Json) -> object:
+    match body.get("choices"):
+        case [{"error": error}, *_]:
+            return error
+    return None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -95,10 +135,12 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 def _details(body: Json) -> tuple[set[str], str]:
     """The error's codes and its message, wherever this API puts them."""
     codes, words = set(), ""
-    for found in (body.get("detail"), body.get("error"), body.get("errors")):
+    for found in (body.get("detail"), body.get("error"), body.get("errors"), _choice_error(body)):
         for item in found if isinstance(found, list) else [found]:
             if isinstance(item, dict):
                 codes |= {str(item.get(key)) for key in ("error_type", "type", "code", "param")}
+                if isinstance(metadata := item.get("metadata"), dict):  # OpenRouter's.
+                    codes |= {str(metadata.get("error_type")), *metadata.keys() & _REFUSALS}
                 words += str(item.get("message", ""))[:500]
             elif isinstance(item, str):
                 words += item[:500]

@@ -1,5 +1,7 @@
 """A model that has answered stays as it is: its entry, its code, and its recorded answers."""
 
+from dataclasses import replace
+
 import orjson
 import polars as pl
 
@@ -10,16 +12,19 @@ from nullband.ledger.state import AnswerColumn
 from nullband.protocol.frozen import OpenRound
 from nullband.study import usercode
 from nullband.study.keys import without_keys
-from nullband.study.models import HttpModel, PythonModel, RecordedModel, identity
+from nullband.study.models import HttpModel, ModelEntry, PythonModel, RecordedModel, identity
 
 
 def model_record(round_: OpenRound, name: str) -> Record:
     """What the ledger records of a model as the study has it now."""
     entry = round_.settings.models[name]
     functions = [entry.function] if isinstance(entry, PythonModel) else []
-    return {
+    prompt: Record = {}
+    if isinstance(entry, HttpModel) and entry.chat and entry.prompt_format != 1:
+        prompt["prompt_format"] = entry.prompt_format  # A record without this field means 1.
+    return prompt | {
         "model": name,
-        "entry": digest(identity(entry))[:16],
+        "entry": digest(identity(entry) | prompt)[:16],
         "identity": identity(entry),
         "sources": usercode.fingerprints(round_.study.root, functions),
     }
@@ -34,12 +39,27 @@ def is_recorded_as_is(round_: OpenRound, name: str) -> bool:
     return (held.get("entry"), held.get("sources", {})) == (now["entry"], now["sources"])
 
 
-def require_same_model(round_: OpenRound, name: str) -> None:
+def as_begun(round_: OpenRound, name: str) -> ModelEntry:
+    """The entry to ask with. A chat model keeps the prompt that its first answer here had."""
+    entry, facts = round_.settings.models[name], round_.state.facts
+    if isinstance(entry, HttpModel) and entry.chat and name in facts.served:
+        return replace(entry, prompt_format=facts.models[name].get("prompt_format", 1))
+    return entry
+
+
+def require_same_model(round_: OpenRound, name: str, asking: ModelEntry | None = None) -> None:
+    """`asking` is the entry that is about to be used, if that is not the study's own."""
     change = _change(round_, name) if name in round_.state.facts.served else None
     require(
         not change,
         f"{change}. Put that back, and give the changed model a new name under [models].",
     )
+    if isinstance(begun := as_begun(round_, name), HttpModel):
+        require(
+            begun == (asking or round_.settings.models[name]),
+            "it began this round with another prompt, and two prompts cannot share a measurement. "
+            f"Set prompt_format = {begun.prompt_format} in its entry to go on.",
+        )
 
 
 def _change(round_: OpenRound, name: str) -> str | None:

@@ -11,6 +11,7 @@ from nullband.core.errors import NullbandError, require
 from nullband.study.keys import without_keys
 
 _LOOKS_PINNED = re.compile(r"\d+\.\d+\.\d+|\d{4}-?\d\d-?\d\d|@\w|[-:]v?\d+\.\d+$")
+_VERSIONED_BASE = re.compile(r"/v\d\w*/openai$")  # As Gemini's, which no /v1 follows.
 
 HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
 
@@ -51,6 +52,8 @@ class HttpModel:
     body: dict[str, Any] = field(default_factory=dict)
     omit: tuple[str, ...] = ()
     questions_per_request: int | None = None
+    key_header: Literal["Authorization", "api-key"] = "Authorization"
+    prompt_format: Literal[1, 2] = 2
 
     def __post_init__(self) -> None:
         require(self.model.strip(), "model is empty.")
@@ -97,7 +100,13 @@ class HttpModel:
     def endpoint(self) -> str:
         provider = PROVIDERS[self.kind]
         base = (self.base_url or provider.base_url).rstrip("/").removesuffix("/v1")
-        return self.url or base + provider.path
+        path = provider.path.removeprefix("/v1") if _VERSIONED_BASE.search(base) else provider.path
+        return self.url or base + path
+
+    @property
+    def chat(self) -> bool:
+        """Whether nullband writes a prompt for this model."""
+        return self.kind in ("chat_logprobs", "chat_stated")
 
     @property
     def host(self) -> str:

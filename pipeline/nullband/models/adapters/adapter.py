@@ -45,9 +45,12 @@ class Adapter(ABC):
         body = {"model": self.entry.model} | self._body(payload, [self, *others]) | self.entry.body
         return {key: value for key, value in body.items() if key not in self.entry.omit}
 
-    def parse(self, reply: Json) -> Parsed:
-        """Raises InvalidAnswer for anything that cannot be scored."""
+    def parse(self, reply: Json, payload: Redacted | None = None) -> Parsed:
+        """Raises InvalidAnswer for anything that cannot be scored. Given the `payload` that was
+        sent, that includes a reply to only a part of it."""
         try:
+            if payload and self._was_cut(reply, payload):
+                raise InvalidAnswer("the server cut the prompt to fit the model's context")
             return self._read(reply)
         except InvalidAnswer:
             raise
@@ -68,6 +71,9 @@ class Adapter(ABC):
 
     @abstractmethod
     def _read(self, reply: Json) -> Parsed: ...
+
+    def _was_cut(self, reply: Json, payload: Redacted) -> bool:
+        return False
 
     def _with_criteria(self) -> str:
         """For APIs that have no field for what yes and no mean."""

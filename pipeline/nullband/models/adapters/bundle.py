@@ -27,7 +27,7 @@ class Bundle:
         found: dict[str, Parsed | InvalidAnswer] = {}
         for name, adapter in self.adapters.items():
             try:
-                found[name] = adapter.parse(reply)
+                found[name] = adapter.parse(reply, payload)
             except InvalidAnswer as error:
                 found[name] = error
         return found

@@ -152,6 +152,30 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
     )
 
 
+def with_first_seal(index: pl.DataFrame, logs: Logs, case: str) -> pl.DataFrame | None:
+    """The index after the newest seal, if nothing else has ever happened to its case.
+
+    That is nearly every label of the page, and it needs none of the joins of `index_of`.
+    """
+    place = place_of(index, case)
+    if place is None or index["reached"][place] or index["answered"][place]:
+        return None
+    row = len(logs.seals) - 1
+    content, looked_at = logs.seals.take(pl.Series([row]), "content_key", "answers").row(0)
+    if content != logs.cases.take(index["case_row"].slice(place, 1), "content_key").item():
+        return None
+    changes = {"latest_row": row, "seal_row": row, "looked_at": looked_at}
+    changes |= {"sealed": True, "reached": True}
+    return pl.DataFrame(
+        [c.clone().scatter(place, changes[c.name]) if c.name in changes else c for c in index]
+    )
+
+
+def place_of(index: pl.DataFrame, case: str) -> int | None:
+    found = index["case_id"] == case
+    return found.arg_max() if found.any() else None
+
+
 def _last(rows: pl.DataFrame, size: int) -> pl.DataFrame:
     """The last row of each of the cases numbered 0 to `size` - 1, or nulls where it has none."""
     last = np.full(size, -1)

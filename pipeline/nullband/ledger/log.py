@@ -4,6 +4,7 @@ Long stretches are held as Parquet, and only the columns that are asked for are 
 million cases take little memory, and a checkpoint is these bytes written out.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -39,6 +40,7 @@ class Log:
         self._starts = [0]  # The first row of each packed stretch, and then of the recent rows.
         self._recent = self._frame(0, lambda _: [])
         self._waiting: list[Record] = []
+        self._unpacked: tuple[int, dict[str, pl.Series]] = (-1, {})
 
     def __len__(self) -> int:
         return self._starts[-1] + self._recent.height + len(self._waiting)
@@ -62,6 +64,8 @@ class Log:
     def take(self, rows: pl.Series, *columns: str) -> pl.DataFrame:
         """Those rows, in that order. A null gives a row of nulls."""
         self._settle()
+        if len(rows) == 1:
+            return self._one(rows[0], columns)
         starts = np.array(self._starts)
         numbers = rows.drop_nulls().to_numpy()
         if len(numbers) == len(rows) == len(self) and (np.diff(numbers.astype(int)) == 1).all():
@@ -103,6 +107,22 @@ class Log:
             self._packed.append(data)
             self._starts.append(self._starts[-1] + size)
 
+    def _one(self, row: int | None, columns: Sequence[str]) -> pl.DataFrame:
+        """The page reads neighbouring rows one by one, so their stretch stays unpacked."""
+        if row is None:
+            return self._recent[list(columns)].clear(1)
+        stretch = bisect_right(self._starts, row) - 1
+        if stretch == len(self._packed):
+            held = self._recent[list(columns)]
+        else:
+            number, known = self._unpacked
+            known = known if number == stretch else {}
+            if lacking := [name for name in columns if name not in known]:
+                known = known | self._unpack([stretch], lacking).to_dict()
+                self._unpacked = stretch, known
+            held = pl.DataFrame([known[name] for name in columns])
+        return held.slice(row - self._starts[stretch], 1)
+
     def _unpack(self, stretches: Sequence[int], columns: Sequence[str]) -> pl.DataFrame:
         """Those stretches, end to end. The recent rows count as the last stretch."""
         recent = self._recent.select(columns)
@@ -134,6 +154,10 @@ class Log:
         for name, field in self._fields.items():
             values = values_of(field.source or name)
             values = list(map(field.convert, values)) if field.convert else values
+            if size == 1:  # As for each label of the page, where a query per column would be felt.
+                value = field.default if values[0] in (None, "") else values[0]
+                columns.append(pl.Series(name, [value], field.type))
+                continue
             column = pl.Series(name, values, field.type)
             if field.type == pl.String and column.null_count() < len(column):
                 column = column.replace("", None)

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nullband.core.columns import among, first_of_each
-from nullband.ledger.index import Logs, index_of
+from nullband.ledger.index import Logs, index_of, place_of, with_first_seal
 from nullband.ledger.records import FROM_ROUND, Record
 from nullband.ledger.veil import unveiled
 
@@ -67,7 +68,7 @@ class State:
     def __init__(self, round_name: str, facts: Facts | None = None) -> None:
         self.round, self.facts, self._logs = round_name, facts or Facts(), Logs()
         self._index: pl.DataFrame | None = None
-        self._outdated: set[str] = set()
+        self._outdated: list[Record] = []
 
     # Questions about the round.
 
@@ -127,7 +128,10 @@ class State:
     ) -> pl.DataFrame:
         """`case_id` and those columns, in the draw's order."""
         index = self._current()
-        if ids is not None:
+        if ids is not None and len(ids) == 1:
+            place = place_of(index, next(iter(ids)))
+            index = index.clear() if place is None else index.slice(place, 1)
+        elif ids is not None:
             wanted = ids if isinstance(ids, pl.Series) else pl.Series(list(ids), dtype=pl.String)
             index = index.filter(among(index["case_id"], wanted))
         index = index if where is None else index.filter(where)
@@ -183,7 +187,7 @@ class State:
         """The cases that have been drawn again, sealed or skipped since."""
         logs = (self._logs.cases, self._logs.seals, self._logs.skips)
         grown = ((log, start) for log, start in zip(logs, mark, strict=True) if len(log) > start)
-        rows = (log.take(pl.int_range(start, len(log), eager=True), "case") for log, start in grown)
+        rows = (log.take(pl.Series(np.arange(start, len(log))), "case") for log, start in grown)
         return {case for found in rows for case in found["case"]}
 
     # For the ledger itself.
@@ -259,19 +263,28 @@ class State:
         if "block" in record or len(self._outdated) >= _PATCH_UP_TO:
             self._index = None
         elif self._index is not None:
-            self._outdated.add(record["case"])
+            self._outdated.append(record)
 
     def _current(self) -> pl.DataFrame:
         """After a few labels, only those cases' rows are worked out again."""
         if self._index is None:
             self._index = index_of(self._logs).with_row_index("position").rechunk()
         elif self._outdated:
-            patch = index_of(self._logs, list(self._outdated))
-            at = self._index["first_row"].search_sorted(patch["first_row"])
-            changed = (self._index[c.name].clone().scatter(at, c) for c in patch.drop("case_id"))
-            self._index = self._index.with_columns(changed)
+            self._index = self._patched(self._index)
         self._outdated.clear()
         return self._index
+
+    def _patched(self, index: pl.DataFrame) -> pl.DataFrame:
+        first, *others = self._outdated
+        if first["kind"] == "seal" and not others:
+            quick = with_first_seal(index, self._logs, first["case"])
+            if quick is not None:
+                return quick
+        patch = index_of(self._logs, {record["case"] for record in self._outdated})
+        at = index["first_row"].search_sorted(patch["first_row"])
+        return index.with_columns(
+            index[c.name].clone().scatter(at, c) for c in patch.drop("case_id")
+        )
 
 
 def _source(name: str) -> tuple[str, str, str]:

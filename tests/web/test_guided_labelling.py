@@ -5,6 +5,7 @@ import re
 
 import duckdb
 import polars as pl
+from playwright.sync_api import expect
 from scipy.stats import spearmanr
 
 from nullband.web.labelling.session import Move, Session
@@ -103,3 +104,14 @@ def test_nothing_that_a_labeller_can_reach_holds_an_unsealed_score(project, null
     # A cutoff is the score of some case, and nothing says of which.
     cutoffs = {f"{row['cutoff']:.9f}" for row in project.table("guided_rungs")}
     assert found - cutoffs == sealed - cutoffs
+
+
+def test_the_page_counts_down_from_the_budget_and_then_says_to_stop(project, nullband, page):
+    guided(project, sample=30).run()
+    page.goto(nullband.serve("label", "first", study=project).url)
+    expect(page.locator("#progress")).to_contain_text("0 of 30 · at most 30 to go")
+    page.keyboard.press("y")
+    expect(page.locator("#progress")).to_contain_text("1 of 30 · at most 29 to go")
+    label_on_page(project, names=("",))
+    page.reload()
+    expect(page.locator("#finished-title")).to_contain_text("You can stop")

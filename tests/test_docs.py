@@ -50,11 +50,10 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     assert "generated" in nullband("demo").out
     monkeypatch.chdir("demo")
     pilot, main = nullband("run", "--json").json
-    assert (pilot["verdict"], main["verdict"], main["n"]) == (
-        "no_answer_yet",
-        "miscalibrated",
-        1200,
-    )
+    assert (pilot["clearance"], main["clearance"], main["n"]) == ("not_yet", "certified", 400)
+    assert main["verdict"] == "miscalibrated"
+    [(_, shown)] = [block for block in blocks("text", PAGES[0]) if "main · bayes" in block[1]]
+    assert shown in nullband("run", "main").out
     sent = nullband("preview", "main", "--json").json["payloads"]
     assert {tuple(payload) for payload in sent} == {("claim", "source_shape")}
     assert "[EMAIL]" in str(sent) and "@" not in str(sent)

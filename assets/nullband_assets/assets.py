@@ -14,7 +14,7 @@ import dagster as dg
 
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger
-from nullband.results.pages import PANEL, headline
+from nullband.results.pages import PANEL, clearances, headline
 from nullband.stages import answers as asking
 from nullband.stages import cases as drawing
 from nullband.stages import corpus as reading
@@ -134,14 +134,19 @@ def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator
     specs=table_specs(RESULTS, deps=["judgements", "null_band"], group="result_tables"),
     partitions_def=rounds,
     can_subset=True,
+    check_specs=_check("may_act_alone", "verdicts", "Some model has a certified cutoff."),
 )
 @step
-def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
+def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """The result tables are always written together, so that they never disagree."""
     told = run_stage(context, study, "verdicts")
     said, diagrams = headline(study.load(), context.partition_key)
-    shown = {"verdict": dg.MetadataValue.text(said)} | {k: image(v) for k, v in diagrams.items()}
+    answer, certified = clearances(study.load(), context.partition_key)
+    shown: Metadata = {"clearance": dg.MetadataValue.text(answer)}
+    shown |= {"verdict": dg.MetadataValue.text(said)} | {k: image(v) for k, v in diagrams.items()}
     yield from table_results(context, study, RESULTS, shown | told)
+    if context.selected_asset_check_keys:
+        yield dg.AssetCheckResult(passed=certified, severity=WARN, description=answer)
 
 
 @dg.asset(

@@ -3,13 +3,14 @@
 import csv
 import sys
 import webbrowser
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nullband.core.errors import require
+from nullband.core.errors import NullbandError, require
 from nullband_cli import outputs
 from nullband_cli.terminal import (
     JsonOption,
@@ -41,7 +42,7 @@ def report(
     """Open a round's panel, or write one that is fit to publish."""
     from nullband.core.files import write_file
     from nullband.facts.freshness import panel_warning
-    from nullband.results.pages import anonymised, panel_path
+    from nullband.results.pages import anonymised, clearances, panel_path
     from nullband.study.study import Study
 
     loaded = Study.load(study)
@@ -57,6 +58,8 @@ def report(
         warn("The question and its options stay: read them, and your vendor's terms on publishing.")
         return
     path = panel_path(loaded, name)
+    with suppress(NullbandError):  # A panel can outlive its tables.
+        warn(clearances(loaded, name)[0])  # Standard output holds only the path, for scripts.
     if out:
         out = outputs.PANEL.at(out)
         write_file(out, path.read_bytes())

@@ -43,7 +43,7 @@ def run(
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Seal labels, ask the models and print the verdicts."""
+    """Seal labels, ask the models and print whether each may act alone."""
     from nullband.facts.freshness import is_fresh
     from nullband.study.study import Study
 
@@ -62,7 +62,8 @@ def run(
 
 
 def _print_verdicts(study: "Study", names: list[str], as_json: bool) -> None:
-    from nullband.report.facts import cautions
+    from nullband.report.facts import cautions, is_guided
+    from nullband.report.names import GUIDED
     from nullband.report.text import round_summary
     from nullband.results.pages import PANEL, round_tables
 
@@ -74,6 +75,8 @@ def _print_verdicts(study: "Study", names: list[str], as_json: bool) -> None:
             say("\n" * (name != names[0]) + round_summary(tables))
             say(f"Panel: {shown(study.reports(name) / PANEL)}")
             say(f"Ledger head: {tables['rounds'][0]['ledger_head']}")
+        elif is_guided(tables):
+            warn(f"{name}: {GUIDED}")
         for caution in cautions(tables):
             warn(f"{name}: {caution}")
     if as_json:
@@ -95,7 +98,8 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
     """Show where each round stands, and its next step."""
     from nullband.facts.status import status as status_of
     from nullband.report.columns import columns
-    from nullband.report.numbers import whole
+    from nullband.report.names import CLEARANCES, GUIDED
+    from nullband.report.numbers import NONE, whole
     from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []
@@ -107,9 +111,14 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
     if as_json:
         say_json(rows)
     elif rows:
-        table = [["round", *(key.replace("_", " ") for key in _STATUS_COLUMNS), "next"]]
-        table += [[r["round"], *(whole(r[k]) for k in _STATUS_COLUMNS), r["next"]] for r in rows]
-        say("\n".join(columns(table, right=range(1, len(_STATUS_COLUMNS) + 1))))
+        table = [["round", "acts alone", *(k.replace("_", " ") for k in _STATUS_COLUMNS), "next"]]
+        for row in rows:
+            answer = CLEARANCES.get(row["clearance"] or "", NONE).lower()
+            counts = (whole(row[key]) for key in _STATUS_COLUMNS)
+            table.append([row["round"], answer, *counts, row["next"]])
+        say("\n".join(columns(table, right=range(2, len(_STATUS_COLUMNS) + 2))))
+        for row in (row for row in rows if row["draw"] == "guided"):
+            say(f"{row['round']}: {GUIDED}")
         for row in (row for row in rows if row["next_try"]):
             say(
                 f"{row['round']}: asking will be try {row['next_try']} of its model, at level "

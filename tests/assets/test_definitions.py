@@ -49,12 +49,14 @@ def test_checks_and_metadata_show_the_round(project, vendor):
             "ledger_intact": True,
             "nothing_unanswered": False,
             "no_broken_seals": False,
+            "may_act_alone": False,
         }
         [shown] = [
             m.metadata
             for m in result.asset_materializations_for_node("verdicts")
             if "verdict" in m.metadata
         ]
+        assert shown["clearance"].value.startswith("m: Not yet. It may not act alone")
         assert "NO ANSWER YET" in shown["verdict"].value
         assert "data:image/png;base64," in shown["reliability of m"].value
         assert materialise(project, instance, "bins").success

@@ -32,7 +32,7 @@ def test_each_slider_shows_the_python_figures(page, tmp_path):
     (path := tmp_path / "panel.html").write_text(assess(p, y).to_html(), "utf-8")
     load(page, path)
     for share, upper, lower in ((0, 68, 7), (35, 90, 30)):
-        for name, value in (("review", share), ("upper", upper), ("lower", lower)):
+        for name, value in (("review", share), ("upper", upper), ("lower", lower + 1)):
             page.locator(f"[name={name}]").fill(str(value))
         kept, accept, reject = 1202 - 1202 * share // 100, p >= upper / 100, p <= lower / 100
         risk = plain.risks(np.abs(p - 0.5), (p >= 0.5) != y)[kept - 1]
@@ -141,7 +141,7 @@ def test_the_workbench_takes_a_paste_a_file_and_an_example(nullband, page, tmp_p
 
 def test_a_page_fails_on_a_column_that_its_row_lacks():
     verdict = assess([0.2, 0.9], [0, 1]).to_dict() | {"model": "m", "served_model": "m-1"}
-    tables = {"rounds": [{"sealed": 2}], "verdicts": [verdict]}
+    tables = {"rounds": [{"sealed": 2, "draw": "random"}], "verdicts": [verdict]}
     assert "m (m-1)" in index_page({"first": tables})
     verdict["modle"] = verdict.pop("model")
     with pytest.raises(UndefinedError, match="model"):

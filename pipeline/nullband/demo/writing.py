@@ -15,7 +15,7 @@ from nullband.protocol.frozen import OpenRound
 from nullband.report.sheets import csv_sheet
 from nullband.study.study import STUDY_FILE, Study
 
-NOTES, TRAINING_NOTES = 1600, 600
+NOTES, TRAINING_NOTES = 800, 600
 
 
 def write_template(root: Path) -> Path:

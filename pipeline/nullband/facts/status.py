@@ -13,6 +13,7 @@ from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import is_biased, measurements
 from nullband.protocol.tries import next_tries
 from nullband.protocol.waiting import waiting_cases
+from nullband.schemas import Tables, VerdictRow
 from nullband.store.parquet import read_tables
 from nullband.study.study import Study
 
@@ -20,10 +21,15 @@ from nullband.study.study import Study
 class Status(TypedDict):
     """`answered` counts the cases that any model has answered, and `missing` is the verdict's.
 
+    `clearance` is the best of the round's models, and null unless its results are up to date.
+
     `next_try` and its level are what asking the round's new models would cost.
     """
 
     round: str
+    clearance: str | None
+    labels_missing: int | None
+    draw: str
     drawn: int
     gated: int
     sealed: int
@@ -43,8 +49,13 @@ def status(study: Study, name: str) -> Status:
     round_, fresh = OpenRound.of(study, name), is_fresh(study, name)
     state, counts = round_.state, case_counts(round_)
     planned = min(next_tries(round_), key=lambda own: own.level, default=None)
+    verdicts = _verdicts(round_) if fresh else None
+    best = min(verdicts or [], key=_distance, default=None)
     row = Status(
         round=name,
+        clearance=best["clearance"] if best else None,
+        labels_missing=best["labels_missing"] if best and not best["barred_by"] else None,
+        draw=round_.settings.draw,
         drawn=counts["drawn"],
         gated=counts["gated"],
         sealed=counts["sealed"],
@@ -54,7 +65,7 @@ def status(study: Study, name: str) -> Status:
         exposed=counts["exposed"],
         answered=state.count(pl.col("answered")),
         failed=sum(state.failures(model).height for model in state.facts.models),
-        missing=_cases_missing(round_, fresh),
+        missing=_cases_missing(round_, verdicts),
         next_try=planned.number if planned else None,
         next_try_level=planned.level if planned else None,
         next="",
@@ -62,11 +73,21 @@ def status(study: Study, name: str) -> Status:
     return row | {"next": _next_step(round_, row, fresh)}
 
 
-def _cases_missing(round_: OpenRound, fresh: bool) -> int | None:
+def _verdicts(round_: OpenRound) -> list[VerdictRow] | None:
     with suppress(NullbandError):
-        if fresh:
-            verdicts = read_tables(round_.study, round_.name, ["verdicts"])["verdicts"]
-            return max((v["cases_missing"] or 0 for v in verdicts if v["n"]), default=None)
+        tables: Tables = read_tables(round_.study, round_.name, ["verdicts"])
+        return tables["verdicts"]
+    return None
+
+
+def _distance(v: VerdictRow) -> tuple[int, int]:
+    """How far a model is from acting alone."""
+    return ("certified", "not_yet", "out_of_reach").index(v["clearance"]), v["labels_missing"] or 0
+
+
+def _cases_missing(round_: OpenRound, verdicts: list[VerdictRow] | None) -> int | None:
+    if verdicts is not None:
+        return max((v["cases_missing"] or 0 for v in verdicts if v["n"]), default=None)
     from nullband.stats.measurement import read_whole
 
     found = [] if is_biased(round_) else [m for m in measurements(round_) if m.judgements.height]
@@ -88,6 +109,7 @@ def _next_step(round_: OpenRound, row: Status, fresh: bool) -> str:
         return f"nullband run {name}"
     if row["to_label"]:
         return f"nullband label {settings.labels_from or name}"
-    if row["missing"] and settings.sample:
-        return f"raise sample in [rounds.{name}] by about {row['missing']:,}, or start a new round"
+    settled = row["clearance"] in ("certified", "out_of_reach") or settings.draw == "guided"
+    if not settled and settings.sample and (more := row["labels_missing"] or row["missing"]):
+        return f"raise sample in [rounds.{name}] by about {more:,}, or start a new round"
     return f"nullband report {name}"

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from nullband.core.rows import of_measurement
-from nullband.report import facts, words
+from nullband.report import clearance, facts, words
+from nullband.report.names import GUIDED
 from nullband.report.numbers import error_and_band, fixed, span
 from nullband.schemas import Tables
 
@@ -21,7 +22,7 @@ _NUMBERED = {
     "earlier_round": "no.",
 }
 _DROPPED = ("requested_model", "wording", "labellers", "fields", "ruler")
-_FREE_TEXT = ("question", "label", "answer", "value", "decision")
+_FREE_TEXT = ("question", "label", "answer", "value", "decision", "option")
 _URL = r"\b(?:\w+://|www\.)\S+|\S+@\S+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|ai|io)\b\S*"
 
 
@@ -57,13 +58,21 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
     return cast(Tables, cleaned)
 
 
+def _plain(text: str) -> str:
+    """On one line, and with nothing that Markdown would act on."""
+    return re.sub(r"([\\`*_<>\[\]|#&])", r"\\\1", " ".join(text.split()))
+
+
 def markdown_summary(tables: Tables) -> str:
     [round_] = tables["rounds"]
-    question = re.sub(r"([\\`*_<>\[\]|#&])", r"\\\1", " ".join(round_["question"].split()))
+    question = _plain(round_["question"])
     lines = [f"# {TITLE}", "", f"Question: {question}", ""]
+    lines += [GUIDED, ""] * facts.is_guided(tables)
     for v in tables["verdicts"]:
         own = of_measurement(tables, v)
-        lines += [f"## {v['model'].capitalize()}: {words.HEADLINES[v['verdict']].lower()}", ""]
+        lines += [f"## {v['model'].capitalize()}: {clearance.headline(v).lower()}", ""]
+        lines += [_plain(" ".join(clearance.paragraphs(v, own))), ""]
+        lines += [f"### Calibration: {words.HEADLINES[v['verdict']].lower()}", ""]
         lines += [" ".join(words.sentences(v)), ""]
         if not v["n"]:
             continue
@@ -77,7 +86,7 @@ def markdown_summary(tables: Tables) -> str:
         ]
         lines += [
             "",
-            " ".join([words.agreement(v), *words.certified(v, own), *words.inversions(own)]),
+            " ".join([words.agreement(v), *words.inversions(own)]),
             "",
         ]
     return "\n".join(

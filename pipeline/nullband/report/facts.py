@@ -10,6 +10,10 @@ from nullband.schemas import Tables
 from nullband.stats.planning import FEWEST_CASES
 
 
+def is_guided(tables: Tables) -> bool:
+    return any(row["draw"] == "guided" for row in tables.get("rounds", []))
+
+
 def no_verdict(tables: Tables) -> str:
     """Why a round has no measurement."""
     [facts] = tables["rounds"]
@@ -26,6 +30,8 @@ def no_verdict(tables: Tables) -> str:
         return "No case is drawn."
     if not tables["models"]:
         return f"{count(facts['sealed'], 'label')} sealed. No model is measured in this round."
+    if not facts["sealed"] and is_guided(tables):
+        return f"No label is sealed yet. Once the pool is scored, go on with: nullband label {name}"
     if not facts["sealed"]:
         return f"No label is sealed yet, so no model was asked. Start with: nullband label {name}"
     return f"{count(facts['sealed'], 'label')} sealed, and no answer to measure yet."
@@ -149,8 +155,9 @@ def limits(tables: Tables) -> Iterator[str]:
         if facts["variants"] > 1:
             tried = f"{facts['variants']} models or wordings were tried on these labels"
             yield f"{tried}, and the cutoffs' bounds are corrected for that."
-        if tables["verdicts"] and not facts["one_look"]:
+        if tables["verdicts"] and not facts["one_look"] and not is_guided(tables):
+            walks = any(v["cutoff_method"] == "walk" for v in tables["verdicts"])
             yield (
                 "The round is unfinished, was run before it was finished, or was enlarged, so its "
-                "bounds pay for 20 looks."
+                f"bounds pay for {'looking more than once' if walks else '20 looks'}."
             )

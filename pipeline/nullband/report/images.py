@@ -1,18 +1,21 @@
 """Charts as SVG and PNG, drawn offline."""
 
+import html
 import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from xml.etree import ElementTree
 
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
 from nullband.core.rows import of_measurement
-from nullband.report import charts
+from nullband.report import charts, clearance, facts
 from nullband.schemas import Tables, VerdictRow
 
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+_LINE = 18
 _TYPE = {
     "labelFontSize": 12,
     "titleFontSize": 12,
@@ -57,6 +60,25 @@ def png(drawing: str) -> bytes:
     return vl_convert.svg_to_png(drawing, scale=2)
 
 
+def titled(drawing: str, v: VerdictRow, own: Tables) -> str:
+    """A chart that travels without its panel carries the clearance above it."""
+    lines = [f"May it act alone? {clearance.headline(v)}."]
+    lines += ["Guided round: this chart rests on the random share alone."] * facts.is_guided(own)
+    root = ElementTree.fromstring(drawing)
+    top = _LINE * len(lines) + _LINE // 2
+    width, height = max(float(root.attrib["width"]), charts.WIDTH), float(root.attrib["height"])
+    texts = "".join(
+        f'<text x="6" y="{_LINE * number}">{html.escape(line)}</text>'
+        for number, line in enumerate(lines, 1)
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height + top:g}">'
+        '<rect width="100%" height="100%" fill="white"/>'
+        f'<g font-family="{_FONT}" font-size="13" font-weight="600" fill="{charts.INK}">{texts}</g>'
+        f'<g transform="translate(0 {top})">{drawing}</g></svg>'
+    )
+
+
 def measurement_charts(v: VerdictRow, own: Tables) -> dict[str, str]:
     """Each chart that this measurement has rows for."""
     drawn = {name: svg(draw, v, own) for name, (table, draw) in _CHARTS.items() if own.get(table)}
@@ -73,6 +95,8 @@ def chart_files(tables: Tables) -> dict[str, bytes]:
         slug = re.sub(r"[^a-z0-9_-]+", "-", v["model"].lower()).strip("-")[:60] or "model"
         slugs.append(slug)
         slug += f".{slugs.count(slug)}" if slugs.count(slug) > 1 else ""
-        for name, drawing in measurement_charts(v, of_measurement(tables, v)).items():
+        own = of_measurement(tables, v)
+        for name, chart in measurement_charts(v, own).items():
+            drawing = titled(chart, v, own)
             files |= {f"{slug}.{name}.svg": drawing.encode(), f"{slug}.{name}.png": png(drawing)}
     return files

@@ -29,6 +29,16 @@ def at_least(bound: float | None) -> str:
     return NONE if bound is None else f"{int(1000 * bound + 1e-9) / 10:.1f}%"
 
 
+def exact(cutoff: float, fewest_places: int = 0) -> str:
+    """A cutoff to all nine decimals that it is compared at, since a rounded one is another cutoff.
+
+    >>> exact(0.999973), exact(1 - 0.32), exact(1.0), exact(0.8, 2)
+    ('0.999973', '0.68', '1', '0.80')
+    """
+    units, _, places = f"{cutoff:z.9f}".partition(".")
+    return f"{units}.{places.rstrip('0').ljust(fewest_places, '0')}".rstrip(".")
+
+
 def whole(value: float | None) -> str:
     return NONE if value is None else f"{value:,.0f}"
 

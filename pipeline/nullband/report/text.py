@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from nullband.core.rows import of_measurement
-from nullband.report import facts, words
+from nullband.report import clearance, facts, words
 from nullband.report.columns import columns
+from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
 from nullband.schemas import RoundRow, Tables, VerdictRow
 
@@ -18,12 +19,11 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
     """The full reading of one set of pairs, on about one screen."""
     [v] = tables["verdicts"]
     blocks = [
-        _verdict(title, v, None),
+        _clearance(title, v, tables),
+        _verdict(v, None),
         columns([(f"{_MARKS[state]} {name}", state, why) for name, state, why in words.hurdles(v)]),
         _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v)]),
-        _wrapped(
-            [words.review(tables, v["signal"]), _buckets(v, tables), *words.certified(v, tables)]
-        ),
+        _wrapped([words.review(tables, v["signal"]), _buckets(v, tables)]),
         _subgroups(tables),
         _wrapped([*words.inversions(tables), *words.warnings(v, tables), *notes]),
     ]
@@ -31,15 +31,18 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
 
 
 def round_summary(tables: Tables) -> str:
-    """Each measurement's verdict, and then what there is to say about the round."""
+    """Each measurement's clearance and verdict, and then what there is to say about the round."""
     [round_] = tables["rounds"]
     name, blocks = round_["round"], []
     for v in tables["verdicts"]:
         own = of_measurement(tables, v)
-        said = [*words.certified(v, own), *words.inversions(own)] if v["n"] else []
+        said = words.inversions(own) if v["n"] else []
         title = f"{name} · {measurement_name(v, tables)}"
-        blocks.append(_verdict(title, v, round_) + _wrapped([*said, *words.warnings(v, own)]))
-    blocks = blocks or [[f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables)])]]
+        blocks.append(_clearance(title, v, own))
+        blocks.append(_verdict(v, round_) + _wrapped([*said, *words.warnings(v, own)]))
+    blocks = blocks or [
+        [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])]
+    ]
     about = [*facts.gate_audits(tables), *facts.labellings(tables), *facts.teachers(tables)]
     blocks.append(_wrapped([*about, facts.cleanup(tables) if round_["sealed"] else None]))
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -51,13 +54,23 @@ def measurement_name(v: VerdictRow, tables: Tables) -> str:
     return f"{v['model']} ({v['served_model']})" if several else v.get("model") or ""
 
 
-def _verdict(title: str, v: VerdictRow, round_: RoundRow | None) -> list[str]:
-    headline = f"{title}   {words.HEADLINES[v['verdict']].upper()}"
+def _clearance(title: str, v: VerdictRow, own: Tables) -> list[str]:
+    headline = f"{title}   {CLEARANCES[v['clearance']].upper()}"
+    return [headline, *_wrapped([*clearance.paragraphs(v, own), _guided(own)])]
+
+
+def _guided(tables: Tables) -> str | None:
+    return GUIDED if facts.is_guided(tables) else None
+
+
+def _verdict(v: VerdictRow, round_: RoundRow | None) -> list[str]:
+    headline = f"Calibration   {words.HEADLINES[v['verdict']].upper()}"
     return [headline, *_wrapped([*words.sentences(v), words.next_step(v, round_)])]
 
 
 def _wrapped(sentences: Iterable[str | None]) -> list[str]:
-    return [line for text in filter(None, sentences) for line in textwrap.wrap(text, WIDTH)]
+    wrap = textwrap.TextWrapper(WIDTH, break_on_hyphens=False).wrap  # A flag stays in one piece.
+    return [line for text in filter(None, sentences) for line in wrap(text)]
 
 
 def _baselines(tables: Tables) -> list[str]:
@@ -78,7 +91,7 @@ def _buckets(v: VerdictRow, tables: Tables) -> str:
         f"{whole(row['errors'])} wrong"
         for row in tables["buckets"]
     ]
-    return f"Buckets: {'; '.join(parts)}."
+    return f"Buckets, with no promise: {'; '.join(parts)}."
 
 
 def _subgroups(tables: Tables) -> list[str]:

@@ -2,8 +2,7 @@
 
 from nullband.core.errors import count, some
 from nullband.core.rows import where
-from nullband.report.numbers import about, at_least, error_and_band, fixed, percent, span, whole
-from nullband.report.production import blanket
+from nullband.report.numbers import about, error_and_band, exact, fixed, percent, span, whole
 from nullband.schemas import BinRow, RoundRow, Tables, TryRow, VerdictRow
 from nullband.stats.planning import FEWEST_CASES
 from nullband.stats.verdict import FEWEST_BINS, too_many_lost
@@ -29,16 +28,12 @@ SIGNALS = {
     "vendor": "stated confidence",
 }
 _FEWEST_DISAGREEMENTS = 10
-_BARRED = {
-    "lost_cases": "too many cases are lost",
-    "does_not_discriminate": "the model does not discriminate, so treating every case alike, such "
-    "as accepting everything, would do as well",
-    "pilot": "a pilot gives every figure and no certificate, and so costs no try",
-}
 
 
 def sentences(v: VerdictRow) -> list[str]:
     """The verdict. The first sentence always holds the error with its band."""
+    if not v["n"] and v.get("cutoff_method") == "guided":
+        return ["No case of the random share is measured, so there is no calibration figure."]
     if not v["n"]:
         return ["No case could be measured: every one failed or left the measurement."]
     said = [
@@ -67,7 +62,10 @@ def sentences(v: VerdictRow) -> list[str]:
 
 
 def next_step(v: VerdictRow, facts: RoundRow | None) -> str | None:
-    """How many cases are missing, or why more labels cannot help."""
+    """How many cases the calibration verdict lacks, or why more labels cannot help."""
+    if facts and facts["draw"] == "guided":
+        unsettled = v.get("cases_missing") or too_many_lost(v["lost_share"])
+        return "Settling this takes a round that is drawn at random." if unsettled else None
     if too_many_lost(v["lost_share"]):
         why = "skipped, unlabelled, unanswered, broken or exposed" if facts else "blank or invalid"
         return (
@@ -159,31 +157,12 @@ def review(own: Tables, signal: str) -> str:
 
 def cut(side: str, cutoff: float, v: VerdictRow) -> str:
     signal = "p" if v["question_type"] == "truth" else SIGNALS[v["signal"]]
-    return f"{side} at {signal} {'≤' if side == 'reject' else '≥'} {cutoff:.4g}"
-
-
-def certified(v: VerdictRow, own: Tables) -> list[str]:
-    tried = where(own["cutoffs"], method=v["cutoff_method"])
-    said = [
-        f"Certified: {cut(row['side'], row['cutoff'], v)} takes {percent(row['share'])} of cases, "
-        f"and at least {at_least(row['lower_bound'])} of those are right."
-        for row in where(tried, certified=True)
-    ]
-    said += [
-        blanket(row["side"])
-        for row in where(tried, certified=True)
-        if (row["blanket_bound"] or 0) >= v["target"] or row["share"] == 1
-    ]
-    best = max((row["lower_bound"] or 0 for row in tried), default=0)
-    why = f"the best lower bound is {at_least(best)}" if best else "too few cases pass one"
-    why = _BARRED.get(v["barred_by"] or "", why)
-    said = said or [f"No cutoff is certified at {percent(v['target'])} right: {why}."]
-    return said + earlier_tries(v, own.get("tries", []))
+    return f"{side} at {signal} {'≤' if side == 'reject' else '≥'} {exact(cutoff)}"
 
 
 def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
     """What this measurement paid for, and what the other models on its labels add to the risk."""
-    if not earlier or v["try_number"] is None:
+    if not earlier or v.get("try_number") is None:
         return []
 
     def named(rows: list[TryRow]) -> str:

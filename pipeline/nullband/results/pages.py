@@ -5,6 +5,9 @@ from pathlib import Path
 from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
+from nullband.report import clearance
+from nullband.report.facts import is_guided
+from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary
 from nullband.store.lineage import FACTS, READS, RESULTS
 from nullband.store.parquet import read_tables
@@ -40,18 +43,29 @@ def draw(study: Study, name: str) -> int:
 
 
 def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
-    """The round's verdicts in words, and each one's reliability diagram as PNG."""
+    """The round's clearances and verdicts in words, and each one's reliability diagram as PNG."""
     from nullband.report import charts, images
 
-    tables = read_tables(study, name, (*RESULTS, *FACTS), _MOST_ROWS)
-    diagrams = {
-        f"reliability of {measurement_name(v, tables)}": images.png(
-            images.svg(charts.reliability, v, of_measurement(tables, v))
-        )
-        for v in tables["verdicts"]
-        if v["n"]
-    }
+    tables, diagrams = read_tables(study, name, (*RESULTS, *FACTS), _MOST_ROWS), {}
+    for v in (v for v in tables["verdicts"] if v["n"]):
+        own = of_measurement(tables, v)
+        drawing = images.titled(images.svg(charts.reliability, v, own), v, own)
+        diagrams[f"reliability of {measurement_name(v, tables)}"] = images.png(drawing)
     return round_summary(tables), diagrams
+
+
+def clearances(study: Study, name: str) -> tuple[str, bool]:
+    """A line on whether each model may act alone, and whether any may."""
+    tables = read_tables(study, name, ("verdicts", "cutoffs", "rounds"))
+    lines = [
+        f"{measurement_name(v, tables)}: {CLEARANCES[v['clearance']]}. "
+        + clearance.answer(v, of_measurement(tables, v))
+        for v in tables["verdicts"]
+    ]
+    lines = (lines or ["No model is measured, so none is certified."]) + [GUIDED] * is_guided(
+        tables
+    )
+    return "\n".join(lines), any(v["clearance"] == "certified" for v in tables["verdicts"])
 
 
 def panel_path(study: Study, name: str) -> Path:

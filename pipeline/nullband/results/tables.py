@@ -6,13 +6,20 @@ import polars as pl
 from nullband.core.rows import Row
 from nullband.results import simulations
 from nullband.results.inputs import Measurement
+from nullband.stats.accepted import cluster_count, with_accepted
 from nullband.stats.answers import Judged
 from nullband.stats.band import Calibration
 from nullband.stats.judgements import for_bounds, trials_of
 from nullband.stats.levels import Look
 from nullband.stats.measurement import read_history, read_parts, read_whole
 from nullband.stats.paired import differences
-from nullband.stats.tables import clearance_row, history_rows, result_tables, surest_mistakes
+from nullband.stats.tables import (
+    clearance_row,
+    cutoff_rows,
+    history_rows,
+    result_tables,
+    surest_mistakes,
+)
 from nullband.stats.trials import Trial
 from nullband.stats.verdict import barred_by
 
@@ -35,7 +42,12 @@ def measurement_tables(measurement: Measurement) -> dict[str, list[Row]]:
         kind = {"question_type": settings.question.type, "target": settings.analysis.target}
         cleared = clearance_row(trials, settings.analysis, labelled or 0, barred)
         verdict = _NOTHING | lost | first_sealed | kind | cleared | how
-        return {"verdicts": [_while_guided(verdict, row)]}
+        if not guided:
+            return {"verdicts": [verdict | {"barred_by": barred}]}
+        verdict |= {"barred_by": barred, "signal": settings.analysis.signal}
+        verdict |= {"look_level": row["level"], "try_number": row["try_number"]}
+        cutoffs = cutoff_rows(trials, settings.analysis, barred)
+        return {"verdicts": [_while_guided(verdict, row)], "cutoffs": cutoffs}
     judged = measurement.judge(pairs, grouped=True)
     given = (judged, settings.analysis, row["lost_share"])
     reading = read_whole(*given, chances["whole"][0])
@@ -54,6 +66,8 @@ def measurement_tables(measurement: Measurement) -> dict[str, list[Row]]:
     )
     [verdict] = tables["verdicts"]
     verdict |= _while_guided(verdict, row) | first_sealed | how | {"try_number": row["try_number"]}
+    verdict["clusters"] = cluster_count(judged)
+    tables["confusion"] = with_accepted(tables["confusion"], judged, verdict)
     tables["history"] = history_rows(read_history(*given, chances["history"]), verdict)
     tables["mistakes"] = _mistakes(measurement, judged, pairs["position"])
     return tables

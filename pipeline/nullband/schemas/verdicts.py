@@ -1,6 +1,6 @@
 """The tables that say whether a model is calibrated, and show why."""
 
-from typing import Annotated, Required
+from typing import Annotated, NotRequired, Required
 
 from nullband.schemas import shared
 from nullband.schemas.shared import OfMeasurement
@@ -39,7 +39,7 @@ class SimulationRow(OfMeasurement):
 
 
 class VerdictRow(OfMeasurement, total=False):
-    """With no measured case (`n` is 0), only the required columns hold a value."""
+    """With no measured case (`n` is 0), only the required columns and the clearance are set."""
 
     n: Required[shared.MeasuredCases]
     verdict: Required[shared.Verdict]
@@ -148,6 +148,9 @@ class VerdictRow(OfMeasurement, total=False):
     walk_share: Annotated[
         float | None, "With another method: the share that the walk would have certified."
     ]
+    clusters: Annotated[
+        int | None, "The measured cases' clusters, each with one vote; null if no two share one."
+    ]
     cutoff_method: Annotated[str, "walk, guided, candidates or sequence, as frozen."]
     signal: shared.Signal
     threshold: Annotated[float, "The threshold in use for the three buckets."]
@@ -237,6 +240,9 @@ class ConfusionRow(OfMeasurement):
     label_order: Annotated[int, "The label's place among the question's options."]
     answer_order: Annotated[int, "The answer's place among the question's options."]
     n: Annotated[int, "Cases."]
+    accepted: NotRequired[
+        Annotated[int, "Those that pass a choice's certified cutoff, if all options share one."]
+    ]
 
 
 class HistoryRow(OfMeasurement):

@@ -19,26 +19,49 @@ for (const section of document.querySelectorAll(".operating")) {
     section.querySelector(".marker_marks").setAttribute("transform", `translate(${(share * data.width) / 100} 0)`);
   };
 
+  const PROOFS = {
+    certified: "certified",
+    estimated: "certified (its counts are estimated)",
+    unproven: "unproven",
+    off: "a person decides",
+  };
+  const sides = { upper: data.accept, lower: data.reject };
+  const stop = (name) => sides[name].stops[field(name).valueAsNumber];
+
+  const showStop = (name) => {
+    if (!sides[name]) return [0, 0];
+    const { text, state, n, errors } = stop(name);
+    const proof = section.querySelector(`[data-proof="${name}"]`);
+    show(name, text);
+    proof.textContent = PROOFS[state];
+    proof.className = `tone ${state}`;
+    field(name).setAttribute("aria-valuetext", `${text}, ${PROOFS[state]}`);
+    return [n, errors];
+  };
+
+  // A comma before one or two digits is a decimal comma. Other commas could mean either, so they are refused.
+  const amount = (name) => {
+    const typed = field(name).value.trim().replace(/^(\d*),(\d{1,2})$/, "$1.$2");
+    return typed ? Number(typed) : null;
+  };
+
   const showBuckets = (moved) => {
-    const [upper, lower] = [field("upper"), field("lower")];
-    if (lower && lower.valueAsNumber >= upper.valueAsNumber) {
-      if (moved === lower) upper.value = lower.valueAsNumber + 1;
-      else lower.value = upper.valueAsNumber - 1;
+    while (sides.lower && stop("lower").at >= stop("upper").at) {
+      if (moved === field("lower")) field("upper").stepUp();
+      else field("lower").stepDown();
     }
-    const accept = data.accept[upper.valueAsNumber];
-    const reject = lower ? data.reject[lower.valueAsNumber] : [0, 0];
-    const review = data.n - accept[0] - reject[0];
-    show("upper", (upper.valueAsNumber / 100).toFixed(2));
-    if (lower) show("lower", (lower.valueAsNumber / 100).toFixed(2));
+    const [accept, reject] = ["upper", "lower"].map(showStop);
+    const review = Math.max(0, data.n - accept[0] - reject[0]);
     for (const [name, [n, errors]] of Object.entries({ accept, reject, review: [review] })) {
       show(`${name}-n`, whole(n));
       show(`${name}-share`, percent(n / data.n));
       if (errors !== undefined) show(`${name}-errors`, n ? `${whole(errors)} (${percent(errors / n)})` : "–");
     }
-    const [ofError, ofReview] = ["error-cost", "review-cost"].map((name) => field(name).valueAsNumber);
+    const [ofError, ofReview] = ["error-cost", "review-cost"].map(amount);
     const cost = (1000 * ((accept[1] + reject[1]) * ofError + review * ofReview)) / data.n;
     const told = `Per 1,000 cases this costs ${whole(cost)}, and reviewing them all ${whole(1000 * ofReview)}.`;
-    show("cost", ofError >= 0 && ofReview >= 0 ? told : "");
+    if (ofError === null || ofReview === null) show("cost", "");
+    else show("cost", ofError >= 0 && ofReview >= 0 ? told : "Write each cost as a plain number, such as 2.50 or 1200.");
   };
 
   const update = (event) => {
@@ -46,5 +69,7 @@ for (const section of document.querySelectorAll(".operating")) {
     showBuckets(event?.target);
   };
   section.addEventListener("input", update);
+  // The browser can restore a field after this script has run, without an input event.
+  addEventListener("pageshow", () => update());
   update();
 }

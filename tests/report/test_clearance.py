@@ -68,7 +68,8 @@ def test_an_older_method_says_when_the_walk_would_certify_more():
 
 def test_a_round_names_the_setting_that_adds_labels_and_a_pilot_says_why_not(project):
     rounds = {"first": {"labels": "cases.csv", "sample": 60}}
-    project.fill(3000, analysis=WALK, rounds=rounds).run()
+    rows = [row | {"label": "yes" if row["probability"] > 0.5 else "no"} for row in generated(900)]
+    project.fill(rows, analysis=WALK | {"target": 0.97}, rounds=rounds).run()
     assert "Raise sample in [rounds.first] by" in summary(project)
     project.set(rounds=rounds | {"trial": rounds["first"] | {"purpose": "pilot"}}).run("trial")
     assert (

@@ -48,6 +48,7 @@ def null_distribution(v: VerdictRow, own: Tables) -> Chart:
     top = 1.45 * max(bar["worlds"] for bar in bars)
     end = 1.08 * max(v["ece_high"], v["ece"], bars[-1]["error_to"], 1.3 * v["band"], 0.005)
     x = alt.X("x:Q", title="Calibration error", scale=alt.Scale(domain=[0, end], nice=False))
+    x = x.axis(tickCount=6)
     y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[0, top], nice=False))
     worlds = [{"x": b["error_from"], "x2": b["error_to"], "y": b["worlds"], "y2": 0} for b in bars]
     band = _of([{"x": v["band"], "x2": 0, "y": 0.72 * top, "y2": 0}])

@@ -111,6 +111,8 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
 def notes(v: VerdictRow, own: Tables) -> list[str]:
     """What the answer covers, and what it paid for."""
     said = []
+    if _is_certified(v) and any(row["gated"] for row in own.get("rounds", [])):
+        said.append("These shares are of the cases that no gate decides.")
     if clusters := v.get("clusters"):
         said.append(
             f"The cases come in {count(clusters, 'cluster')}, and each cluster has one vote: every "

@@ -23,7 +23,7 @@ for (const section of document.querySelectorAll(".operating")) {
     certified: "certified",
     estimated: "certified (its counts are estimated)",
     unproven: "unproven",
-    off: "a person decides",
+    off: "(a person decides)",
   };
   const sides = { upper: data.accept, lower: data.reject };
   const stop = (name) => sides[name].stops[field(name).valueAsNumber];

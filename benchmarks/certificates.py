@@ -102,6 +102,13 @@ def weights_miss(draw: Draw, rng: Generator, *, declared: bool = True) -> bool:
     return _any(_guided(pool, counted=heavy | (rng.random(size) < 1 / 9) if declared else None))
 
 
+def a_few_heavy_cases_miss(draw: Draw, rng: Generator) -> bool:
+    """Half the weight lies on one case in a hundred, so many a rung holds none of those."""
+    heavy = rng.random(1000) < 0.01
+    pool = from_truth(_sure(rng.random(1000)), rng.random(1000) < np.where(heavy, 0.8, 0.98))
+    return _any(walk(replace(pool, weights=np.where(heavy, 99.0, 1.0)), ACCEPT, LEVEL))
+
+
 def first_good_news(draw: Draw, rng: Generator, *, declared: bool = True) -> bool:
     """A look after every 20 labels, up to 600. A guided rung is looked at after every label."""
     pool = _flat_pool(rng)
@@ -145,6 +152,7 @@ _EVENTS: dict[str, Callable[[Draw, Generator], bool]] = {
     "Recall": recall_misses,
     "Clusters of skewed sizes": clusters_miss,
     "Half the weight on a tenth of the cases": weights_miss,
+    "Half the weight on a hundredth": a_few_heavy_cases_miss,
     "Stopping at the first good news": first_good_news,
     "Skipping the model's errors": skipping_errors,
     "Ten tries": ten_tries,
@@ -154,7 +162,7 @@ STUDIES: dict[tuple[str, Draw], Study] = {
     (name, draw): partial(event, draw)
     for name, event in _EVENTS.items()
     for draw in DRAWS
-    if event is not skipping_errors or draw == "guided"
+    if (event, draw) not in ((skipping_errors, "random"), (a_few_heavy_cases_miss, "guided"))
 }
 
 if __name__ == "__main__":

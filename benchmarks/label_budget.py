@@ -16,8 +16,9 @@ from scipy.special import expit, logit
 from benchmarks.measuring import table
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import from_truth
+from nullband.stats.claims import passing
 from nullband.stats.levels import try_level
-from nullband.stats.rehearsal import Draw, passing, rehearse
+from nullband.stats.rehearsal import Draw, rehearse
 
 BUDGETS = (200, 400, 1000)
 DRAWS: tuple[Draw, ...] = ("random", "guided")
@@ -65,7 +66,7 @@ def mean_yield(pool: Pool, draw: Draw, labels: int, trials: int) -> tuple[float,
     shares, false, level = 0.0, 0, try_level(0, method="walk")
     for rng in map(np.random.default_rng, range(trials)):
         for trial in rehearse(judged, analysis, draw, labels, level, rng):
-            taken = passing(judged, analysis, trial)
+            taken = passing(judged, analysis, trial.side, trial.cutoff)
             holds = y[taken].mean() >= target
             shares, false = shares + holds * taken.mean(), false + (not holds)
     return shares / trials / best_share(*pool), false / trials

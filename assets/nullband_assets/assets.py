@@ -160,7 +160,8 @@ def charts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Re
     told = run_stage(context, study, "charts")
     folder = study.load().reports(context.partition_key)
     told["panel"] = dg.MetadataValue.path(folder / PANEL)
-    told |= {path.stem: image(path.read_bytes()) for path in sorted(folder.glob("*.png"))}
+    for path in sorted(folder.rglob("*.png")):
+        told[str(path.relative_to(folder).with_suffix(""))] = image(path.read_bytes())
     yield dg.MaterializeResult(metadata=told)
 
 

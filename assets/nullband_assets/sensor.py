@@ -53,8 +53,8 @@ def _tick(context: dg.SensorEvaluationContext, loaded: Study) -> dg.SensorResult
 
 def _to_ask(study: Study, name: str) -> str:
     """Changes with a new seal or approval, and not with the answers that a run brings."""
-    state = Ledger.of(study, name).read()
-    return digest(inputs(study, name), state.mark.seals, len(state.facts.approvals))
+    states = [Ledger.of(study, name).read(question) for question in study.round(name).questions]
+    return digest(inputs(study, name), [(s.mark.seals, len(s.facts.approvals)) for s in states])
 
 
 def _sealing(instance: dg.DagsterInstance) -> bool:

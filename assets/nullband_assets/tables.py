@@ -28,8 +28,9 @@ def table_results(
 ) -> Iterator[dg.MaterializeResult[None]]:
     """The first selected table carries what the stage said, so no selection hides a problem."""
     loaded, said = study.load(), {key: value for key, value in told.items() if key not in tables}
+    name = context.partition_key
     for table in tables:
         if dg.AssetKey(table) in context.selected_asset_keys:
-            rows = count_rows(loaded, table, context.partition_key)
+            rows = sum(count_rows(view, table, name) for view in loaded.by_question(name))
             yield dg.MaterializeResult(asset_key=table, metadata=said | {"rows": rows})
             said = {}

@@ -12,6 +12,7 @@ from nullband_cli.terminal import (
     OutcomeOption,
     PercentOption,
     ProbabilityOption,
+    QuestionOption,
     StudyOption,
     say,
     say_json,
@@ -39,6 +40,7 @@ def plan(
         typer.Option(help="A file holds P(true), or how sure an answer is."),
     ] = "truth",
     model: Annotated[str | None, typer.Option(help="Which of a round's models.")] = None,
+    question: QuestionOption = None,
     target: Annotated[Share, typer.Option(help="The accuracy to reach. Default: 0.9.")] = None,
     accept_target: Annotated[Share, typer.Option(help="The accept side's own target.")] = None,
     reject_target: Annotated[Share, typer.Option(help="The reject side's own target.")] = None,
@@ -70,7 +72,7 @@ def plan(
     else:
         from nullband.study.study import Study
 
-        scores = scores_of_round(Study.load(study), source, model)
+        scores = scores_of_round(Study.load(study).about(source, question), source, model)
     _for_certificates(replace(scores, analysis=replace(scores.analysis, **asked)), pool, as_json)
 
 

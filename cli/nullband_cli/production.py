@@ -14,6 +14,7 @@ from nullband_cli.terminal import (
     OutcomeOption,
     PercentOption,
     ProbabilityOption,
+    QuestionOption,
     RoundArgument,
     SkipInvalidOption,
     StudyOption,
@@ -26,6 +27,7 @@ from nullband_cli.terminal import (
 
 def policy(
     name: RoundArgument,
+    question: QuestionOption = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="The model, if the round has several.")
     ] = None,
@@ -56,7 +58,7 @@ def policy(
     from nullband.schemas.policy import Confirmation, PolicyContent
     from nullband.study.study import Study
 
-    round_ = OpenRound.of(Study.load(study), name)
+    round_ = OpenRound.of(Study.load(study).about(name, question), name)
     result: PolicyContent | Confirmation
     if confirm:
         result = confirm_policy(round_, confirm, model=model)

@@ -15,6 +15,7 @@ from nullband_cli import outputs
 from nullband_cli.terminal import (
     JsonOption,
     OpenOption,
+    QuestionOption,
     RoundArgument,
     StudyOption,
     say,
@@ -29,6 +30,7 @@ _CELL_CHARACTERS = 200
 
 def report(
     name: RoundArgument,
+    question: QuestionOption = None,
     anonymise: Annotated[
         bool,
         typer.Option("--anonymise", "--anonymize", help="Name no vendor, model, version or case."),
@@ -46,10 +48,11 @@ def report(
     from nullband.study.study import Study
 
     loaded = Study.load(study)
+    loaded = loaded.about(name, question) if question or anonymise or out else loaded
     if warning := panel_warning(loaded, loaded.round(name).name):
         warn(warning)
     if anonymise:
-        out = out or loaded.warehouse / "anonymised" / f"{name}.html"
+        out = out or loaded.warehouse / "anonymised" / f"{loaded.round(name).key}.html"
         page = outputs.PANEL.at(out.with_suffix(".html") if out.suffix == ".md" else out)
         paths = page, outputs.SUMMARY.at(page.with_suffix(".md"))
         for path, text in zip(paths, anonymised(loaded, name), strict=True):

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Final
 import typer
 
 from nullband.core.errors import NullbandError, require
+from nullband.core.question import round_key
 from nullband_cli.sending import seek_approval
 from nullband_cli.terminal import (
     AnyRound,
     JsonOption,
+    QuestionOption,
     StudyOption,
     say,
     say_json,
@@ -64,21 +66,25 @@ def run(
 def _print_verdicts(study: "Study", names: list[str], as_json: bool) -> None:
     from nullband.report.facts import cautions, is_guided
     from nullband.report.names import GUIDED
+    from nullband.report.questions import overview
     from nullband.report.text import round_summary
     from nullband.results.pages import PANEL, round_tables
 
     verdicts = []
     for name in names:
-        tables = round_tables(study, name)
-        verdicts += tables["verdicts"]
+        views = study.by_question(name)
+        each = {view.round(name).key: round_tables(view, name) for view in views}
         if not as_json:
-            say("\n" * (name != names[0]) + round_summary(tables))
+            said = [overview(each)] if views[1:] else []
+            say(
+                "\n" * (name != names[0]) + "\n\n".join([*said, *map(round_summary, each.values())])
+            )
             say(f"Panel: {shown(study.reports(name) / PANEL)}")
-            say(f"Ledger head: {tables['rounds'][0]['ledger_head']}")
-        elif is_guided(tables):
-            warn(f"{name}: {GUIDED}")
-        for caution in cautions(tables):
-            warn(f"{name}: {caution}")
+            say(f"Ledger head: {next(iter(each.values()))['rounds'][0]['ledger_head']}")
+        for key, tables in each.items():
+            verdicts += tables["verdicts"]
+            for caution in [GUIDED] * (as_json and is_guided(tables)) + list(cautions(tables)):
+                warn(f"{key}: {caution}")
     if as_json:
         say_json(verdicts)
 
@@ -94,7 +100,12 @@ def _finish(summaries: "list[Summary]") -> None:
         raise typer.Exit(min(code for _, code in problems.values()))
 
 
-def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOption = None) -> None:
+def status(
+    name: AnyRound = None,
+    question: QuestionOption = None,
+    as_json: JsonOption = False,
+    study: StudyOption = None,
+) -> None:
     """Show where each round stands, and its next step."""
     from nullband.facts.status import status as status_of
     from nullband.report.columns import columns
@@ -105,7 +116,8 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
     loaded, rows, problems = Study.load(study), [], []
     for own in _rounds(loaded, name):
         try:
-            rows.append(status_of(loaded, own))
+            views = [loaded.about(own, question)] if question else loaded.by_question(own)
+            rows += [status_of(view, own) for view in views]
         except NullbandError as error:
             problems.append(str(error))
     if as_json:
@@ -115,13 +127,14 @@ def status(name: AnyRound = None, as_json: JsonOption = False, study: StudyOptio
         for row in rows:
             answer = CLEARANCES.get(row["clearance"] or "", NONE).lower()
             counts = (whole(row[key]) for key in _STATUS_COLUMNS)
-            table.append([row["round"], answer, *counts, row["next"]])
+            table.append([round_key(row["round"], row["question"]), answer, *counts, row["next"]])
         say("\n".join(columns(table, right=range(2, len(_STATUS_COLUMNS) + 2))))
         for row in (row for row in rows if row["draw"] == "guided"):
             say(f"{row['round']}: {GUIDED}")
         for row in (row for row in rows if row["next_try"]):
             say(
-                f"{row['round']}: asking will be try {row['next_try']} of its model, at level "
+                f"{round_key(row['round'], row['question'])}: asking will be try {row['next_try']} "
+                "of its model, at level "
                 f'{row["next_try_level"]:.2g}. A round with purpose = "pilot" costs no try.'
             )
     require(not problems, "\n".join(problems))

@@ -48,7 +48,8 @@ def preview(
 
     round_ = OpenRound.of(Study.load(study), name)
     with redirect_stdout(sys.stderr):  # The user's own functions may print.
-        update_draw(round_)
+        for own in OpenRound.each(round_.study, name):
+            update_draw(own)
         found = approval.preview(round_)
     if as_json:
         payloads = [payload.data for payload in islice(found.payloads.values(), limit)]
@@ -71,12 +72,17 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
     from nullband.protocol.waiting import waiting_cases
 
     with suppress(NullbandError):
-        round_ = OpenRound.of(study, name)
+        questions = OpenRound.each(study, name)
+        round_, guide = questions[0], questions[0].settings.guide
         round_.require_unchanged()
-        models = [m for m in round_.settings.models if not approval.is_approved(round_, m)]
-        guide = round_.settings.guide
         seals_soon = guide and round_.settings.labels  # A back-test, once its guide has scored.
-        if models := [m for m in models if seals_soon or len(waiting_cases(round_, m))]:
+        models = [
+            model
+            for model in round_.settings.models
+            if not all(approval.is_approved(own, model) for own in questions)
+            and (seals_soon or any(len(waiting_cases(own, model)) for own in questions))
+        ]
+        if models:
             warn("\n".join(_described(name, approval.preview(round_), 3)))
         for model in models:
             cases = "whole pool" if model == guide else "sealed cases"

@@ -15,6 +15,7 @@ from nullband.core.values import is_missing, parse_outcome
 from nullband.report import text
 from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
+from nullband.stats.accepted import cluster_count
 from nullband.stats.answers import Judged, from_confidence, from_truth, with_design, with_group
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.levels import look_level
@@ -108,6 +109,7 @@ class Assessment:
             lost_share=share,
             barred=barred_by(reading, share),
         ) | {"null_band": null_band_rows(chance)}
+        self._tables["verdicts"][0]["clusters"] = cluster_count(judged)
         self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
         self.notes[:0] = _design_notes(judged)
         self._rows: Sequence[int] = range(1, len(judged.p) + 1)

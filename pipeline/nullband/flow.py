@@ -1,7 +1,5 @@
 """Running one stage alone: what it reads is rebuilt first, if that is missing or out of date."""
 
-from collections.abc import Callable
-
 from nullband.core.files import locked
 from nullband.core.summary import Summary
 from nullband.ledger import Ledger
@@ -11,12 +9,11 @@ from nullband.stages.judgements import judgements
 from nullband.stages.labels import labels
 from nullband.stages.null_band import null_band
 from nullband.stages.projections import projections
+from nullband.stages.questions import Stage
 from nullband.stages.verdicts import verdicts
 from nullband.stages.warehouse import warehouse
 from nullband.store.lineage import READS, WRITES, outdated, source_of
 from nullband.study.study import Study
-
-Stage = Callable[[Study, str], Summary]
 
 # `answers` is never run on another stage's behalf, since it may send text and cost money.
 _SEALING: dict[str, Stage] = {"cases": cases, "projections": projections, "labels": labels}

@@ -14,6 +14,7 @@ from nullband.core.analysis import Analysis
 from nullband.stats.answers import from_truth
 from nullband.stats.boundary import boundary, chance_of_passing
 from nullband.stats.bounds import BETS, Votes, accuracy_bound, passing_sizes
+from nullband.stats.clearance import clearance
 from nullband.stats.guided import GuidedWalk
 from nullband.stats.walk import walk
 
@@ -51,18 +52,15 @@ def test_a_boundary_looked_at_after_every_label_spends_its_level_and_no_more(tar
 @pytest.mark.parametrize("seed", range(3))
 def test_the_betting_bound_is_where_the_wealth_reaches_one_over_the_level(seed):
     rng = np.random.default_rng(seed)
-    right, weights = rng.random(400) < 0.95, rng.uniform(1, 3, 400)
+    right, weights = rng.random(400) < 0.95, rng.uniform(0.3, 1, 400)
     clusters = rng.integers(150, size=400)
     members = [clusters == cluster for cluster in set(clusters)]
     votes = [
         (np.average(~right[own], weights=weights[own]), weights[own].mean()) for own in members
     ]
-    heaviest = max(weight for _, weight in votes)
 
     def wealth(a):
-        return np.mean(
-            [prod(1 + c * w / heaviest * (1 - a - x) / a for x, w in votes) for c in BETS]
-        )
+        return np.mean([prod(1 + c * w * (1 - a - x) / a for x, w in votes) for c in BETS])
 
     found = accuracy_bound(Votes.of(right, weights, clusters), 0.9, 0.04, one_look=False)
     assert found == approx(brentq(lambda a: np.log(wealth(a) * 0.04), 0.5, 0.999), abs=1e-5)
@@ -103,3 +101,11 @@ def test_a_guided_rung_counts_its_own_cases_in_the_random_order_with_none_left_o
     for trial in passed:
         own = np.flatnonzero(p >= trial.cutoff)[: trial.n]
         assert set(own) <= set(picked) and y[own].sum() == trial.n_right
+
+
+@pytest.mark.parametrize(("surest_right", "expected"), [(12, "not_yet"), (5, "out_of_reach")])
+def test_it_is_not_out_of_reach_while_the_surest_cases_could_still_pass(surest_right, expected):
+    p = np.r_[np.full(12, 0.98), np.linspace(0.7, 0.5, 48)]
+    y = np.r_[np.arange(12) < surest_right, np.arange(48) % 2 == 0]
+    trials = walk(from_truth(p, y), Analysis(sides="accept"), 0.04)
+    assert clearance(trials, 60).clearance == expected

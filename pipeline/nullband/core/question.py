@@ -138,6 +138,11 @@ class Question:
         return values[1] if self.type == "truth" else values
 
 
+def round_key(round_name: str, question: str) -> str:
+    """What the files and messages about one question of a round are named after."""
+    return round_name if question == ONLY_QUESTION else f"{round_name}.{question}"
+
+
 def sums_to_one(total: float, options: int) -> bool:
     return total >= 0.5 and abs(total - 1) <= max(0.05, 0.005 * options) + 1e-9
 

@@ -190,7 +190,7 @@ def corpus_signature(study: Study) -> str:
 
 def _files(study: Study) -> dict[str, Path]:
     """Never the study's own files, even if they lie in the corpus folder."""
-    own = [*_GENERATED, *(round_.labels for round_ in study.rounds.values() if round_.labels)]
+    own = [*_GENERATED, *(round_.labels for round_ in study.every_question if round_.labels)]
     own += [model.file for model, _ in _recorded(study)]
     skip = {study.path(name).resolve() for name in own}
     return list_files(study.path(study.settings.corpus.path).resolve(), skip)
@@ -199,7 +199,7 @@ def _files(study: Study) -> dict[str, Path]:
 def _recorded(study: Study) -> list[tuple[RecordedModel, tuple[str, ...]]]:
     return [
         (model, round_.question.labels)
-        for round_ in study.rounds.values()
+        for round_ in study.every_question
         for model in (*study.settings.models.values(), *round_.models.values())
         if isinstance(model, RecordedModel)
     ]
@@ -207,7 +207,7 @@ def _recorded(study: Study) -> list[tuple[RecordedModel, tuple[str, ...]]]:
 
 def reserved_columns(study: Study) -> list[str]:
     """The columns that hold labels or recorded answers, in any round."""
-    names = {round_.label_column for round_ in study.rounds.values()}
+    names = {round_.label_column for round_ in study.every_question}
     for model, labels in _recorded(study):
         names |= {*model.columns(labels), *filter(None, (model.confidence, model.served_model))}
     return sorted(names)

@@ -10,7 +10,7 @@ from nullband.core.hashing import digest
 from nullband.corpus import corpus_signature, reserved_columns
 from nullband.ledger import Ledger
 from nullband.protocol.frozen import OpenRound
-from nullband.store.parquet import read_tables
+from nullband.store.parquet import read_tables, table_path
 from nullband.store.schema import schemas
 from nullband.study import usercode
 from nullband.study.models import PythonModel, RecordedModel
@@ -22,6 +22,10 @@ def inputs(study: Study, name: str) -> str:
 
     The settings count as parsed, so a comment in the study file changes nothing.
     """
+    return digest([_inputs(view, name) for view in study.by_question(name)])
+
+
+def _inputs(study: Study, name: str) -> str:
     settings = study.round(name)
     functions = [*settings.functions, *filter(None, [settings.label_rule])]
     files = sorted((study.root / "probes").glob("*.json"))
@@ -34,7 +38,7 @@ def inputs(study: Study, name: str) -> str:
     files += map(study.ledger_path, settings.reads)
     files += [file for function in functions for file in usercode.files(study.root, function)]
     names = list(study.rounds)
-    around = [study.rounds[other] for other in (name, *settings.reads)]
+    around = [study.settings.rounds[other] for other in (name, *settings.reads)]
     # Of the other rounds, a draw depends only on whether one waits for the corpus's new documents.
     later = any(not study.rounds[other].source for other in names[names.index(name) + 1 :])
     written = (
@@ -59,13 +63,15 @@ def catching_up(round_: OpenRound, part: str) -> Iterator[None]:
     """Around the work that brings the ledger's "draw" or "labels" up to date with the study."""
     before = inputs(round_.study, round_.name)
     yield
-    write_file(_stamp_path(round_.study, f"{round_.name}.{part}"), _drawn_from(round_, before))
+    write_file(
+        _stamp_path(round_.study, f"{round_.written.key}.{part}"), _drawn_from(round_, before)
+    )
 
 
 def has_caught_up(round_: OpenRound, part: str) -> bool:
     """Whether that work would find nothing to do, so that the labelling page can open at once."""
     with suppress(OSError):
-        held = _stamp_path(round_.study, f"{round_.name}.{part}").read_text()
+        held = _stamp_path(round_.study, f"{round_.written.key}.{part}").read_text()
         return held == _drawn_from(round_, inputs(round_.study, round_.name))
     return False
 
@@ -95,23 +101,24 @@ def panel_warning(study: Study, name: str) -> str | None:
 def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -> None:
     """Only if nothing is waiting, and nothing changed while the run was under way."""
     stamp, ledger = _stamp(study, name), Ledger.of(study, name)
-    tables = read_tables(study, name, ("rounds", "models"))
+    each = [read_tables(view, name, ("rounds", "models")) for view in study.by_question(name)]
+    seals = sum(round_.state.mark.seals for round_ in OpenRound.each(study, name))
     if (
         inputs(study, name) == inputs_before
-        and ledger.read().mark.seals == seals_listed
-        and ledger.head == tables["rounds"][0]["ledger_head"]
-        and not any(model["waiting"] for model in tables["models"])
+        and seals == seals_listed
+        and all(ledger.head == tables["rounds"][0]["ledger_head"] for tables in each)
+        and not any(model["waiting"] for tables in each for model in tables["models"])
     ):
         write_file(_stamp_path(study, name), stamp)
 
 
 def _stamp(study: Study, name: str) -> str:
-    outputs = [study.warehouse / table / f"{name}.parquet" for table in schemas()]
-    outputs += [study.ledger_path(name), *sorted(study.reports(name).glob("*"))]
+    views, reports = study.by_question(name), study.whole.reports(name)
+    outputs = [table_path(view, table, name) for view in views for table in schemas()]
+    outputs += [study.ledger_path(name), *sorted(reports.rglob("*"))]
     shared = [study.warehouse / "nullband.duckdb", study.warehouse / "reports" / "index.html"]
-    removed = {path.stem for path in (study.warehouse / "rounds").glob("*.parquet")} - {
-        *study.rounds
-    }
+    listed = {path.stem for path in (study.warehouse / "rounds").glob("*.parquet")}
+    removed = listed - {own.key for own in study.every_question}
     present = [path.exists() for path in shared]
     return digest(inputs(study, name), list(map(signature, outputs)), present, sorted(removed))
 

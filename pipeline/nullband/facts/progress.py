@@ -32,6 +32,7 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
     labellers = set(state.cases("labeller", where=pl.col("sealed"))["labeller"].unique()) - {""}
     chosen_by = state.facts.draw.get("chosen_by", settings.cases)
     return RoundRow(
+        question_name=round_.question,
         question=settings.question.text,
         question_type=settings.question.type,
         ruler=settings.ruler or None,

@@ -27,6 +27,7 @@ class Status(TypedDict):
     """
 
     round: str
+    question: str
     clearance: str | None
     labels_missing: int | None
     draw: str
@@ -53,6 +54,7 @@ def status(study: Study, name: str) -> Status:
     best = min(verdicts or [], key=_distance, default=None)
     row = Status(
         round=name,
+        question=round_.question,
         clearance=best["clearance"] if best else None,
         labels_missing=best["labels_missing"] if best and not best["barred_by"] else None,
         draw=round_.settings.draw,

@@ -70,6 +70,11 @@ class Ledger:
             self._require_whole()
         return self._state(question)
 
+    def states(self) -> dict[str, State]:
+        """Those of every question that it has records of."""
+        self.read()
+        return dict(self._states)
+
     def mentions(self, word: str) -> bool:
         """Whether the word stands anywhere in the file. Nothing is parsed or checked."""
         with suppress(OSError, ValueError), self.path.open("rb") as file:

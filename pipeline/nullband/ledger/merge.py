@@ -38,12 +38,15 @@ def merge_file(path: Path, round_name: str, own_head: str) -> Merged | None:
     added: list[Record] = []
     conflicts: list[str] = []
     for other in others:
-        joining = Joining(round_name, records + added, _records(Chain(path, round_name), other))
+        ours, theirs = records + added, _records(Chain(path, round_name), other)
+        for question in dict.fromkeys(record.get("question") for record in theirs):
+            joining = Joining(round_name, _about(ours, question), _about(theirs, question))
+            added += joining.added
+            conflicts += joining.conflicts
         ends = set(other).difference(kept)
         heads = [lines.stated_hash(line) for line in ends if not lines.has_more(line)]
         short = sorted(head[:SHORT_HEAD].decode() for head in heads)
-        added += [*joining.added, {"kind": "merge", "heads": short}]
-        conflicts += joining.conflicts
+        added.append({"kind": "merge", "heads": short})
 
     copy = path.with_name(f"{path.name}.{sha256(data).hexdigest()[:8]}.conflict")
     write_file(copy, data)
@@ -56,6 +59,10 @@ def merge_file(path: Path, round_name: str, own_head: str) -> Merged | None:
     seals = _seal_hashes(added) - _seal_hashes(records)
     answers = sum(record["kind"] == "answer" for record in added)
     return Merged(copy, len(seals), answers, list(dict.fromkeys(conflicts)))
+
+
+def _about(records: list[Record], question: str | None) -> list[Record]:
+    return [record for record in records if record.get("question") == question]
 
 
 def _is_whole(side: list[bytes], present: list[bytes]) -> bool:

@@ -56,7 +56,8 @@ def last_run(study: Study, round_name: str) -> Witness | None:
 
 def witnessed_rounds(study: Study) -> set[str]:
     tables = (study.warehouse / "rounds").glob("[a-z0-9]*.parquet")
-    return {path.stem for path in (*_folder(study).glob("[a-z0-9]*"), *tables)}
+    paths = (*_folder(study).glob("[a-z0-9]*"), *tables)
+    return {path.name.partition(".")[0] for path in paths}
 
 
 def _folder(study: Study) -> Path:
@@ -65,7 +66,9 @@ def _folder(study: Study) -> Path:
 
 
 def _rows(study: Study, table: str, round_name: str) -> list[dict[str, Any]]:
-    if not (path := study.warehouse / table / f"{round_name}.parquet").exists():
+    """Those of the question that was run last."""
+    paths = list((study.warehouse / table).glob(f"{round_name}.*parquet"))
+    if not (path := max(paths, key=lambda own: own.stat().st_mtime_ns, default=None)):
         return []
     import polars as pl
 

@@ -1,7 +1,7 @@
 """The user's own function as a model: a payload in, a probability or a mapping out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nullband.core import interrupts
@@ -19,7 +19,9 @@ _GIVE_UP_AFTER = 50
 class Function:
     """The served version holds a hash of the code, so an edit starts a measurement of its own."""
 
-    def __init__(self, entry: PythonModel, question: Question, root: Path) -> None:
+    def __init__(self, entry: PythonModel, question: Question, root: Path, name: str = "") -> None:
+        """A function that serves several questions returns a mapping with each one's `name`."""
+        self._name = name
         self._reference, self._question = entry.function, question
         self._function = usercode.load(root, entry.function)
         require(callable(self._function), f"{entry.function} is not a function.")
@@ -51,6 +53,8 @@ class Function:
             return Failure(usercode.failure(self._reference, error), retry=True)
         latency = round(1000 * (time.perf_counter() - started), 2)
         try:
+            if isinstance(stated, Mapping) and not self._question.label(self._name):
+                stated = stated.get(self._name, stated)
             p = self._question.probabilities(stated)
         except InvalidAnswer as error:
             return Failure(str(error), retry=False, latency_ms=latency)

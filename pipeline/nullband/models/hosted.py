@@ -8,9 +8,9 @@ from itertools import islice
 
 from nullband.core import interrupts
 from nullband.core.errors import BAD_INPUT, UNANSWERED, NullbandError, explain
-from nullband.core.question import InvalidAnswer, Question
+from nullband.core.question import ONLY_QUESTION, InvalidAnswer, Question
 from nullband.ledger import Answer, Failure
-from nullband.models.adapters import ONLY_QUESTION, Bundle, bundles_for
+from nullband.models.adapters import Bundle, bundles_for
 from nullband.models.adapters.adapter import Parsed
 from nullband.models.client import Client, Reply
 from nullband.models.model import Keep, KeepTogether, Outcomes, Request

@@ -36,6 +36,7 @@ class Origin:
     served_model: str | None = None
     ledger_head: str | None = None
     question: dict[str, Any] | None = None
+    questions: list[dict[str, Any]] = field(default_factory=list)
     gates: list[dict[str, Any]] = field(default_factory=list)
     projection: dict[str, Any] | None = None
     code: dict[str, str] = field(default_factory=dict)
@@ -152,6 +153,7 @@ def certificate(
         "served_model": origin.served_model,
         "ledger_head": origin.ledger_head,
         "question": origin.question,
+        "questions": origin.questions,
         "gates": origin.gates,
         "projection": origin.projection,
         "code": origin.code,

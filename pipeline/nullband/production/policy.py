@@ -26,7 +26,14 @@ def _from_format_1(content: Stored) -> Stored:
         promise = {"measure": "accuracy", "target": content["target"]}
         return cuts | {side: cuts[side] | promise for side in SIDES if cuts.get(side)}
 
-    empty: Stored = {"sources": {}, "blanket": [], "earlier_tries": [], "labels": [], "options": {}}
+    empty: Stored = {
+        "sources": {},
+        "blanket": [],
+        "earlier_tries": [],
+        "labels": [],
+        "options": {},
+        "questions": [],
+    }
     plain = {"recall": None, "guided_labels": None, "weighted": False, "clustered": False}
     plain["recalibrated_on"] = None
     tried = content["confirmation"] and with_targets(content["confirmation"])

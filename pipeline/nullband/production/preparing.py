@@ -14,7 +14,7 @@ from nullband.corpus.table import row_document
 from nullband.privacy import Projector
 from nullband.schemas.policy import PolicyContent
 from nullband.study import usercode
-from nullband.study.file import build
+from nullband.study.sections import build
 from nullband.study.settings import Gate, ProjectionSettings
 
 if TYPE_CHECKING:

@@ -7,11 +7,12 @@ import polars as pl
 
 from nullband.core.hashing import digest
 from nullband.core.rows import Row
-from nullband.models.adapters import adapter_for
+from nullband.models.adapters import bundles_for
 from nullband.models.rate_limits import likely_tokens, price
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.payloads import payloads
+from nullband.protocol.unchanged import as_begun
 from nullband.study.models import HttpModel, PythonModel, identity, needs_approval
 
 
@@ -38,26 +39,41 @@ class Preview:
 
 
 def preview(round_: OpenRound) -> Preview:
-    state, settings = round_.state, round_.settings
-    found = payloads(round_, state.cases(where=~pl.col("gated"))["case_id"])
-    models = []
-    for name, entry in settings.models.items():
-        answered = set(state.answers(name, hidden=name == settings.guide)["case_id"])
-        left = [payload for case, payload in found.items() if case not in answered]
-        left = left if settings.guide in (None, name) else left[: settings.sample]
-        approved = is_approved(round_, name)
-        if isinstance(entry, HttpModel):
-            request = adapter_for(entry, settings.question).request(left[0]) if left else None
-            frame = len(orjson.dumps(request)) - len(left[0].json.encode()) if left else 0
-            tokens = round(sum(likely_tokens(frame + len(p.json.encode())) for p in left))
-            cost = price(entry, tokens)
-            models.append(Sending(name, entry.endpoint, len(left), approved, request, tokens, cost))
-        elif isinstance(entry, PythonModel):
-            models.append(Sending(name, f"your function {entry.function}", len(left), approved))
+    """Of the whole round, with all its questions."""
+    questions, settings = OpenRound.each(round_.study, round_.name), round_.settings
+    found: dict[str, Redacted] = {}
+    for own in questions:
+        ids = own.state.cases(where=~pl.col("gated"))["case_id"]
+        found |= payloads(own, ids.filter(~ids.is_in(list(found))))
+    models = list(filter(None, (_sending(questions, name, found) for name in settings.models)))
     fields = Projector(settings.projection, round_.study.root).fields
     whole = "text" in fields and not settings.projection.build
-    gated = state.count(pl.col("gated"))
-    return Preview(fields, whole, gated, found, models)
+    gated = {c for own in questions for c in own.state.cases(where=pl.col("gated"))["case_id"]}
+    return Preview(fields, whole, len(gated - found.keys()), found, models)
+
+
+def _sending(questions: list[OpenRound], name: str, found: dict[str, Redacted]) -> Sending | None:
+    settings, entry = questions[0].settings, as_begun(questions[0], name)
+    open_ = {
+        case
+        for own in questions
+        for case in own.state.cases(where=~pl.col("gated")).join(
+            own.state.answers(name, hidden=name == settings.guide), on="case_id", how="anti"
+        )["case_id"]
+    }
+    left = [payload for case, payload in found.items() if case in open_]
+    left = left if settings.guide in (None, name) else left[: settings.sample]
+    approved = all(is_approved(own, name) for own in questions)
+    if isinstance(entry, PythonModel):
+        return Sending(name, f"your function {entry.function}", len(left), approved)
+    if not isinstance(entry, HttpModel):
+        return None
+    bundles = bundles_for(entry, {own.question: own.settings.question for own in questions})
+    requests = [bundle.request(left[0]) for bundle in bundles if left]
+    frames = [len(orjson.dumps(request)) - len(left[0].json.encode()) for request in requests]
+    tokens = round(sum(likely_tokens(f + len(p.json.encode())) for p in left for f in frames))
+    first = next(iter(requests), None)
+    return Sending(name, entry.endpoint, len(left), approved, first, tokens, price(entry, tokens))
 
 
 def is_approved(round_: OpenRound, model: str) -> bool:
@@ -68,9 +84,10 @@ def is_approved(round_: OpenRound, model: str) -> bool:
 
 
 def approve(round_: OpenRound, model: str) -> None:
-    if not is_approved(round_, model):
-        with round_.writing() as entry:
-            entry.record("approval", model=model, of=_what(round_, model)[0])
+    for own in OpenRound.each(round_.study, round_.name):
+        if not is_approved(own, model):
+            with own.writing() as entry:
+                entry.record("approval", model=model, of=_what(own, model)[0])
 
 
 def _what(round_: OpenRound, model: str) -> tuple[str, str]:

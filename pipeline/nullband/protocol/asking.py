@@ -1,23 +1,17 @@
 """The one path that reaches a model, with every guard on it."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 
 import polars as pl
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
 
 from nullband.core.errors import UNANSWERED, NullbandError, count, require, some
 from nullband.core.files import locked
 from nullband.core.hashing import digest
 from nullband.core.summary import Summary
-from nullband.ledger import Entry, Ledger, Seal
+from nullband.ledger import Entry, Ledger
 from nullband.ledger.records import FROM_STUDY, Failure
-from nullband.models.adapters import adapter_for
-from nullband.models.model import Model, Request, Result
-from nullband.privacy import Redacted
+from nullband.models.adapters import bundles_for
+from nullband.models.model import Model
 from nullband.protocol.approval import is_approved
 from nullband.protocol.designs import audit_cases
 from nullband.protocol.draw import gates_hash, update_draw
@@ -25,25 +19,33 @@ from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import back_test, is_scored, require_few_unscored, reveal
 from nullband.protocol.importing import Import, plan_import, seal_import
 from nullband.protocol.label_files import fixed_labels
-from nullband.protocol.payloads import payloads, unchanged
+from nullband.protocol.payloads import unchanged
+from nullband.protocol.requests import Asking, carried_together
 from nullband.protocol.tries import guide_level, record_tries
-from nullband.protocol.unchanged import is_recorded_as_is, model_record, require_same_model
+from nullband.protocol.unchanged import (
+    as_begun,
+    is_recorded_as_is,
+    model_record,
+    require_same_model,
+)
 from nullband.protocol.waiting import askable, waiting_cases
 from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
 from nullband.study.study import Study
 
 
-def ask_models(round_: OpenRound, summary: Summary, *, retry_failed: bool) -> None:
-    """Ask each model about the sealed cases that it has not answered.
+def ask_models(questions: list[OpenRound], summary: Summary, *, retry_failed: bool) -> None:
+    """Ask each model about the sealed cases that it has not answered, for a round's questions.
 
     Models that first answer here are tried together, and earlier ones keep their level.
     """
+    round_ = questions[0]
     models = round_.settings.models
     with locked(round_.study.scratch(f"locks/{round_.name}.asking")):  # Nothing is paid twice.
-        if any(len(waiting_cases(round_, model)) for model in models):
-            record_tries(round_, newest=False)
+        for own in questions:
+            if any(len(waiting_cases(own, model)) for model in models):
+                record_tries(own, newest=False)
         if guide := round_.settings.guide:
-            _ask_together(round_, [guide], summary, retry_failed)
+            _ask_each([round_], [guide], summary, retry_failed)
             try:
                 _follow_the_guide(round_, summary)
             except NullbandError as error:
@@ -52,21 +54,26 @@ def ask_models(round_: OpenRound, summary: Summary, *, retry_failed: bool) -> No
         others = sorted(
             (m for m in models if m != guide), key=lambda m: isinstance(models[m], LocalModel)
         )
-        _ask_together(round_, others, summary, retry_failed)
+        _ask_each(questions, others, summary, retry_failed)
 
 
-def _ask_together(
-    round_: OpenRound, models: list[str], summary: Summary, retry_failed: bool
+def _ask_each(
+    questions: list[OpenRound], models: list[str], summary: Summary, retry_failed: bool
 ) -> None:
-    head = round_.ledger.head
+    ledger = questions[0].ledger
+    head = ledger.head
     for model in models:
-        try:
-            round_.require_unchanged()
-            _ask(round_, model, summary, retry_failed)
-        except NullbandError as error:
-            summary.add_problem(error, f"{round_.name} · {model}")
-    if round_.ledger.head != head:
-        record_tries(round_, newest=True)
+        for group in carried_together(questions, model):
+            try:
+                for round_ in group:
+                    round_.require_unchanged()
+                _ask(group, model, summary, retry_failed)
+            except NullbandError as error:
+                about = group[0].name if group[1:] else group[0].written.key
+                summary.add_problem(error, f"{about} · {model}")
+    if ledger.head != head:
+        for round_ in questions:
+            record_tries(round_, newest=True)
 
 
 def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
@@ -86,7 +93,8 @@ def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
 
 def spent_on(study: Study, model: str) -> float:
     """A model's spending cap is over the whole study."""
-    return sum(Ledger.of(study, name).read().spent(model) for name in Ledger.rounds(study))
+    ledgers = (Ledger.of(study, name) for name in Ledger.rounds(study))
+    return sum(state.spent(model) for ledger in ledgers for state in ledger.states().values())
 
 
 def host_lock(study: Study, entry: HttpModel) -> AbstractContextManager[None]:
@@ -94,66 +102,87 @@ def host_lock(study: Study, entry: HttpModel) -> AbstractContextManager[None]:
     return locked(study.scratch(f"locks/host-{digest(entry.host)[:16]}"))
 
 
-def _ask(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> None:
+def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool) -> None:
+    """`group` holds the questions that go in one request: one, unless the model is an API."""
+    round_, entry = group[0], as_begun(group[0], name)
+    due = {own.question: _due(own, name, summary, retry_failed) for own in group}
+    if not any(map(len, due.values())):
+        return
+    if isinstance(entry, RecordedModel):
+        _take_recorded(round_, name, entry, due[round_.question], summary)
+    else:
+        require(
+            all(is_approved(own, name) for own in group),
+            "nothing was sent, because you have not approved it yet. See what would leave, and "
+            f"agree: nullband preview {round_.name} --approve",
+        )
+        if isinstance(entry, HttpModel):
+            _send(Asking(group, name, due), entry, summary)
+        else:
+            _compute(Asking(group, name, due), entry, summary)
+    for own in group:
+        _tell_failures(own, name, summary)
+
+
+def _due(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> pl.Series:
     entry, state = round_.settings.models[name], round_.state
     require_same_model(round_, name)
     if isinstance(entry, HttpModel):
-        adapter_for(entry, round_.settings.question)
+        bundles_for(entry, dict.fromkeys(round_.settings.questions, round_.settings.question))
     if state.count() and state.facts.draw["gates"] != gates_hash(round_):
         update_draw(round_)
     waiting = waiting_cases(
         round_, name, retry_failed=retry_failed or not is_recorded_as_is(round_, name)
     )
-    if waiting.is_empty():
-        return
-    cases = unchanged(round_, waiting)
+    cases = unchanged(round_, waiting) if len(waiting) else waiting
     if gone := len(waiting) - len(cases):
         summary.notes.append(
             f"{round_.name}: {count(gone, 'case')} cannot be asked, because the document has "
             "changed or is gone."
         )
-    if cases.is_empty():
+    return cases
+
+
+def _send(asking: Asking, entry: HttpModel, summary: Summary) -> None:
+    from nullband.models.hosted import HostedTogether
+
+    group, name, study = asking.group, asking.model, asking.group[0].study
+    summary.notes += asking.notes
+    if not (found := asking.payloads()):
         return
-    if isinstance(entry, RecordedModel):
-        _take_recorded(round_, name, entry, cases, summary)
-    else:
-        _send(round_, name, entry, payloads(round_, cases), summary)
-    _tell_failures(round_, name, summary)
+    with host_lock(study, entry):
+        model = HostedTogether(
+            entry,
+            {own.question: own.settings.question for own in group},
+            spent=spent_on(study, name) if entry.max_cost else 0,
+            proven=name in group[0].state.facts.served,
+        )
+        for own in group:
+            with own.writing() as writing:
+                _begin(own, name, writing)
+        with asking.showing_progress(len(found)):
+            model.answer(asking.requests(found), asking.keep)
 
 
-def _send(
-    round_: OpenRound,
-    name: str,
-    entry: HttpModel | PythonModel | LocalModel,
-    found: dict[str, Redacted],
-    summary: Summary,
-) -> None:
-    require(
-        is_approved(round_, name),
-        "nothing was sent, because you have not approved it yet. See what would leave, and "
-        f"agree: nullband preview {round_.name} --approve",
-    )
-    study, question = round_.study, round_.settings.question
+def _compute(asking: Asking, entry: PythonModel | LocalModel, summary: Summary) -> None:
+    [round_], name, found = asking.group, asking.model, asking.payloads()
     model: Model | None
-    with ExitStack() as stack:
-        if isinstance(entry, HttpModel):
-            from nullband.models.hosted import Hosted
+    if isinstance(entry, PythonModel):
+        from nullband.models.function import Function
 
-            stack.enter_context(host_lock(study, entry))
-            spent = spent_on(study, name) if entry.max_cost else 0
-            model = Hosted(entry, question, spent=spent, proven=name in round_.state.facts.served)
-        elif isinstance(entry, PythonModel):
-            from nullband.models.function import Function
+        model = Function(entry, round_.settings.question, round_.study.root, round_.question)
+    else:
+        from nullband.protocol.training import trained_model
 
-            model = Function(entry, question, study.root)
-        else:
-            from nullband.protocol.training import trained_model
-
-            model = trained_model(round_, name, entry, found, summary)
-        if model and found:
-            with round_.writing() as writing:
-                _begin(round_, name, writing)
-            _put(round_, name, model, found)
+        model = trained_model(round_, name, entry, found, summary)
+    if model and found:
+        with round_.writing() as writing:
+            _begin(round_, name, writing)
+        with asking.showing_progress(len(found)):
+            model.answer(
+                asking.requests(found),
+                lambda results: asking.keep([(r, {round_.question: said}) for r, said in results]),
+            )
 
 
 def _begin(round_: OpenRound, name: str, entry: Entry) -> None:
@@ -172,7 +201,7 @@ def _take_recorded(
     summary.notes += recorded.notes
     if absent := cases.filter(~cases.is_in(recorded.frame["case_id"].implode())).to_list():
         summary.notes.append(
-            f"{round_.name} · {name}: {entry.file} has no answer for "
+            f"{round_.written.key} · {name}: {entry.file} has no answer for "
             f"{count(len(absent), 'case' if name == round_.settings.guide else 'sealed case')}: "
             f"{some(absent)}."
         )
@@ -192,49 +221,12 @@ def _take_recorded(
                 writing.answer(case, name, None, Failure("the file has no answer", retry=False))
 
 
-def _put(round_: OpenRound, name: str, model: Model, found: dict[str, Redacted]) -> None:
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty())
-    task = bar.add_task(f"Asking {escape(name)}", total=len(found))
-
-    def keep(results: Sequence[Result]) -> None:
-        with round_.writing() as entry:
-            for request, outcome in results:
-                entry.answer(request.case, name, request.seal, outcome)
-        bar.advance(task, len(results))
-
-    with bar:
-        model.answer(_requests(round_, name, found), keep)
-
-
-def _requests(round_: OpenRound, name: str, found: dict[str, Redacted]) -> Iterator[Request]:
-    """Each request takes the seal that stands as it leaves."""
-    state, allowed = round_.state, askable(round_, name)
-    mark, standing = state.mark, _standing(round_, list(found), allowed)
-    contents = {case: content for case, (content, _) in standing.items()}
-    for case, payload in found.items():
-        if (state := round_.state).mark != mark:
-            touched, mark = state.touched_since(mark), state.mark
-            standing = {c: held for c, held in standing.items() if c not in touched}
-            standing |= _standing(round_, list(touched), allowed)
-        content, seal = standing.get(case, (None, None))
-        if content and content == contents.get(case):
-            yield Request(case, payload, Seal(case, seal) if seal and not state.triage else None)
-
-
-def _standing(
-    round_: OpenRound, ids: list[str], allowed: pl.Expr
-) -> dict[str, tuple[str, str | None]]:
-    rows = round_.state.cases("content", "seal", ids=ids, where=allowed).iter_rows()
-    return {case: (content, seal) for case, content, seal in rows}
-
-
 def _tell_failures(round_: OpenRound, name: str, summary: Summary) -> None:
     if (failures := round_.state.failures(name)).is_empty():
         return
     reasons = failures["error"].value_counts().sort("count", "error", descending=True).head(3)
     told = (
-        f"{round_.name} · {name}: "
+        f"{round_.written.key} · {name}: "
         f"{round_.state.answers(name, hidden=name == round_.settings.guide).height:,} answered, "
         f"{failures.height:,} failed "
         f"({'; '.join(f'{n:,}: {reason}' for reason, n in reasons.iter_rows())})."

@@ -7,6 +7,7 @@ import polars as pl
 
 from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
+from nullband.core.question import ONLY_QUESTION
 from nullband.core.rows import Row
 from nullband.ledger import Ledger
 from nullband.production.certificate import (
@@ -227,10 +228,23 @@ def _depends_on(round_: OpenRound) -> Row:
     settings = round_.settings
     return {
         "question": asdict(settings.question),
+        "questions": _asked_together(round_),
         "gates": plain(settings.gates),
         "projection": asdict(settings.projection),
         "code": round_.state.facts.frozen.get("code", {}),
     }
+
+
+def _asked_together(round_: OpenRound) -> list[Row]:
+    """A round's named questions in order, with their gates. `own` marks the policy's."""
+    if round_.question == ONLY_QUESTION:
+        return []
+    each = (OpenRound.of_ledger(round_.study, round_.name, q) for q in round_.settings.questions)
+    return [
+        {"name": own.question, "own": own.question == round_.question}
+        | {"question": asdict(own.settings.question), "gates": plain(own.settings.gates)}
+        for own in filter(None, each)
+    ]
 
 
 def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Pairs:

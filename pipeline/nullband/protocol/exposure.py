@@ -1,4 +1,4 @@
-"""Whether a labeller may already have seen what a model said about some content."""
+"""Whether a labeller may already have seen what a model said to a question about some content."""
 
 import polars as pl
 
@@ -6,6 +6,7 @@ from nullband.core.columns import among, beside
 from nullband.core.values import fold
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.kin import is_reworded
 
 
 class Exposure:
@@ -13,7 +14,7 @@ class Exposure:
 
     def __init__(self, round_: OpenRound) -> None:
         self._round = round_
-        self._answered: dict[str, tuple[tuple[int, int], pl.DataFrame]] = {}
+        self._answered: dict[State, tuple[int, pl.DataFrame]] = {}
 
     def exposed(self, labels: pl.DataFrame) -> pl.Series:
         """For each `case_id` and `label` that is about to be sealed.
@@ -22,8 +23,13 @@ class Exposure:
         empty. Only such a person can be new to the study. Triage exposes a case to everyone.
         """
         round_, own = self._round, self._round.state
-        names = (name for name in Ledger.rounds(round_.study) if name != round_.name)
-        others = [Ledger.of(round_.study, name).read(round_.question) for name in names]
+        everything = [
+            (name, question, state)
+            for name in Ledger.rounds(round_.study)
+            for question, state in Ledger.of(round_.study, name).states().items()
+            if state is not own
+        ]
+        others = [state for name, _, state in everything if name != round_.name]
         held = own.cases("content", "text", "columns", "exposed", "answered", ids=labels["case_id"])
         cases = beside(labels.select("case_id", "label"), held)
         # A case stays exposed, or changing its label and changing it back would clear it.
@@ -35,7 +41,7 @@ class Exposure:
                 cases, copies, "content", "label"
             )
             exposed |= other_label & ~cases["answered"]
-        asked = [state for state in others if state.facts.served]
+        asked = [s for _, name, s in everything if s.facts.served and is_reworded(round_, name, s)]
         lost = any(loss.get("models") for loss in round_.ledger.losses)
         if not asked and not lost:
             return exposed
@@ -61,13 +67,13 @@ class Exposure:
         )
 
     def _of(self, state: State) -> pl.DataFrame:
-        version = id(state), sum(state.facts.answer_counts.values())
-        if state.round not in self._answered or self._answered[state.round][0] != version:
+        answers = sum(state.facts.answer_counts.values())
+        if state not in self._answered or self._answered[state][0] != answers:
             cases = state.cases(
                 "content", "text", "columns", "asked_label", where=pl.col("answered")
             )
-            self._answered[state.round] = version, cases.rename({"asked_label": "label"})
-        return self._answered[state.round][1]
+            self._answered[state] = answers, cases.rename({"asked_label": "label"})
+        return self._answered[state][1]
 
 
 def _matches(rows: pl.DataFrame, others: pl.DataFrame, *on: str) -> pl.Series:

@@ -1,5 +1,6 @@
 """A round as its ledger has frozen it, whatever the study says now."""
 
+import json
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
@@ -12,15 +13,16 @@ from nullband.core.values import fold
 from nullband.corpus import Corpus, load_corpus, reserved_columns
 from nullband.ledger import Entry, Ledger, State
 from nullband.study import usercode
-from nullband.study.file import build
 from nullband.study.fingerprints import Fingerprint
 from nullband.study.models import RecordedModel
+from nullband.study.sections import build
 from nullband.study.settings import CleanupSettings, Gate, ProjectionSettings, Round
 from nullband.study.study import Study
 
 _SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
 _AT_FIRST_SEAL = ("question", "ruler", "purpose", "draw")
 _AT_FIRST_REQUEST = ("gates", "projection", "analysis")
+_IF_NAMED = ("questions",)
 _IF_GUIDED = ("guide", "sample", "pool")
 
 
@@ -35,19 +37,27 @@ class OpenRound:
 
     @classmethod
     def of(cls, study: Study, name: str) -> Self:
-        return cls(study, study.round(name), Ledger.of(study, name))
+        written = study.round(name)
+        question = written.question_name
+        return cls(replace(study, question=question), written, Ledger.of(study, name), question)
 
     @classmethod
-    def of_ledger(cls, study: Study, name: str) -> Self | None:
-        """Also a round that the study no longer names, if a model was ever asked in it."""
+    def each(cls, study: Study, name: str) -> list[Self]:
+        """One for each of the round's questions."""
+        return [cls.of(view, name) for view in study.by_question(name)]
+
+    @classmethod
+    def of_ledger(cls, study: Study, name: str, question: str) -> Self | None:
+        """Also a round or question that the study no longer names, if a model was ever asked."""
+        study = replace(study, question=question)
         if name in study.rounds:
             return cls.of(study, name)
         ledger = Ledger.of(study, name)
-        frozen = _thaw(ledger.read())
+        frozen = _thaw(ledger.read(question))
         if "projection" not in frozen:
             return None
         named = {key: value for key, value in frozen.items() if key not in ("draw", *_IF_GUIDED)}
-        return cls(study, Round(name, **named), ledger)
+        return cls(study, Round(name, question_name=question, **named), ledger, question)
 
     @property
     def name(self) -> str:
@@ -80,7 +90,8 @@ class OpenRound:
         return replace(self.written, **frozen)
 
     def other(self, name: str) -> "OpenRound":
-        return OpenRound.of(self.study, name)
+        """That round's same question, or its first if it has only others."""
+        return OpenRound.of(self.study if name in self.study.rounds else self.study.whole, name)
 
     def require_unchanged(self) -> None:
         """A round whose study differs from what it froze takes no new labels or answers."""
@@ -128,6 +139,7 @@ class OpenRound:
                 "sampling": self.sampling(),
             }
             keys = _AT_FIRST_REQUEST + _IF_GUIDED * (self.written.draw == "guided")
+            keys += _IF_NAMED * (self.written.questions != (ONLY_QUESTION,))
             self._freeze(entry, keys, **more, **also)
 
     def code(self) -> dict[str, str]:
@@ -175,18 +187,22 @@ def _thaw(state: State) -> dict[str, Any]:
     frozen = {
         k: v
         for k, v in state.facts.frozen.items()
-        if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST, *_IF_GUIDED)
+        if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST, *_IF_GUIDED, *_IF_NAMED)
     }
     if frozen:
         frozen.setdefault("draw", "random")  # Format 1 has no other.
     for key in frozen.keys() & _SECTIONS.keys():
         frozen[key] = build(_SECTIONS[key], frozen[key], key)
+    if "projection" in frozen:
+        frozen["questions"] = tuple(frozen.get("questions", [ONLY_QUESTION]))
     if "gates" in frozen:
         frozen["gates"] = tuple(build(Gate, gate, "gates") for gate in frozen["gates"])
     return frozen
 
 
 def _difference(key: str, frozen: Any, written: Any) -> str:
+    if key == "questions":
+        return f"its questions (frozen as questions = {json.dumps(frozen)})"
     if key not in _SECTIONS:
         return f"its {key}" if key == "gates" else f"its {key} (frozen as {frozen!r})"
     name = next(

@@ -75,7 +75,6 @@ def measurements(round_: OpenRound) -> list[Pairs]:
             pl.col("groups").fill_null("{}"),
             outcome=outcome.cast(pl.Int8),
             weight=pl.col("weight").fill_null(1),
-            question=pl.lit(round_.question),
             model=pl.lit(model),
             drawn_by=pl.lit("random"),
         )

@@ -15,6 +15,7 @@ from nullband.core.rows import Row
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import Pool
+from nullband.protocol.kin import is_same_try
 from nullband.protocol.measured import (
     Pairs,
     is_biased,
@@ -247,30 +248,43 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
 
 def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[Try], set[str]]:
     """The tries that came before these, and the rounds that were asked about the same cases."""
-    study, state, labels = round_.study, round_.state, round_.settings.question.labels
-    others, overlapping, drawn = [], set(), state.cases()["case_id"]
+    study, others, overlapping = round_.study, [], set()
+    drawn = round_.state.cases()["case_id"]
     for name in Ledger.rounds(study):
         ledger = Ledger.of(study, name)
         try:
-            theirs, found = ledger.read(round_.question), _lost(name, ledger)
+            states, found = ledger.states(), _lost(name, ledger)
         except NullbandError:  # That round's own run says what is wrong. Here it counts as a try.
             others += [Try(name, own.model, "", [], "unreadable ledger") for own in together]
             continue
-        if theirs.facts.frozen and (other := OpenRound.of_ledger(study, name)):
-            if other.settings.question.labels != labels:
-                continue
-            found += _recorded(theirs)
-            if name != round_.name and (newest or _age(study, theirs) < _age(study, state)):
-                fresh = _unrecorded(other)
-                found += [
-                    own if own.number else replace(own, level=try_level(0, len(fresh)))
-                    for own in fresh
-                ]
-        if name != round_.name and theirs.cases(ids=drawn, where=pl.col("answered")).height:
-            overlapping.add(name)
+        for question, theirs in states.items():
+            if theirs.facts.served and (other := _on_the_same_question(round_, question, theirs)):
+                found += _tries_in(round_, other, newest)
+                if theirs.cases(ids=drawn, where=pl.col("answered")).height:
+                    overlapping.add(name)
         latest = {tuple(own.name.values()): own for own in found}
         others += [own for own in latest.values() if not any(map(own.follows, together))]
     return others, overlapping | {round_.name}
+
+
+def _on_the_same_question(round_: OpenRound, question: str, theirs: State) -> OpenRound | None:
+    other = OpenRound.of_ledger(round_.study, theirs.round, question)
+    fits = other and other.settings.question.labels == round_.settings.question.labels
+    return other if fits and is_same_try(round_, question, theirs) else None
+
+
+def _tries_in(round_: OpenRound, other: OpenRound, newest: bool) -> list[Try]:
+    study, found = round_.study, _recorded(other.state)
+    if other.name != round_.name and (
+        newest or _age(study, other.state) < _age(study, round_.state)
+    ):
+        fresh = _unrecorded(other)
+        found += [t if t.number else replace(t, level=try_level(0, len(fresh))) for t in fresh]
+    if other.question == round_.question:
+        return found
+    return [
+        replace(t, variant=f"as the question {other.question} {t.variant}".strip()) for t in found
+    ]
 
 
 def _lost(name: str, ledger: Ledger) -> list[Try]:

@@ -17,7 +17,7 @@ from nullband.study.models import HttpModel, ModelEntry, PythonModel, RecordedMo
 
 def model_record(round_: OpenRound, name: str) -> Record:
     """What the ledger records of a model as the study has it now."""
-    entry = round_.settings.models[name]
+    entry = as_begun(round_, name)
     functions = [entry.function] if isinstance(entry, PythonModel) else []
     prompt: Record = {}
     if isinstance(entry, HttpModel) and entry.chat and entry.prompt_format != 1:
@@ -47,19 +47,12 @@ def as_begun(round_: OpenRound, name: str) -> ModelEntry:
     return entry
 
 
-def require_same_model(round_: OpenRound, name: str, asking: ModelEntry | None = None) -> None:
-    """`asking` is the entry that is about to be used, if that is not the study's own."""
+def require_same_model(round_: OpenRound, name: str) -> None:
     change = _change(round_, name) if name in round_.state.facts.served else None
     require(
         not change,
         f"{change}. Put that back, and give the changed model a new name under [models].",
     )
-    if isinstance(begun := as_begun(round_, name), HttpModel):
-        require(
-            begun == (asking or round_.settings.models[name]),
-            "it began this round with another prompt, and two prompts cannot share a measurement. "
-            f"Set prompt_format = {begun.prompt_format} in its entry to go on.",
-        )
 
 
 def _change(round_: OpenRound, name: str) -> str | None:

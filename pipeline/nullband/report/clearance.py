@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 
 from nullband.core.errors import count, some
+from nullband.core.question import ONLY_QUESTION
 from nullband.core.rows import where
 from nullband.report.names import CLEARANCES
 from nullband.report.numbers import about, at_least, percent, whole
@@ -173,6 +174,10 @@ def _promise(row: CutoffRow, v: VerdictRow) -> str:
 
 def _policy_command(v: VerdictRow, own: Tables, round_: RoundRow) -> str:
     model = f" --model {shlex.quote(v['model'])}" * (len(own.get("models", [])) > 1)
+    if (question := round_["question_name"]) != ONLY_QUESTION:
+        return (
+            f"nullband policy {round_['round']} --question {question}{model} --out {question}.json"
+        )
     return f"nullband policy {round_['round']}{model} --out policy.json"
 
 

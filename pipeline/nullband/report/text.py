@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
 from nullband.report import clearance, facts, words
 from nullband.report.columns import columns
@@ -33,7 +34,7 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
 def round_summary(tables: Tables) -> str:
     """Each measurement's clearance and verdict, and then what there is to say about the round."""
     [round_] = tables["rounds"]
-    name, blocks = round_["round"], []
+    name, blocks = round_key(round_["round"], round_["question_name"]), []
     for v in tables["verdicts"]:
         own = of_measurement(tables, v)
         said = words.inversions(own) if v["n"] else []

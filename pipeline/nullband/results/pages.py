@@ -1,5 +1,6 @@
 """A round's result tables as pages and pictures. Nothing is computed here."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from nullband.core import limits
@@ -23,7 +24,21 @@ def round_tables(study: Study, name: str) -> Tables:
 
 
 def draw(study: Study, name: str) -> int:
-    """Write the panel, each chart as PNG and SVG, and the cleanup list. Count the files."""
+    """Write the panel, each chart as PNG and SVG, and the cleanup list. Count the files.
+
+    Several questions get a folder each, and the round's own panel then leads to theirs.
+    """
+    from nullband.report.questions import overview_page
+
+    views = study.by_question(name)
+    files = sum(_draw_question(view, name) for view in views)
+    if views[1:]:
+        each = {view.round(name).key: round_tables(view, name) for view in views}
+        write_file(study.whole.reports(name) / PANEL, overview_page(name, each))
+    return files + (len(views) > 1)
+
+
+def _draw_question(study: Study, name: str) -> int:
     from nullband.report.images import chart_files
     from nullband.report.panel import panel
     from nullband.report.sheets import cleanup_sheet
@@ -31,7 +46,7 @@ def draw(study: Study, name: str) -> int:
     folder = study.reports(name)
     with locked(study.scratch(f"locks/{name}.reports")):
         tables = round_tables(study, name)
-        files = chart_files(tables) | {PANEL: panel(name, tables).encode()}
+        files = chart_files(tables) | {PANEL: panel(study.round(name).key, tables).encode()}
         if tables["cleanup"]:
             files["cleanup.xlsx"] = cleanup_sheet(tables["cleanup"])
         for file, content in files.items():
@@ -46,26 +61,37 @@ def headline(study: Study, name: str) -> tuple[str, dict[str, bytes]]:
     """The round's clearances and verdicts in words, and each one's reliability diagram as PNG."""
     from nullband.report import charts, images
 
-    tables, diagrams = read_tables(study, name, (*RESULTS, *FACTS), _MOST_ROWS), {}
-    for v in (v for v in tables["verdicts"] if v["n"]):
-        own = of_measurement(tables, v)
-        drawing = images.titled(images.svg(charts.reliability, v, own), v, own)
-        diagrams[f"reliability of {measurement_name(v, tables)}"] = images.png(drawing)
-    return round_summary(tables), diagrams
+    said, diagrams = [], {}
+    for about, tables in _by_question(study, name, (*RESULTS, *FACTS)):
+        said.append(round_summary(tables))
+        for v in (v for v in tables["verdicts"] if v["n"]):
+            own = of_measurement(tables, v)
+            drawing = images.titled(images.svg(charts.reliability, v, own), v, own)
+            diagrams[f"{about}reliability of {measurement_name(v, tables)}"] = images.png(drawing)
+    return "\n\n".join(said), diagrams
 
 
 def clearances(study: Study, name: str) -> tuple[str, bool]:
-    """A line on whether each model may act alone, and whether any may."""
-    tables = read_tables(study, name, ("verdicts", "cutoffs", "rounds"))
-    lines = [
-        f"{measurement_name(v, tables)}: {CLEARANCES[v['clearance']]}. "
-        + clearance.answer(v, of_measurement(tables, v))
-        for v in tables["verdicts"]
+    """A line on whether each model may act alone, and whether every question has one that may."""
+    lines, certified = [], []
+    for about, tables in _by_question(study, name, ("verdicts", "cutoffs", "rounds")):
+        lines += [
+            f"{about}{measurement_name(v, tables)}: {CLEARANCES[v['clearance']]}. "
+            + clearance.answer(v, of_measurement(tables, v))
+            for v in tables["verdicts"]
+        ] or [f"{about}No model is measured, so none is certified."]
+        lines += [GUIDED] * is_guided(tables)
+        certified.append(any(v["clearance"] == "certified" for v in tables["verdicts"]))
+    return "\n".join(lines), all(certified)
+
+
+def _by_question(study: Study, name: str, tables: Sequence[str]) -> list[tuple[str, Tables]]:
+    """The tables of the study's question or of each, after the words that tell them apart."""
+    views = [study] if study.question else study.by_question(name)
+    return [
+        (f"{view.question}: " * (len(views) > 1), read_tables(view, name, tables, _MOST_ROWS))
+        for view in views
     ]
-    lines = (lines or ["No model is measured, so none is certified."]) + [GUIDED] * is_guided(
-        tables
-    )
-    return "\n".join(lines), any(v["clearance"] == "certified" for v in tables["verdicts"])
 
 
 def panel_path(study: Study, name: str) -> Path:

@@ -28,6 +28,7 @@ from nullband.schemas.cutoffs import (
     CutoffRow,
     GuidedRungRow,
     InversionRow,
+    JointAutomationRow,
     RiskCoverageRow,
     ThresholdRow,
     TryRow,
@@ -133,6 +134,9 @@ class Tables(TypedDict, total=False):
     inversions: Annotated[list[InversionRow], "signal and threshold in use"]
     buckets: Annotated[list[BucketRow], "bucket at the threshold in use"]
     cutoffs: Annotated[list[CutoffRow], "cutoff under test"]
+    joint_automation: Annotated[
+        list[JointAutomationRow], "question and model, in a round that asks several questions"
+    ]
     tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
     difficulty: Annotated[list[DifficultyRow], "labeller's mark"]
     subgroups: Annotated[

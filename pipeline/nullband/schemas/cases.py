@@ -99,7 +99,6 @@ class JudgementRow(OfRound):
     exposed: Annotated[
         bool, "Whether a model had answered this content in another round before the seal."
     ]
-    question: Annotated[str, "The question's name. A study with one question calls it question."]
     probabilities: Annotated[
         list[float] | None,
         PARQUET_ONLY,

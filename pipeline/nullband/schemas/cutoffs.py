@@ -98,6 +98,12 @@ class GuidedRungRow(_Tested, _Claimed):
     target: Annotated[float, "What lower_bound must reach."]
 
 
+class JointAutomationRow(OfMeasurement):
+    n: Annotated[int, "Cases that were measured for every question of the round."]
+    automated_share: Annotated[float, "Of those, the share that this question's cutoffs decide."]
+    all_automated_share: Annotated[float, "The share that every question's cutoffs decide."]
+
+
 class TryRow(OfMeasurement):
     earlier_round: Annotated[str | None, "The round of the earlier try."]
     earlier_model: Annotated[str | None, "Its model's name."]

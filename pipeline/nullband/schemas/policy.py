@@ -76,6 +76,7 @@ class PolicyContent(TypedDict):
     served_model: str | None
     ledger_head: str | None
     question: dict[str, Any] | None
+    questions: list[dict[str, Any]]
     gates: list[dict[str, Any]]
     projection: dict[str, Any] | None
     code: dict[str, str]

@@ -7,6 +7,7 @@ from nullband.schemas.shared import OfRound
 
 
 class RoundRow(OfRound):
+    question_name: shared.QuestionName
     question: Annotated[str, "The question, as frozen."]
     question_type: Annotated[str, "truth, choice, score or number."]
     ruler: Annotated[str | None, "How labellers were told to judge."]

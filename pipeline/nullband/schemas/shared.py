@@ -6,6 +6,7 @@ PARQUET_ONLY = object()
 """Marks a column that later stages need. In SQL it would make a join with its source ambiguous."""
 
 RoundName = Annotated[str, "The round's name."]
+QuestionName = Annotated[str, "The question's name. A study's one [question] is called question."]
 CaseId = Annotated[str, "The case's id in the corpus."]
 ModelName = Annotated[str, "The model's name in the study."]
 ServedModel = Annotated[str, "The version that answered. Each version is a measurement of its own."]

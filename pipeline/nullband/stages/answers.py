@@ -1,6 +1,7 @@
 """The stage `answers`: ask each model about the sealed cases that it has not answered."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -10,13 +11,20 @@ from nullband.protocol.asking import ask_models
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import answers_of
 from nullband.protocol.waiting import waiting_cases
+from nullband.stages.questions import for_each_question
 from nullband.store.parquet import write_tables
 from nullband.study.study import Study
 
 
 def answers(study: Study, name: str, *, retry_failed: bool = False) -> Summary:
+    asked = Summary()
+    ask_models(OpenRound.each(study, name), asked, retry_failed=retry_failed)
+    return replace(asked, counts=_listed(study, name).counts)
+
+
+@for_each_question
+def _listed(study: Study, name: str) -> Summary:
     round_, summary = OpenRound.of(study, name), Summary()
-    ask_models(round_, summary, retry_failed=retry_failed)
     parts = list(_rows(round_))
     rows = pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
     write_tables(study, name, round_.ledger.head, {"answers": rows})

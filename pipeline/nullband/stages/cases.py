@@ -9,10 +9,12 @@ from nullband.protocol.designs import audit_cases
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
 from nullband.schemas import UnreadableRow
+from nullband.stages.questions import for_each_question
 from nullband.store.parquet import write_tables
 from nullband.study.study import Study
 
 
+@for_each_question
 def cases(study: Study, name: str) -> Summary:
     round_, summary, unreadable = OpenRound.of(study, name), Summary(), {}
     had_cases = bool(round_.state.count())

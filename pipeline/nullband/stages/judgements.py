@@ -19,6 +19,7 @@ from nullband.protocol.measured import Pairs, is_biased, measurements
 from nullband.protocol.probing import probe_rows
 from nullband.protocol.tries import guided_walk, looks_of, next_look, tries_of
 from nullband.schemas import MeasurementRow, TryRow
+from nullband.stages.questions import for_each_question
 from nullband.stats.guided import GuidedWalk
 from nullband.stats.judgements import Settings
 from nullband.store.lineage import WRITES
@@ -26,6 +27,7 @@ from nullband.store.parquet import Rows, as_frame, write_tables
 from nullband.study.study import Study
 
 
+@for_each_question
 def judgements(study: Study, name: str) -> Summary:
     """The counts are each table's rows. A biased draw has pairs, but no measurement."""
     round_, summary = OpenRound.of(study, name), Summary()

@@ -8,10 +8,12 @@ from nullband.facts.freshness import catching_up
 from nullband.facts.seals import seal_tables
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.sealing import seal_supplied
+from nullband.stages.questions import for_each_question
 from nullband.store.parquet import write_tables
 from nullband.study.study import Study
 
 
+@for_each_question
 def labels(study: Study, name: str) -> Summary:
     round_, summary = OpenRound.of(study, name), Summary()
     round_.ledger.read()  # A damaged ledger stops the round, and is not just a problem to report.

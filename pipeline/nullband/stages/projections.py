@@ -7,10 +7,12 @@ from nullband.core.summary import Summary
 from nullband.privacy.projection import payload_hash
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.payloads import PAYLOAD_COLUMNS, payload_texts
+from nullband.stages.questions import for_each_question
 from nullband.store.parquet import write_tables
 from nullband.study.study import Study
 
 
+@for_each_question
 def projections(study: Study, name: str) -> Summary:
     round_, summary = OpenRound.of(study, name), Summary()
     cases = round_.state.cases("answered", where=~pl.col("gated"))

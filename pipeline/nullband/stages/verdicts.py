@@ -5,13 +5,25 @@ from itertools import combinations
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.results.inputs import measurements
+from nullband.results.joint import joint_automation
 from nullband.results.tables import comparison_rows, measurement_tables
-from nullband.store.lineage import RESULTS, upstream
+from nullband.stages.questions import for_each_question
+from nullband.store.lineage import RESULTS, source_of, upstream
 from nullband.store.parquet import write_table
 from nullband.study.study import Study
 
 
 def verdicts(study: Study, name: str) -> Summary:
+    summary = _of_a_question(study, name)
+    if len(views := study.by_question(name)) > 1:
+        for view, rows in zip(views, joint_automation(views, name), strict=True):
+            write_table(view, "joint_automation", name, rows, source_of(view, "verdicts", name))
+            summary.counts["joint_automation"] += len(rows)
+    return summary
+
+
+@for_each_question
+def _of_a_question(study: Study, name: str) -> Summary:
     source, found = upstream(study, name, "verdicts"), measurements(study, name)
     tables: dict[str, list[Row]] = {table: [] for table in RESULTS}
     for measurement in found:

@@ -17,9 +17,12 @@ def warehouse(study: Study, name: str | None = None) -> Summary:
 
     build_database(study)
     rounds = {
-        own: read_tables(study, own, _INDEXED)
-        for own in study.rounds
-        if all(table_path(study, table, own).exists() for table in _INDEXED)
+        view.reports(own).relative_to(study.warehouse / "reports").as_posix(): read_tables(
+            view, own, _INDEXED
+        )
+        for own in study.whole.rounds
+        for view in study.by_question(own)
+        if all(table_path(view, table, own).exists() for table in _INDEXED)
     }
     write_file(study.warehouse / "reports" / "index.html", index_page(rounds))
     summary = Summary({"rounds": len(rounds)})

@@ -32,7 +32,7 @@ class Votes:
 
     @classmethod
     def of(cls, right: Bools, weights: Floats | None, clusters: Ints | None) -> "Votes":
-        """A cluster has one vote: its mean error, with its mean weight.
+        """A cluster has one vote: its mean error, with its mean weight. No weight is above 1.
 
         >>> Votes.of(np.array([True, False, True]), None, np.array([7, 7, 9])).errors
         array([0.5, 0. ])
@@ -44,7 +44,7 @@ class Votes:
             totals = np.bincount(codes, weights)
             errors = np.bincount(codes, weights * errors) / np.maximum(totals, 1e-300)
             weights = totals / sizes
-        return cls(errors, weights / max(weights.max(initial=0), 1e-300), np.ones(len(errors)))
+        return cls(errors, weights, np.ones(len(errors)))
 
     @property
     def size(self) -> float:

@@ -77,6 +77,18 @@ def claims(judged: Judged, analysis: Analysis) -> list[Claim]:
     return [accepting(None, np.ones(len(judged.p), dtype=bool))]
 
 
+def passing(
+    judged: Judged, analysis: Analysis, side: str, cutoff: float, option: str | None = None
+) -> Bools:
+    """The cases that a cutoff decides."""
+    if side == "reject":
+        return np.asarray(judged.p <= cutoff + CUTOFF_SLACK)
+    if judged.kind == "truth":
+        return np.asarray(judged.p >= cutoff - CUTOFF_SLACK)
+    sure = judged.signals[judged.signal_name(analysis.signal)].values >= cutoff - CUTOFF_SLACK
+    return np.asarray(sure & (option is None or judged.top == judged.options.index(option)))
+
+
 def _sides(judged: Judged, analysis: Analysis) -> list[Claim]:
     """Two sides must not overlap, so each keeps to its half. One side alone may cut anywhere."""
     p, found = judged.p, []

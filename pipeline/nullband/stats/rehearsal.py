@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
 from numpy.random import Generator
 
-from nullband.core.analysis import CUTOFF_SLACK, Analysis
+from nullband.core.analysis import Analysis
 from nullband.stats.answers import Judged, Signal
-from nullband.stats.cells import Bools, Ints
+from nullband.stats.cells import Ints
 from nullband.stats.guided import GuidedWalk
 from nullband.stats.trials import Trial
 from nullband.stats.walk import walk
@@ -36,17 +35,6 @@ def rehearse(
     guided = GuidedWalk(ordered, analysis, labels, level)
     guided.run(lambda case: int(known[case]))
     return [trial for trial in guided.trials() if trial.chosen]
-
-
-def passing(pool: Judged, analysis: Analysis, trial: Trial) -> Bools:
-    """The cases of the pool that a certified cutoff would decide."""
-    if trial.side == "reject":
-        return np.asarray(pool.p <= trial.cutoff + CUTOFF_SLACK)
-    if pool.kind == "truth":
-        return np.asarray(pool.p >= trial.cutoff - CUTOFF_SLACK)
-    sure = pool.signals[pool.signal_name(analysis.signal)].values >= trial.cutoff - CUTOFF_SLACK
-    own = trial.option is None or pool.top == pool.options.index(trial.option)
-    return np.asarray(sure & own)
 
 
 def taken(judged: Judged, rows: Ints) -> Judged:

@@ -6,6 +6,7 @@ fixed-sequence testing of Learn then Test (Angelopoulos et al., 2021).
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,7 @@ from nullband.stats.trials import Trial, with_widest_chosen
 START_OF_CLAIMED, START_OF_FEWEST = 0.15, 0.6
 """The first rung holds at least these shares of C and of the fewest cases that can certify."""
 
-_EXACT_RUNGS_UP_TO = 5000
+_EXACT_RUNGS_UP_TO, _FEWEST_SHOWN = 5000, 10
 _ANY_LOOK_COSTS = 8
 """A bound for any number of looks is about as strict as an exact one at a level this much lower."""
 
@@ -115,6 +116,14 @@ def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool)
     ranks = ranks or claim.to_ends(np.array([claim.claimed or size])).tolist()
     failing = (not reaches(votes_at(k), claim.target, level, one_look=one_look) for k in ranks)
     tested = ranks[: next((i for i, fails in enumerate(failing) if fails), len(ranks)) + 1]
+    if len(tested) == 1 and claim.claimed:
+        # With more labels the walk would start at a surer cutoff. That one is not tested, but its
+        # upper bound says whether they could help.
+        surer = max(START_OF_CLAIMED * claim.claimed, min(claim.claimed, _FEWEST_SHOWN))
+        for rank in (r for r in claim.to_ends(np.array([surer])).tolist() if r < tested[0]):
+            shown = test(rank, votes_at(rank), (rank, int(right[rank - 1])), blanket)
+            if not reaches(votes_at(tested[0]), claim.target, level, one_look=one_look):
+                yield replace(shown, lower_bound=None, reaches_target=False)
     for rank in tested if plain else tested[-2:]:
         yield test(rank, votes_at(rank), (rank, int(right[rank - 1])), blanket)
 
@@ -156,10 +165,11 @@ def _trial(
 def _votes(judged: Judged, right: Bools, rows: Ints) -> Votes:
     if judged.weights is None and judged.clusters is None:
         return Votes.of_counts(len(rows), int((~right[rows]).sum()))
+    # By the whole sample's heaviest case: a rung that happens to hold no heavy one is worth little.
     weights, clusters = judged.weights, judged.clusters
     return Votes.of(
         right[rows],
-        None if weights is None else weights[rows],
+        None if weights is None else weights[rows] / weights.max(),
         None if clusters is None else clusters[rows],
     )
 

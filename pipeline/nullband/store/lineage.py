@@ -19,6 +19,7 @@ FACTS = (
 RESULTS = (
     *("verdicts", "bins", "baselines", "risk_coverage", "thresholds", "inversions", "buckets"),
     *("cutoffs", "difficulty", "subgroups", "confusion", "history", "mistakes", "comparisons"),
+    "joint_automation",
 )
 
 GATES = ("gate_audit", "gate_errors")
@@ -52,15 +53,16 @@ def outdated(study: Study, round_name: str, tables: Iterable[str]) -> list[str]:
 
     The tables before `judgements` only need to be there, since the ledger grows between them.
     """
-    measured = source_of(study, "judgements", round_name)
-    wanted = Source.of(study, round_name, measured.ledger_head if measured else "")
+    views = study.by_question(round_name)
+    measured = source_of(views[0], "judgements", round_name)
 
-    def is_current(table: str) -> bool:
+    def is_current(view: Study, table: str) -> bool:
         if table in _DERIVED:
-            return source_of(study, table, round_name) == wanted
-        return table_path(study, table, round_name).exists()
+            wanted = Source.of(view, round_name, measured.ledger_head if measured else "")
+            return source_of(view, table, round_name) == wanted
+        return table_path(view, table, round_name).exists()
 
-    return [table for table in tables if not is_current(table)]
+    return [table for table in tables if not all(is_current(view, table) for view in views)]
 
 
 def upstream(study: Study, round_name: str, stage: str) -> Source:

@@ -1,4 +1,4 @@
-"""One Parquet file per table and round, each replaced whole."""
+"""One Parquet file per table, round and question, each replaced whole."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,7 +9,7 @@ import polars as pl
 from nullband.core.errors import NullbandError
 from nullband.core.files import replacing
 from nullband.schemas import Tables
-from nullband.store.schema import frame_schema
+from nullband.store.schema import frame_schema, question_column
 from nullband.store.source import Source
 from nullband.study.study import Study
 
@@ -20,7 +20,7 @@ _ROW_GROUP = 122_880
 
 
 def table_path(study: Study, table: str, round_name: str) -> Path:
-    return study.warehouse / table / f"{round_name}.parquet"
+    return study.warehouse / table / f"{study.round(round_name).key}.parquet"
 
 
 def as_frame(table: str, rows: Rows) -> pl.DataFrame:
@@ -43,6 +43,9 @@ def write_table(
 ) -> int:
     """Write the rows under the declared schema, and count them."""
     frame, metadata = as_frame(table, rows), source.as_metadata() if source else None
+    frame = frame.with_columns(
+        pl.lit(study.round(round_name).question_name).alias(question_column(table))
+    ).head(frame.height)
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
         frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(
             file, compression="snappy", metadata=metadata, row_group_size=_ROW_GROUP

@@ -17,8 +17,9 @@ from typing import (
 
 import polars as pl
 
+from nullband.core.question import ONLY_QUESTION
 from nullband.schemas import Tables
-from nullband.schemas.shared import PARQUET_ONLY
+from nullband.schemas.shared import PARQUET_ONLY, QuestionName
 
 # A Python type's name in the reference, in polars and in SQL.
 _TYPES: dict[object, tuple[str, pl.DataType, str]] = {
@@ -59,15 +60,21 @@ def schemas() -> dict[str, Schema]:
         columns = (
             _column(name, hint, name in row.__optional_keys__) for name, hint in hints.items()
         )
-        found[table] = Schema(phrase, tuple(columns))
+        asked = _column(question_column(table), QuestionName, False)
+        found[table] = Schema(phrase, (*(c for c in columns if c != asked), asked))
     return found
+
+
+def question_column(table: str) -> str:
+    """Every table ends with the question's name. In `rounds`, `question` is its text."""
+    return "question_name" if table == "rounds" else "question"
 
 
 def frame_schema(table: str) -> pl.Schema:
     """The table's columns as a stage makes them, which is without `round`.
 
     >>> frame_schema("unreadable")
-    Schema([('case_id', String), ('reason', String)])
+    Schema([('case_id', String), ('reason', String), ('question', String)])
     """
     return pl.Schema({column.name: column.dtype for column in schemas()[table].columns[1:]})
 
@@ -76,11 +83,12 @@ def completed(tables: Tables) -> Tables:
     """Every declared table and column: empty or None where it was left out.
 
     >>> completed({"unreadable": [{"case_id": "a", "reason": "empty"}]})["unreadable"]
-    [{'round': None, 'case_id': 'a', 'reason': 'empty'}]
+    [{'round': None, 'case_id': 'a', 'reason': 'empty', 'question': 'question'}]
     """
     given, whole = cast(dict[str, list[dict[str, Any]]], tables), {}
     for name, schema in schemas().items():
-        nulls = dict.fromkeys(column.name for column in schema.columns)
+        nulls: dict[str, Any] = dict.fromkeys(column.name for column in schema.columns)
+        nulls[question_column(name)] = ONLY_QUESTION
         whole[name] = [nulls | row for row in given.get(name, [])]
     return cast(Tables, whole)
 
@@ -105,7 +113,7 @@ def as_markdown() -> str:
     for name, schema in schemas().items():
         parts += [f"### {name}\n", f"One row per {schema.row}.\n"]
         parts += ["| Column | Type | Meaning |", "|---|---|---|"]
-        for column in schema.columns[1:]:
+        for column in schema.columns[1 : None if name == "rounds" else -1]:
             comment = column.comment.replace("|", "\\|") + " In Parquet only." * (not column.in_sql)
             parts.append(f"| `{column.name}` | {column.type} | {comment} |")
         parts.append("")

@@ -58,12 +58,13 @@ def build_database(study: Study) -> None:
 
 def _build(study: Study, snapshot: Path, cap: dict[str, str]) -> None:
     own: dict[str, Any] = {"threads": _THREADS, "temp_directory": str(study.scratch("duckdb"))}
+    asked = [(name, view) for name in study.whole.rounds for view in study.by_question(name)]
     with duckdb.connect(config=_OFFLINE | own | cap) as db:
         db.execute(f"ATTACH {_text(snapshot)} AS built (STORAGE_VERSION 'v1.0.0')")
         # Trying out ways to pack the ids and hashes would take longer than all the copying.
         db.execute("SET force_compression = 'uncompressed'; USE built; BEGIN")
         for name, schema in schemas().items():
-            paths = [table_path(study, name, round_name) for round_name in study.rounds]
+            paths = [table_path(view, name, round_name) for round_name, view in asked]
             _fill(db, name, schema, [path for path in paths if path.exists()])
         db.execute("COMMIT; CHECKPOINT built")
 

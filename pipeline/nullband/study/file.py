@@ -2,42 +2,19 @@
 
 import re
 import tomllib
-from collections.abc import Hashable
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast, get_args, get_type_hints
+from typing import Any, Literal
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-
-from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import decode
 from nullband.core.formats import Format
-from nullband.core.question import Question
-from nullband.study.models import LocalModel, ModelEntry
-from nullband.study.settings import (
-    CleanupSettings,
-    CorpusSettings,
-    Gate,
-    MonitorSettings,
-    ProjectionSettings,
-    Round,
-)
+from nullband.study.models import ModelEntry
+from nullband.study.rounds import SECTIONS, rounds_of, study_models
+from nullband.study.sections import build, gates_of, named
+from nullband.study.settings import CorpusSettings, MonitorSettings, Round
 
 FORMAT = Format()
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
-_SECTIONS = {
-    "question": Question,
-    "projection": ProjectionSettings,
-    "analysis": Analysis,
-    "cleanup": CleanupSettings,
-}
-_KINDS = {
-    kind: entry
-    for entry in get_args(ModelEntry)
-    for kind in get_args(get_type_hints(entry)["kind"])
-}
 # What a line that does not parse often holds. The line itself is not shown, as it may hold a key.
 _SLIPS = {
     r"^[^\"']*[\u2018-\u201f]|[\u2018-\u201f]\s*$": 'Use straight quotes ("), not curly ones.',
@@ -47,13 +24,13 @@ _SLIPS = {
     r"=\s*[A-Za-z]": 'Put text in "quotes".',
 }
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class StudyFile:
+    """`rounds` holds each round's settings by the name of each of its questions."""
+
     corpus: CorpusSettings
-    rounds: dict[str, Round] = field(default_factory=dict)
+    rounds: dict[str, dict[str, Round]] = field(default_factory=dict)
     models: dict[str, ModelEntry] = field(default_factory=dict)
     monitors: dict[str, MonitorSettings] = field(default_factory=dict)
     sensor_asks: bool = False
@@ -77,125 +54,31 @@ def _parse(text: str) -> dict[str, Any]:
         raise NullbandError(f"this is not valid TOML: {error}. {next(hints, '')}".strip()) from None
 
 
-def build(kind: type[T], raw: object, where: str, **ready: object) -> T:
-    """One section as its dataclass. `ready` holds the parts that are already built."""
-    values = _table(raw, where)
-    known = [f.name for f in fields(kind)]  # type: ignore[arg-type]
-    for key in values:
-        require(key in known, f'[{where}] has no setting "{key}". {nearest(key, known)}')
-    try:
-        built: T = _adapter(cast(Hashable, kind)).validate_python([values | ready])[0]
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = str(first["loc"][1])
-        if first["type"] == "missing":
-            raise NullbandError(f'[{where}] needs "{key}".') from None
-        problem = first["msg"].replace("Input should", "should").replace("valid tuple", "list")
-        raise NullbandError(f'[{where}] "{key}" {problem}.') from None
-    except NullbandError as error:
-        raise NullbandError(f"[{where}] {error}") from None
-    return built
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(list[kind], config=ConfigDict(allow_inf_nan=False))
-
-
-def _table(raw: object, where: str) -> dict[str, Any]:
-    require(raw is not None, f"the section [{where}] is missing.")
-    if not isinstance(raw, dict):
-        raise NullbandError(f'"{where}" must be a section, written [{where}].')
-    return raw
-
-
 def _study(raw: dict[str, Any]) -> StudyFile:
     stated = raw.get("format", 1)
     raw = FORMAT.upgrade(raw, FORMAT.known(1 if stated == "1" else stated, "it"))
-    known = ["format", "gates", *_SECTIONS, *(f.name for f in fields(StudyFile))]
+    known = ["format", "gates", "questions", *SECTIONS, *(f.name for f in fields(StudyFile))]
     for key in raw:
         require(key in known, f'there is no setting "{key}". {nearest(key, known)}')
     corpus = build(CorpusSettings, raw.get("corpus"), "corpus")
-    shared: dict[str, Any] = {k: build(_SECTIONS[k], raw[k], k) for k in _SECTIONS if k in raw}
-    shared["gates"] = _gates(raw.get("gates", []), "gates")
-    shared["models"] = _models(raw.get("models", {}), "models")
-    rounds: dict[str, Round] = {}
-    for name, own in _named(raw.get("rounds", {}), "rounds").items():
-        rounds[name] = _round(name, own, raw, shared, earlier=list(rounds))
-    monitors = _named(raw.get("monitors", {}), "monitors")
+    for key in filter(raw.__contains__, SECTIONS):  # Also those that every round overrides.
+        build(SECTIONS[key], raw[key], key)
+    gates_of(raw.get("gates", []), "gates")
+    models = study_models(raw)
+    rounds: dict[str, dict[str, Round]] = {}
+    for name, own in named(raw.get("rounds", {}), "rounds").items():
+        rounds[name] = rounds_of(name, own, raw, earlier=list(rounds))
+        for question, settings in rounds[name].items():
+            for other in filter(rounds.__contains__, settings.reads):
+                problem = f'[rounds.{name}] draws on "{other}", which does not ask "{question}".'
+                require(question in rounds[other] or other == settings.same_cases_as, problem)
+    monitors = named(raw.get("monitors", {}), "monitors")
     return build(
         StudyFile,
         {key: raw[key] for key in ("sensor_asks", "executor") if key in raw},
         "top level",
         corpus=corpus,
         rounds=rounds,
-        models=shared["models"],
+        models=models,
         monitors={n: build(MonitorSettings, m, f"monitors.{n}") for n, m in monitors.items()},
     )
-
-
-def _named(raw: object, where: str) -> dict[str, dict[str, Any]]:
-    for name in _table(raw, where):
-        require(
-            _NAME.fullmatch(name),
-            f'[{where}] "{name}" is not a valid name. Use lower-case letters, digits, - and _.',
-        )
-    return {name: _table(own, f"{where}.{name}") for name, own in _table(raw, where).items()}
-
-
-def _gates(raw: object, where: str) -> tuple[Gate, ...]:
-    if not isinstance(raw, list):
-        raise NullbandError(f"write each gate under [[{where}]], with double brackets.")
-    return tuple(build(Gate, gate, where) for gate in raw)
-
-
-def _models(raw: object, where: str) -> dict[str, ModelEntry]:
-    models = {}
-    for name, entry in _table(raw, where).items():
-        section = f"{where}.{name}"
-        require(name.strip() and name.isprintable(), f"[{where}] has a model with no usable name.")
-        kind = str(_table(entry, section).get("kind", ""))
-        require(kind in _KINDS, f'[{section}] needs a known "kind". {nearest(kind, _KINDS)}')
-        models[name] = build(_KINDS[kind], entry, section)
-    return models
-
-
-def _round(
-    name: str,
-    own: dict[str, Any],
-    study: dict[str, Any],
-    shared: dict[str, Any],
-    earlier: list[str],
-) -> Round:
-    where, parts = f"rounds.{name}", dict(shared)
-    require("name" not in own, f'[{where}] has no setting "name".')
-    for key, kind in _SECTIONS.items():
-        if key in own:
-            changes, base = _table(own[key], f"{where}.{key}"), study.get(key, {})
-            if key == "projection" and changes.keys() & {"fields", "build"}:
-                base = {k: v for k, v in base.items() if k not in ("fields", "build")}
-            if changes.get("type", base.get("type")) != base.get("type"):
-                base = {}
-            parts[key] = build(kind, base | changes, f"{where}.{key}")
-    for key in ("question", "projection"):
-        require(key in parts, f"the section [{key}] is missing.")
-    if "gates" in own:
-        parts["gates"] = _gates(own["gates"], f"{where}.gates")
-    if isinstance(chosen := own.get("models"), list):
-        for model in map(str, chosen):
-            problem = f'[{where}] names no model "{model}". {nearest(model, shared["models"])}'
-            require(model in shared["models"], problem)
-        parts["models"] = {str(model): shared["models"][str(model)] for model in chosen}
-    elif chosen is not None:
-        parts["models"] = _models(chosen, f"{where}.models")
-    if study["corpus"].get("cluster") or study["corpus"].get("weight"):  # Only the walk knows them.
-        parts["analysis"] = replace(parts.get("analysis", Analysis()), cutoff_method="walk")
-    round_ = build(Round, own, where, name=name, **parts)
-    trainers = [m.train_on for m in round_.models.values() if isinstance(m, LocalModel)]
-    for other in filter(None, trainers):
-        problem = f'train_on names no round "{other}". {nearest(other, study["rounds"])}'
-        require(other in study["rounds"], problem)
-    if source := round_.source:
-        problem = f'[{where}] "{source}" is not an earlier round. {nearest(source, earlier)}'
-        require(source in earlier, problem)
-    return round_

@@ -6,7 +6,7 @@ from typing import Literal
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
-from nullband.core.question import Question
+from nullband.core.question import ONLY_QUESTION, Question, round_key
 from nullband.study.models import LocalModel, ModelEntry
 
 Value = bool | int | str
@@ -104,7 +104,10 @@ class MonitorSettings:
 
 @dataclass(frozen=True)
 class Round:
-    """A round, with the study's sections filled in where it does not override them."""
+    """One question of a round, with the study's sections filled in where it does not override them.
+
+    `questions` names all that the round asks, in order, and `question_name` this one.
+    """
 
     name: str
     question: Question
@@ -132,6 +135,8 @@ class Round:
     draw: Literal["random", "guided"] = "random"
     guide: str | None = None
     pool: int | None = None
+    questions: tuple[str, ...] = (ONLY_QUESTION,)
+    question_name: str = ONLY_QUESTION
 
     def __post_init__(self) -> None:
         require(self.sample is None or self.sample > 0, "sample must be above 0.")
@@ -173,6 +178,11 @@ class Round:
 
     def _check_guided(self) -> None:
         require(self.sample, "a guided round needs sample, the number of labels that it may use.")
+        require(
+            len(self.questions) == 1,
+            "a guided round picks its cases for one question. Choose it in the round: "
+            f'questions = ["{self.questions[0]}"]',
+        )
         require(self.pool is None or self.pool > 0, "pool must be above 0.")
         require(
             self.purpose != "triage" and self.cases == "random" and not self.source,
@@ -191,6 +201,10 @@ class Round:
         )
         object.__setattr__(self, "guide", guide)
         object.__setattr__(self, "analysis", replace(self.analysis, cutoff_method="walk"))
+
+    @property
+    def key(self) -> str:
+        return round_key(self.name, self.question_name)
 
     @property
     def size(self) -> int | None:

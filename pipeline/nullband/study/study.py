@@ -1,11 +1,11 @@
 """A study: its settings, and where its files are."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from nullband.core.errors import NullbandError, nearest
+from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.files import write_file
 from nullband.study.file import StudyFile, read_study_file
 from nullband.study.settings import Round
@@ -16,8 +16,14 @@ STUDY_VARIABLE = "NULLBAND_STUDY"
 
 @dataclass(frozen=True)
 class Study:
+    """With a `question`, its rounds are those that ask it, with their settings for that question.
+
+    Without one, a round that asks several has the settings of its first.
+    """
+
     root: Path
     settings: StudyFile
+    question: str | None = None
 
     @classmethod
     def load(cls, folder: Path | str | None = None) -> Self:
@@ -33,7 +39,35 @@ class Study:
 
     @property
     def rounds(self) -> dict[str, Round]:
-        return self.settings.rounds
+        return {
+            name: each[question]
+            for name, each in self.settings.rounds.items()
+            if (question := self.question or next(iter(each))) in each
+        }
+
+    @property
+    def every_question(self) -> list[Round]:
+        """Every round's settings for each of its questions."""
+        return [own for each in self.settings.rounds.values() for own in each.values()]
+
+    def by_question(self, round_name: str) -> list[Self]:
+        """The study as each of the round's questions sees it."""
+        return [replace(self, question=name) for name in self.whole.round(round_name).questions]
+
+    def about(self, round_name: str, question: str | None) -> Self:
+        """For a command that is about one question. It may go unnamed if the round has one."""
+        asked = self.whole.round(round_name).questions
+        require(
+            question or len(asked) == 1,
+            f'"{round_name}" has several questions. Choose with --question: {some(asked, 12)}.',
+        )
+        name = question or asked[0]
+        require(name in asked, f'"{round_name}" has no question "{name}". {nearest(name, asked)}')
+        return replace(self, question=name)
+
+    @property
+    def whole(self) -> Self:
+        return replace(self, question=None)
 
     def round(self, name: str) -> Round:
         if name not in self.rounds:
@@ -52,7 +86,10 @@ class Study:
         return self.root / "warehouse"
 
     def reports(self, round_name: str) -> Path:
-        return self.warehouse / "reports" / round_name
+        """Each of several questions has a folder inside the round's."""
+        folder = self.warehouse / "reports" / round_name
+        several = self.question and len(self.round(round_name).questions) > 1
+        return folder / (self.question or "") if several else folder
 
     def scratch(self, name: str) -> Path:
         """A path among the caches, locks and Dagster's home, which git ignores."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from nullband.core.errors import require
-from nullband.core.question import Question
+from nullband.core.question import ONLY_QUESTION, Question
 from nullband.models.adapters.adapter import QUESTION_ID, Adapter
 from nullband.models.adapters.bundle import Bundle
 from nullband.models.adapters.chat import ChatLogprobs, ChatStated
@@ -13,16 +13,12 @@ from nullband.study.models import HttpModel
 
 __all__ = [
     "ADAPTERS",
-    "ONLY_QUESTION",
     "Adapter",
     "Bundle",
     "adapter_for",
     "bundles_for",
     "questions_per_request",
 ]
-
-ONLY_QUESTION = "question"
-"""The name of the question of a study that has a single `[question]`."""
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "systemone": SystemOne,

@@ -1,0 +1,80 @@
+"""The sections of study.toml as dataclasses, with messages that name the setting at fault."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar, cast, get_args, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from nullband.core.errors import NullbandError, nearest, require
+from nullband.study.models import ModelEntry
+from nullband.study.settings import Gate
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
+_KINDS = {
+    kind: entry
+    for entry in get_args(ModelEntry)
+    for kind in get_args(get_type_hints(entry)["kind"])
+}
+
+T = TypeVar("T")
+
+
+def build(kind: type[T], raw: object, where: str, **ready: object) -> T:
+    """One section as its dataclass. `ready` holds the parts that are already built."""
+    values = section(raw, where)
+    known = [f.name for f in fields(kind)]  # type: ignore[arg-type]
+    for key in values:
+        require(key in known, f'[{where}] has no setting "{key}". {nearest(key, known)}')
+    try:
+        built: T = _adapter(cast(Hashable, kind)).validate_python([values | ready])[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = str(first["loc"][1])
+        if first["type"] == "missing":
+            raise NullbandError(f'[{where}] needs "{key}".') from None
+        problem = first["msg"].replace("Input should", "should").replace("valid tuple", "list")
+        raise NullbandError(f'[{where}] "{key}" {problem}.') from None
+    except NullbandError as error:
+        raise NullbandError(f"[{where}] {error}") from None
+    return built
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[kind], config=ConfigDict(allow_inf_nan=False))
+
+
+def section(raw: object, where: str) -> dict[str, Any]:
+    require(raw is not None, f"the section [{where}] is missing.")
+    if not isinstance(raw, dict):
+        raise NullbandError(f'"{where}" must be a section, written [{where}].')
+    return raw
+
+
+def named(raw: object, where: str) -> dict[str, dict[str, Any]]:
+    for name in section(raw, where):
+        require(
+            _NAME.fullmatch(name),
+            f'[{where}] "{name}" is not a valid name. Use lower-case letters, digits, - and _.',
+        )
+    return {name: section(own, f"{where}.{name}") for name, own in section(raw, where).items()}
+
+
+def gates_of(raw: object, where: str) -> tuple[Gate, ...]:
+    if not isinstance(raw, list):
+        raise NullbandError(f"write each gate under [[{where}]], with double brackets.")
+    return tuple(build(Gate, gate, where) for gate in raw)
+
+
+def models_of(raw: object, where: str) -> dict[str, ModelEntry]:
+    models = {}
+    for name, entry in section(raw, where).items():
+        place = f"{where}.{name}"
+        require(name.strip() and name.isprintable(), f"[{where}] has a model with no usable name.")
+        kind = str(section(entry, place).get("kind", ""))
+        require(kind in _KINDS, f'[{place}] needs a known "kind". {nearest(kind, _KINDS)}')
+        models[name] = build(_KINDS[kind], entry, place)
+    return models

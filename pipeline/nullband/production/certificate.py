@@ -162,6 +162,7 @@ def certificate(
         "hidden_columns": origin.hidden_columns,
         "local_model": origin.local_model,
         "confirmation": None,
+        "then": None,
     }
 
 

@@ -35,7 +35,7 @@ def _from_format_1(content: Stored) -> Stored:
         "questions": [],
     }
     plain = {"recall": None, "guided_labels": None, "weighted": False, "clustered": False}
-    plain["recalibrated_on"] = None
+    plain["recalibrated_on"] = plain["then"] = None
     tried = content["confirmation"] and with_targets(content["confirmation"])
     changed = {"effective_n": content["n"], "confirmation": tried}
     return empty | plain | with_targets(content) | changed
@@ -47,7 +47,11 @@ Answer = float | Mapping[Any, float]
 
 
 class Policy:
-    """Cutoffs that a round certified, and what they depend on. Get one with `Policy.load`."""
+    """Cutoffs that a round certified, and what they depend on. Get one with `Policy.load`.
+
+    In a cascade, `then` is the policy for the cases that this one sends to review. Otherwise it
+    is None.
+    """
 
     def __init__(self, content: PolicyContent, folder: Path) -> None:
         self.content, self._folder = content, folder
@@ -71,6 +75,7 @@ class Policy:
             for option, cut in content["options"].items()
         }
         self._reject = probability(reject["cutoff"]) + CUTOFF_SLACK if reject else -1.0
+        self.then: Policy | None = Policy(then, folder) if (then := content["then"]) else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -85,6 +85,7 @@ class PolicyContent(TypedDict):
     hidden_columns: list[str]
     local_model: str | None
     confirmation: Confirmation | None
+    then: "PolicyContent | None"
 
 
 class Promise(NamedTuple):

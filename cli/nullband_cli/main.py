@@ -12,6 +12,7 @@ import typer
 from nullband.core import interrupts
 from nullband.core.errors import NullbandError, explain
 from nullband_cli import (
+    comparing,
     labels,
     pairs,
     planning,
@@ -28,7 +29,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
-    *(results.report, results.sql, verifying.verify, running.ui, running.worker),
+    *(results.report, comparing.compare, results.sql, verifying.verify, running.ui, running.worker),
     *(pairs.check, planning.plan, pairs.workbench),
     *(sending.probe, production.policy, production.monitor),
 ):

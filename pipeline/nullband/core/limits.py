@@ -24,3 +24,9 @@ NOTE_CHARACTERS = 500
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
         raise NullbandError(f"{name} is over the limit of {limit // MB:,} MB.")
+
+
+MARGIN = 0.02
+"""The loss of agreement that still counts as no worse, unless `compare` is given another."""
+DIFFERING_CASES = 1000
+"""The most cases that are listed for a model and its baseline."""

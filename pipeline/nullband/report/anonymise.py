@@ -12,9 +12,12 @@ from nullband.report.numbers import error_and_band, fixed, span
 from nullband.schemas import Tables
 
 TITLE = "Anonymised report"
-_ABOUT_CASES = ("mistakes", "broken_seals", "gate_errors", "label_changes", "cleanup", "probes")
+_ABOUT_CASES = (
+    *("mistakes", "broken_seals", "gate_errors", "label_changes", "cleanup", "probes"),
+    "differing_cases",
+)
 _NUMBERED = {
-    **dict.fromkeys(("model", "other_model", "teacher"), "model"),
+    **dict.fromkeys(("model", "other_model", "teacher", "baseline"), "model"),
     **dict.fromkeys(("served_model", "other_served_model"), "version"),
     "earlier_model": "earlier model",
     "earlier_variant": "variant",

@@ -23,6 +23,7 @@ from nullband.schemas.cases import (
     SetAsideRow,
     UnreadableRow,
 )
+from nullband.schemas.comparing import DifferingCaseRow, RankingRow, SwitchRow
 from nullband.schemas.cutoffs import (
     BucketRow,
     CutoffRow,
@@ -69,6 +70,7 @@ __all__ = [
     "ComparisonRow",
     "ConfusionRow",
     "CutoffRow",
+    "DifferingCaseRow",
     "DifficultyRow",
     "GateAuditRow",
     "GateErrorRow",
@@ -86,11 +88,13 @@ __all__ = [
     "NullBandRow",
     "ProbeRow",
     "ProjectionRow",
+    "RankingRow",
     "RiskCoverageRow",
     "RoundRow",
     "SetAsideRow",
     "SimulationRow",
     "SubgroupRow",
+    "SwitchRow",
     "Tables",
     "TeacherAgreementRow",
     "ThresholdRow",
@@ -147,6 +151,11 @@ class Tables(TypedDict, total=False):
     mistakes: Annotated[list[MistakeRow], "one of the 25 surest wrong answers"]
     comparisons: Annotated[
         list[ComparisonRow], "pair of measurements and figure, on the cases that both answered"
+    ]
+    ranking: Annotated[list[RankingRow], "version of a model, the best first"]
+    switches: Annotated[list[SwitchRow], "version of a model and baseline that it could replace"]
+    differing_cases: Annotated[
+        list[DifferingCaseRow], "case that a model and its baseline answer differently, up to 1,000"
     ]
     label_agreement: Annotated[
         list[LabelAgreementRow], "round that judges an earlier round's cases again"

@@ -4,6 +4,7 @@ from itertools import combinations
 
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
+from nullband.results.comparing import Field
 from nullband.results.inputs import measurements
 from nullband.results.joint import joint_automation
 from nullband.results.tables import comparison_rows, measurement_tables
@@ -31,4 +32,5 @@ def _of_a_question(study: Study, name: str) -> Summary:
             tables[table] += [measurement.key | row for row in rows]
     for one, other in combinations(found, 2):
         tables["comparisons"] += comparison_rows(one, other)
+    tables |= Field(study, name, found).tables(tables["verdicts"])
     return Summary({key: write_table(study, key, name, tables[key], source) for key in RESULTS})

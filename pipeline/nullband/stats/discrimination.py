@@ -22,10 +22,8 @@ def auc(cells: Cells) -> Estimate:
     area = _area(cells, if_true)
     if cells.rarer < 2:
         return Estimate(area)
-    if cases := cells.cases:
-        true, false = (w.sum() / cells.n for w in (cells.true_weight, cells.false_weight))
-        pulls = cases.values((if_true - area) / true, (if_false - area) / false)
-        return around_clusters(area, pulls, cases.design, (0, 1))
+    if cells.cases and (pulled := case_pulls(cells)):
+        return around_clusters(*pulled, cells.cases.design, (0, 1))
     variance = 0.0
     for weights, placement, count in (
         (cells.true_weight, if_true, cells.true),
@@ -33,6 +31,16 @@ def auc(cells: Cells) -> Estimate:
     ):
         variance += dot(weights, (placement - area) ** 2) / (count - 1) / float(weights.sum())
     return around(area, variance, (0, 1))
+
+
+def case_pulls(cells: Cells) -> tuple[float, Floats] | None:
+    """With weights or clusters: the AUC, and each case's pull on it, for `around_clusters`."""
+    if not cells.cases or cells.rarer < 2:
+        return None
+    if_true, if_false = _placements(cells)
+    area = _area(cells, if_true)
+    true, false = (w.sum() / cells.n for w in (cells.true_weight, cells.false_weight))
+    return area, cells.cases.values((if_true - area) / true, (if_false - area) / false)
 
 
 def influence(p: Floats, y: Bools) -> tuple[float, Floats] | None:

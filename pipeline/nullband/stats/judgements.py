@@ -89,6 +89,11 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
     return judged
 
 
+def design_in(frame: pl.DataFrame) -> Design | None:
+    """The rows' weights and clusters. None if they are a plain sample."""
+    return Design.of(_weights(frame), _clusters(frame))
+
+
 def _weights(frame: pl.DataFrame) -> Floats | None:
     """None where all cases weigh the same."""
     varies = "weight" in frame and frame["weight"].min() != frame["weight"].max()

@@ -7,8 +7,9 @@ import numpy as np
 
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Floats, Ints, dot
-from nullband.stats.discrimination import influence
-from nullband.stats.intervals import Z95, Estimate, around, mean_of, wilson
+from nullband.stats.discrimination import case_pulls, influence
+from nullband.stats.intervals import Z95, Estimate, around, around_clusters, mean_of, wilson
+from nullband.stats.no_worse import mean_gain
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,18 @@ def differences(a: Judged, b: Judged) -> dict[str, Estimate]:
     """a less b in Brier score, agreement and AUC. Both hold the same cases in the same order.
 
     The first two are means of per-case differences. The AUCs' difference has the paired variance
-    of DeLong, DeLong and Clarke-Pearson (1988).
+    of DeLong, DeLong and Clarke-Pearson (1988). All three follow the cases' weights and clusters.
     """
     area = Estimate()
-    if (first := influence(a.p, a.y)) and (second := influence(b.p, b.y)):
+    if a.design:
+        if (own := case_pulls(a.cells)) and (theirs := case_pulls(b.cells)):
+            area = around_clusters(own[0] - theirs[0], own[1] - theirs[1], a.design, (-1, 1))
+    elif (first := influence(a.p, a.y)) and (second := influence(b.p, b.y)):
         pull = first[1] - second[1]
         area = around(first[0] - second[0], dot(pull, pull))
     return {
-        "brier": mean_of((a.p - a.y) ** 2 - (b.p - b.y) ** 2),
-        "agreement": mean_of(a.right * 1.0 - b.right),
+        "brier": mean_of((a.p - a.y) ** 2 - (b.p - b.y) ** 2, a.design),
+        "agreement": mean_gain(a.right * 1.0 - b.right, a.design),
         "auc": area,
     }
 

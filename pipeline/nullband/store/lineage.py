@@ -20,6 +20,7 @@ RESULTS = (
     *("verdicts", "bins", "baselines", "risk_coverage", "thresholds", "inversions", "buckets"),
     *("cutoffs", "difficulty", "subgroups", "confusion", "history", "mistakes", "comparisons"),
     "joint_automation",
+    *("ranking", "switches", "differing_cases"),
 )
 
 GATES = ("gate_audit", "gate_errors")
@@ -36,7 +37,7 @@ WRITES: dict[str, tuple[str, ...]] = {
 
 READS: dict[str, tuple[str, ...]] = {
     "null_band": MEASURED,
-    "verdicts": (*MEASURED, "simulations"),
+    "verdicts": (*MEASURED, "models", "simulations"),
     "charts": (*RESULTS, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }

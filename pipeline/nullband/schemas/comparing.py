@@ -1,0 +1,55 @@
+"""The tables that say which model is best, and whether one can take another's place."""
+
+from typing import Annotated
+
+from nullband.schemas import shared
+from nullband.schemas.shared import OfMeasurement
+
+Baseline = Annotated[str, "The model that it would replace, with all of its versions together."]
+
+
+class RankingRow(OfMeasurement):
+    rank: Annotated[int, "From 1: by automated_share, then by agreement, then by cost."]
+    clearance: Annotated[str | None, "As in verdicts; null if the model has not answered."]
+    automated_share: Annotated[float | None, "Share of cases past a certified cutoff, or null."]
+    n: Annotated[int, "Its measured cases that every other model with answers also answered."]
+    agreement: Annotated[float | None, "Share of those in which its answer is the label."]
+    verdict: shared.Verdict | None
+    ece: shared.Ece | None
+    band: shared.Band | None
+    failed: Annotated[int, "Cases that failed, over all of the model's versions."]
+    cost_per_1000_usd: Annotated[float | None, "What the model cost per 1,000 answers, if known."]
+    latency_median_ms: Annotated[float | None, "The model's median latency."]
+    latency_p95_ms: Annotated[float | None, "The 95th percentile of the model's latency."]
+
+
+class SwitchRow(OfMeasurement):
+    baseline: Baseline
+    margin: Annotated[float, "The loss of agreement that still counts as no worse."]
+    standing: Annotated[str, "no_worse, worse or not_shown."]
+    no_worse: Annotated[bool, "Whether it is shown to be no worse than the baseline."]
+    n_paired: Annotated[int, "Distinct cases that both answered."]
+    wins: Annotated[int, "Of those, the ones in which only this model is right."]
+    losses: Annotated[int, "Of those, the ones in which only the baseline is right."]
+    difference: Annotated[float | None, "Its agreement less the baseline's, on those cases."]
+    difference_low: Annotated[float | None, "Lower 95% limit of difference (Tango)."]
+    difference_high: Annotated[float | None, "Upper 95% limit of difference (Tango)."]
+    unanswered: Annotated[int, "Distinct cases that the baseline answered and this model did not."]
+    worst_low: Annotated[
+        float | None,
+        "difference_low with the unanswered as wrong. no_worse needs it above -margin.",
+    ]
+    held_back_by: Annotated[
+        str | None, "not_shown, if more labels are not the cure: pilot, lost_cases or unanswered."
+    ]
+    labels_to_settle: Annotated[
+        int | None, "not_shown: about how many more labels would settle it; null if too many."
+    ]
+
+
+class DifferingCaseRow(OfMeasurement):
+    baseline: Baseline
+    case_id: shared.CaseId
+    label: shared.Label
+    answer: Annotated[str | None, "The model's likeliest answer; null if it gave none."]
+    baseline_answer: Annotated[str, "The baseline's likeliest answer."]

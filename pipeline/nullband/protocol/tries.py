@@ -187,7 +187,10 @@ def _continued(round_: OpenRound, own: Try) -> list[Try]:
     if own.up_to is None:
         return [replace(own, up_to=state.count())] if not own.variant and one_look(round_) else []
     later = state.cases(where=pl.col("answered") & (pl.col("position") >= own.up_to))
-    if later.is_empty() or later.join(state.answers(own.model), on="case_id").is_empty():
+    if later.is_empty():
+        return []
+    answered = state.answers(own.model, "served").filter(served=own.served)
+    if later.join(answered, on="case_id").is_empty():  # Another version's answers are no try of it.
         return []
     up_to = state.count() if is_finished(round_) else None
     return [Try(own.round, own.model, own.served, own.keys, f"{_ENLARGED}{own.up_to}", up_to=up_to)]

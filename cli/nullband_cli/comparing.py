@@ -10,7 +10,6 @@ from nullband.core.errors import CONDITION_FAILED, NullbandError, nearest, requi
 from nullband.core.rows import Row, where
 from nullband_cli.terminal import (
     JsonOption,
-    QuestionOption,
     RoundArgument,
     StudyOption,
     say,
@@ -35,7 +34,6 @@ def compare(
         Demand | None,
         typer.Option("--require", help="Exit 1 unless every other model is shown to be no worse."),
     ] = None,
-    question: QuestionOption = None,
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
@@ -50,7 +48,7 @@ def compare(
 
     require(0 <= margin < 1, "--margin is a share from 0 to below 1. Two points are 0.02.")
     require(baseline or not demand, "--require no-worse needs --baseline MODEL.")
-    view = Study.load(study).about(name, question)
+    view = Study.load(study)
     require(
         not outdated(view, name, (*READS["verdicts"], "ranking")),
         f'The results of "{name}" are missing or out of date. Run: nullband run {name}',

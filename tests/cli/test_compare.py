@@ -217,4 +217,4 @@ def test_an_alias_that_moves_in_a_grown_round_withdraws_nothing(project, nullban
     assert policy("--served-model", "jev-1.13.0").content["accept"] == issued
     project.set(models={"new": entry}).run()
     assert compared(nullband, project, *DEMAND)["new"]["n_paired"] == 450
-    assert policy("--model", "new").served_model == "jev-1.14.0"
+    assert where(project.table("verdicts"), model="new")[0]["try_number"] == 2

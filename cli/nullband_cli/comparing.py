@@ -10,6 +10,7 @@ from nullband.core.errors import CONDITION_FAILED, NullbandError, nearest, requi
 from nullband.core.rows import Row, where
 from nullband_cli.terminal import (
     JsonOption,
+    QuestionOption,
     RoundArgument,
     StudyOption,
     say,
@@ -34,6 +35,7 @@ def compare(
         Demand | None,
         typer.Option("--require", help="Exit 1 unless every other model is shown to be no worse."),
     ] = None,
+    question: QuestionOption = None,
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
@@ -48,7 +50,7 @@ def compare(
 
     require(0 <= margin < 1, "--margin is a share from 0 to below 1. Two points are 0.02.")
     require(baseline or not demand, "--require no-worse needs --baseline MODEL.")
-    view = Study.load(study)
+    view = Study.load(study).about(name, question)
     require(
         not outdated(view, name, (*READS["verdicts"], "ranking")),
         f'The results of "{name}" are missing or out of date. Run: nullband run {name}',

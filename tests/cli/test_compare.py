@@ -218,3 +218,22 @@ def test_an_alias_that_moves_in_a_grown_round_withdraws_nothing(project, nullban
     project.set(models={"new": entry}).run()
     assert compared(nullband, project, *DEMAND)["new"]["n_paired"] == 450
     assert where(project.table("verdicts"), model="new")[0]["try_number"] == 2
+
+
+def test_one_of_several_questions_is_compared(project, nullband):
+    rows = [
+        row | {"a": row["label"], "b": row["label"], "off": 1 - row["probability"]}
+        for row in generated(200)
+    ]
+    for row in rows:
+        row |= {f"old_{q}": row["probability"] for q in "ab"}
+        row |= {"new_a": row["probability"], "new_b": row.pop("off")}
+    del project.settings["question"]
+    project.fill(
+        rows,
+        questions={"a": {"text": "Is it so?"}, "b": {"text": "Is it thus?"}},
+        models={m: RECORDED | {"probability": m + "_{question}"} for m in TWO},
+    ).run()
+    assert "--question" in nullband("compare", "first", study=project, status=2).err
+    assert compared(nullband, project, *DEMAND, "--question", "a")["new"]["question"] == "a"
+    compared(nullband, project, *DEMAND, "--question", "b", status=1)

@@ -90,7 +90,9 @@ def comparison_rows(one: Measurement, other: Measurement) -> list[Row]:
 def _trials(measurement: Measurement, distinct: pl.DataFrame) -> list[Trial]:
     row, settings = measurement.row, measurement.settings
     if row["guided_labels"] is not None:
-        rungs = measurement.scan("guided_rungs").drop("round", *measurement.key).collect()
+        rungs = (
+            measurement.scan("guided_rungs").drop("round", "question", *measurement.key).collect()
+        )
         return [Trial(**rung) for rung in rungs.to_dicts()]
     looks = [Look(**look) for look in orjson.loads(row["looks"])]
     return trials_of(distinct, settings.question, settings.analysis, looks)

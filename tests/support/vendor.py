@@ -78,7 +78,7 @@ class Vendor(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests, self.headers, self.paths = [], [], []
+        self.requests, self.bodies, self.headers, self.paths = [], [], [], []
         self.reply = reply_to
 
     def __enter__(self):
@@ -104,6 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         size = int(self.headers["Content-Length"])
         if len(data := self.rfile.read(size)) < size:
             return
+        self.server.bodies.append(data)
         self.server.requests.append(request := json.loads(data))
         self.server.headers.append(self.headers)
         self.server.paths.append(self.path)

@@ -119,10 +119,9 @@ class HostedTogether:
         except (Transient, Declined) as error:
             retry = isinstance(error, Transient) or not (error.specific or self._proven)
             return {name: Failure(str(error), retry) for name in bundle.adapters}
-        found = bundle.parse(reply.body, payload)
-        self._proven |= any(isinstance(read, Parsed) for read in found.values())
-        share = None if reply.cost is None else reply.cost / len(found)
-        return {name: _outcome(read, reply, payload, share) for name, read in found.items()}
+        found = outcomes_of(bundle, reply, payload)
+        self._proven |= any(isinstance(outcome, Answer) for outcome in found.values())
+        return found
 
     def _count(self, request: Request, outcomes: Outcomes) -> None:
         """Stop when everything fails: the server is down, or no reply has ever made sense."""
@@ -151,6 +150,13 @@ class HostedTogether:
             }
             if reopened:
                 self._arrived.append((request, reopened))
+
+
+def outcomes_of(bundle: Bundle, reply: Reply, payload: Redacted) -> Outcomes:
+    """Each question's answer in a reply, with an even share of its cost."""
+    found = bundle.parse(reply.body, payload)
+    share = None if reply.cost is None else reply.cost / len(found)
+    return {name: _outcome(read, reply, payload, share) for name, read in found.items()}
 
 
 def _outcome(

@@ -14,7 +14,7 @@ from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.files import write_file
 from nullband.production.policy import FORMAT
 from nullband.report.production import refusal
-from nullband.schemas.policy import Cut, PolicyContent
+from nullband.schemas.policy import Cut, PolicyContent, Reach
 from nullband.stats.answers import Judged, Signal, from_truth
 from nullband.stats.cells import Bools, Floats
 from nullband.stats.clearance import clearance
@@ -44,6 +44,7 @@ class Origin:
     text_columns: list[str] = field(default_factory=list)
     hidden_columns: list[str] = field(default_factory=list)
     local_model: str | None = None
+    reach: Reach | None = None
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,7 @@ def certificate(
         "text_columns": origin.text_columns,
         "hidden_columns": origin.hidden_columns,
         "local_model": origin.local_model,
+        "reach": origin.reach,
         "confirmation": None,
         "then": None,
     }

@@ -1,21 +1,32 @@
-"""A certified policy in the user's own service. Deciding uses no NumPy and no network."""
+"""A certified policy in the user's own service. Only `judge` uses the network."""
 
 import json
 import os
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, cast, overload
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, require
 from nullband.core.formats import Format, Stored
 from nullband.core.hashing import fraction
-from nullband.core.question import InvalidAnswer, Question, plain_numbers, probability
+from nullband.core.question import (
+    ONLY_QUESTION,
+    InvalidAnswer,
+    Probabilities,
+    Question,
+    plain_numbers,
+    probability,
+)
+from nullband.production.judgement import Decision as Decision
+from nullband.production.judgement import Judgement
 from nullband.schemas.policy import SIDES, PolicyContent, promises
 
 if TYPE_CHECKING:
+    from nullband.production.judging import Judge
     from nullband.production.preparing import Preparer
 
 
@@ -35,15 +46,20 @@ def _from_format_1(content: Stored) -> Stored:
         "questions": [],
     }
     plain = {"recall": None, "guided_labels": None, "weighted": False, "clustered": False}
-    plain["recalibrated_on"] = plain["then"] = None
+    plain["reach"] = plain["recalibrated_on"] = plain["then"] = None
     tried = content["confirmation"] and with_targets(content["confirmation"])
     changed = {"effective_n": content["n"], "confirmation": tried}
     return empty | plain | with_targets(content) | changed
 
 
 FORMAT = Format(migrations=(_from_format_1,))
-Decision = Literal["accept", "review", "reject"]
 Answer = float | Mapping[Any, float]
+
+_REPLY_KEYS = {"answers", "choices", "probabilities", "probability", "result", "type", "usage"}
+_WHOLE_REPLY = (
+    'The decision is "review", because decide was given what looks like a vendor\'s whole reply. '
+    "Give it the probability alone, or a mapping of option to probability, or let judge ask."
+)
 
 
 class Policy:
@@ -54,17 +70,19 @@ class Policy:
     """
 
     def __init__(self, content: PolicyContent, folder: Path) -> None:
-        self.content, self._folder = content, folder
+        self.content, self.folder = content, folder
         self.target = probability(content["target"])
         self.served_model: str | None = content["served_model"]
         self._truth, self._signal = content["kind"] == "truth", str(content["signal"])
         self._audit_share = probability(content["audit_share"])
-        self._question = None
+        self.question: Question | None = None
+        own = (asked["name"] for asked in content["questions"] if asked["own"])
+        self.question_name: str = next(own, ONLY_QUESTION)
         if asked := content["question"]:
             lists: dict[str, Any] = {key: tuple(asked[key]) for key in ("options", "levels")}
-            self._question = Question(**asked | lists)
+            self.question = Question(**asked | lists)
         elif content["labels"]:  # Ready pairs have the answers' names, and no question.
-            self._question = Question("Which?", "choice", tuple(content["labels"]))
+            self.question = Question("Which?", "choice", tuple(content["labels"]))
         targets = [promise.cut["target"] for promise in promises(content)]
         if not (targets and all(0 < target < 1 for target in targets)):
             raise ValueError("a policy has a cutoff, and each has a target between 0 and 1")
@@ -88,6 +106,23 @@ class Policy:
             return cls(cast(PolicyContent, FORMAT.upgrade(content, version)), path.resolve().parent)
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
             raise NullbandError(f"{path.name} is damaged, or is not a nullband policy.") from None
+
+    def judge(self, document: Any, *, case_id: object = None) -> Judgement:
+        """Gate the document, redact it, ask the certified model as the round did, and decide.
+
+        `document` is as for `prepare`. `case_id` picks the audits; without one, the text does. A
+        failed call, another served version or an invalid answer gives "review" with a reason.
+        Only a policy that can judge no document at all raises a NullbandError.
+        """
+        from nullband.production.judging import judge_one
+
+        return judge_one(self._judge, document, case_id)
+
+    async def judge_async(self, document: Any, *, case_id: object = None) -> Judgement:
+        """`judge`, without blocking the event loop."""
+        from nullband.production.judging import judge_one_async
+
+        return await judge_one_async(self._judge, document, case_id)
 
     @overload
     def decide(
@@ -131,6 +166,12 @@ class Policy:
             return "accept"
         return "reject" if value <= self._reject else "review"
 
+    def signal_of(self, p: Probabilities, confidence: object = None) -> float:
+        """The number that the cutoffs apply to, for checked probabilities."""
+        if not isinstance(p, list):
+            return p
+        return probability(confidence) if self._signal == "vendor" else self._sureness(p)
+
     def audits(self, case_id: object) -> bool:
         """Whether a person should label this automatic decision too. Fixed for each id."""
         return fraction("audit", str(case_id)) < self._audit_share
@@ -166,31 +207,40 @@ class Policy:
 
         `document` is a text, a row as a mapping, a Path, or anything with `.text` and `.meta`.
         """
-        return self._preparer.prepare(document)
+        return self.preparer.prepare(document)
 
     def answer(self, payload: Mapping[str, Any]) -> Answer:
         """The certified local model's answer to a prepared payload."""
-        return self._preparer.answer(payload)
+        return self.preparer.answer(payload)
 
     @cached_property
-    def _preparer(self) -> "Preparer":
+    def _judge(self) -> "Judge":
+        from nullband.production.judging import Judge
+
+        return Judge(self)
+
+    @cached_property
+    def preparer(self) -> "Preparer":
+        """The gates, projection and local model, loaded when they are first needed."""
         from nullband.production.preparing import Preparer
 
-        if self._question is None or not self.content["question"]:
+        if self.question is None or not self.content["question"]:
             raise NullbandError(
                 "This policy was made from pairs, so it has no gates or projection."
             )
-        return Preparer(self.content, self._question, self._folder)
+        return Preparer(self.content, self.question, self.folder)
 
     def _decide(self, answer: object, confidence: object) -> Decision:
         try:
-            p = self._question.probabilities(answer) if self._question else probability(answer)
-            if not (self._question and isinstance(p, list)):
+            p = self.question.probabilities(answer) if self.question else probability(answer)
+            if not (self.question and isinstance(p, list)):
                 return self.decide_at(cast(float, p))
-            value = probability(confidence) if self._signal == "vendor" else self._sureness(p)
+            value = self.signal_of(p, confidence)
         except InvalidAnswer:
+            if isinstance(answer, Mapping) and answer.keys() & _REPLY_KEYS:
+                warnings.warn(_WHOLE_REPLY, stacklevel=3)
             return "review"
-        return self.decide_at(value, self._question.top(p)[0])
+        return self.decide_at(value, self.question.top(p)[0])
 
     def _sureness(self, p: list[float]) -> float:
         """The signals of stats/answers.py, for one answer and without NumPy."""

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError
-from nullband.core.question import Question
+from nullband.core.question import ONLY_QUESTION, Question
 from nullband.corpus import Gatekeeper
 from nullband.corpus.formats import read_document, split_front_matter
 from nullband.corpus.table import row_document
-from nullband.privacy import Projector
+from nullband.privacy import Projector, Redacted
 from nullband.schemas.policy import PolicyContent
 from nullband.study import usercode
 from nullband.study.sections import build
@@ -24,29 +24,68 @@ if TYPE_CHECKING:
 class Preparer:
     def __init__(self, content: PolicyContent, question: Question, folder: Path) -> None:
         self._content, self._question, self._folder = content, question, folder
-        if edits := usercode.edits(folder, content["code"], content["sources"]):
-            raise NullbandError(
-                f"Since it was certified, {edits[0]} has changed, which voids the policy."
-            )
-        gates = [build(Gate, gate, "gates") for gate in content["gates"]]
-        self._gates = Gatekeeper(gates, folder)
+        self._require_unedited(content["code"], content["sources"])
+        self._gates = self._gatekeeper(content["gates"])
         projection = build(ProjectionSettings, content["projection"], "projection")
         self._projector = Projector(projection, folder)
 
     def prepare(self, given: Any) -> dict[str, Any] | bool | int | str:
-        document = self._document(given)
-        if gate := self._gates.stopped_by(document):
-            return self._question.value(self._question.label(gate.otherwise) or "")
-        return self._projector.payload(document).data
+        document = self.document(given)
+        if (label := self.gate_label(document)) is not None:
+            return self._question.value(label)
+        return self.payload(document).data
+
+    def gate_label(self, document: Document) -> str | None:
+        """The answer of the first gate that decides the document, if one does."""
+        gate = self._gates.stopped_by(document)
+        return (self._question.label(gate.otherwise) or "") if gate else None
+
+    def payload(self, document: Document) -> Redacted:
+        return self._projector.payload(document)
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        """All that the round asked of a case, in its order."""
+        asked = self._content["questions"]
+        named = {own["name"]: build(Question, own["question"], "questions") for own in asked}
+        return named or {ONLY_QUESTION: self._question}
+
+    def ungated(self, document: Document) -> tuple[str, ...]:
+        """The questions that go to the model, for a document that passes this policy's gates."""
+        others = self._other_gates
+        return tuple(
+            q for q in self.questions if not (q in others and others[q].stopped_by(document))
+        )
+
+    @cached_property
+    def _other_gates(self) -> dict[str, Gatekeeper]:
+        if reach := self._content["reach"]:
+            self._require_unedited({}, reach["gate_sources"])
+        others = (asked for asked in self._content["questions"] if not asked["own"])
+        return {asked["name"]: self._gatekeeper(asked["gates"]) for asked in others}
+
+    def _gatekeeper(self, gates: list[dict[str, Any]]) -> Gatekeeper:
+        return Gatekeeper([build(Gate, gate, "gates") for gate in gates], self._folder)
+
+    def _require_unedited(self, code: dict[str, str], sources: dict[str, dict[str, str]]) -> None:
+        if edits := usercode.edits(self._folder, code, sources):
+            raise NullbandError(
+                f"Since it was certified, {edits[0]} has changed, which voids the policy."
+            )
 
     def answer(self, payload: Mapping[str, Any]) -> float | dict[str, float]:
-        p: list[float] = self._classifier.predict([payload])[0].tolist()
+        p: list[float] = self.classifier.predict([payload])[0].tolist()
         labels = self._question.labels
         return p[1] if self._question.type == "truth" else dict(zip(labels, p, strict=True))
 
     @cached_property
-    def _classifier(self) -> "Classifier":
-        from nullband.models.classifier import Classifier
+    def classifier(self) -> "Classifier":
+        try:
+            from nullband.models.classifier import Classifier
+        except ModuleNotFoundError as error:
+            raise NullbandError(
+                f"A local model needs {error.name}. Install nullband-light with its extra [local]."
+            ) from None
 
         file, version = self._content["local_model"], self._content["served_model"]
         if not file or not version:
@@ -55,7 +94,7 @@ class Preparer:
             )
         return Classifier.load(self._folder / file, len(self._question.labels), version)
 
-    def _document(self, given: Any) -> Document:
+    def document(self, given: Any) -> Document:
         """As the corpus would have read it: a table's text columns, or a file's front matter."""
         columns = self._content["text_columns"]
         if isinstance(given, Path):

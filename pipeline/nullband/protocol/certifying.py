@@ -32,7 +32,8 @@ from nullband.protocol.measured import (
 )
 from nullband.protocol.payloads import unchanged
 from nullband.protocol.tries import guided_walk, look_at, looks_of, next_look, tries_of, variant_try
-from nullband.schemas.policy import Confirmation, PolicyContent
+from nullband.protocol.unchanged import as_begun, require_same_model
+from nullband.schemas.policy import Confirmation, PolicyContent, Reach
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
@@ -40,6 +41,7 @@ from nullband.stats.judgements import judge, trials_of
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import read_whole
 from nullband.stats.verdict import barred_by
+from nullband.study.models import HttpModel, LocalModel, RecordedModel
 
 
 def write_policy(
@@ -71,6 +73,7 @@ def write_policy(
         text_columns=columns["text"],
         hidden_columns=columns["hidden"],
         local_model=saved.name if saved else None,
+        reach=_reach(round_, measured.model),
     )
     key, analysis = (measured.model, measured.served or ""), round_.settings.analysis
     judged = _pool(round_, measured) if walk else judge(measured.distinct, measured.question)
@@ -233,6 +236,25 @@ def _depends_on(round_: OpenRound) -> Row:
         "projection": asdict(settings.projection),
         "code": round_.state.facts.frozen.get("code", {}),
     }
+
+
+def _reach(round_: OpenRound, name: str) -> Reach | None:
+    """None for a local model, which is saved whole, and for one that is not as it answered."""
+    if name not in round_.settings.models or isinstance(
+        entry := as_begun(round_, name), LocalModel
+    ):
+        return None
+    if not isinstance(entry, RecordedModel):  # New cases' answers come in another file anyway.
+        try:
+            require_same_model(round_, name)
+        except NullbandError:
+            return None
+    gate_sources: dict[str, dict[str, str]] = {}
+    for other in OpenRound.each(round_.study, round_.name) if isinstance(entry, HttpModel) else ():
+        if other.question != round_.question:
+            gate_sources |= other.state.facts.frozen.get("sources", {})
+    sources = round_.state.facts.models.get(name, {}).get("sources", {})
+    return {"entry": asdict(entry), "sources": sources, "gate_sources": gate_sources}
 
 
 def _asked_together(round_: OpenRound) -> list[Row]:

@@ -47,6 +47,15 @@ class Confirmation(TypedDict, total=False):
     ledger_head: str
 
 
+class Reach(TypedDict):
+    """How to ask the model: its entry under [models], which never holds a key, and the hashes of
+    its function. `gate_sources` has those of the other questions' gates."""
+
+    entry: dict[str, Any]
+    sources: dict[str, dict[str, str]]
+    gate_sources: dict[str, dict[str, str]]
+
+
 class PolicyContent(TypedDict):
     """`question`, `gates` and `projection` are settings, which are validated when they are used."""
 
@@ -84,6 +93,7 @@ class PolicyContent(TypedDict):
     text_columns: list[str]
     hidden_columns: list[str]
     local_model: str | None
+    reach: Reach | None
     confirmation: Confirmation | None
     then: "PolicyContent | None"
 

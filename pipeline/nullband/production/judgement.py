@@ -1,0 +1,30 @@
+"""What a policy makes of one document."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Decision = Literal["accept", "review", "reject"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`answer` is the probability of true, each option's probability, or a gate's own answer.
+
+    `audit` says that a person should label this decision of the model too. `reason` is None where
+    a cutoff decided. `label` is the likeliest answer, `probability` is that of true or of `label`,
+    and `signal` is the number that was held against the cutoffs. `model` names the model that was
+    asked last. `failed` means that no usable answer came, and `retry` that asking again may help.
+    """
+
+    decision: Decision
+    answer: float | dict[str, float] | bool | int | str | None = None
+    served_model: str | None = None
+    audit: bool = False
+    reason: str | None = None
+    label: str | None = None
+    probability: float | None = None
+    signal: float | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    failed: bool = False
+    retry: bool = False

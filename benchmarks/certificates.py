@@ -17,8 +17,9 @@ from benchmarks.simulations import Study, rate
 from nullband.core.analysis import Analysis
 from nullband.core.question import Question
 from nullband.stats.answers import Judged, from_options, from_truth
+from nullband.stats.cascade import decided, hand_overs, second_stage
 from nullband.stats.guided import LOST, GuidedWalk
-from nullband.stats.levels import try_level
+from nullband.stats.levels import Look, try_level
 from nullband.stats.rehearsal import Draw, rehearse, taken
 from nullband.stats.trials import Trial
 from nullband.stats.walk import walk
@@ -131,6 +132,35 @@ def ten_tries(draw: Draw, rng: Generator, *, declared: bool = True) -> bool:
     return any(rehearse(_flat_pool(rng), ACCEPT, draw, BUDGET, level, rng) for level in levels)
 
 
+def a_cascade_misses(draw: Draw, rng: Generator, *, declared: bool = True) -> bool:
+    """The dear model is flawless where the cheap one is sure, and just under the target elsewhere.
+
+    Undeclared, the dear model keeps the cutoff that it earned on all cases.
+    """
+    size, shared = 1000, try_level(0, models=2, method="walk")
+    u, knows = rng.random(size), rng.random(size)
+
+    def chance(u: np.ndarray) -> np.ndarray:
+        return np.where(u > 0.7, 1, UNDER)
+
+    y = rng.random(size) < np.where(knows < 0.6, chance(u), u > 0.7)
+    cheap = from_truth(_sure(u), y)
+    dear = from_truth(np.where((u > 0.7) | (knows < 0.6), _sure(rng.random(size)), 0.1), y)
+    first = [trial for trial in walk(cheap, ACCEPT, shared) if trial.chosen]
+    if not first:
+        return False
+    truth = np.where(GRID > 0.7, 1, 0.6 * UNDER)
+    taken_first = _sure(GRID) >= first[0].cutoff
+    if declared:
+        look = Look(try_level(1, models=2, method="walk"))
+        among = hand_overs([(cheap, Look(shared))], ACCEPT)
+        _, second = second_stage(dear, ~decided(cheap, ACCEPT, first), ACCEPT, look, among)
+    else:
+        second = walk(dear, ACCEPT, shared)
+    wrong_second = _any(second) and chance(GRID[~taken_first]).mean() < ACCEPT.target
+    return bool(truth[taken_first].mean() < ACCEPT.target or wrong_second)
+
+
 def _flat_pool(rng: Generator) -> Judged:
     return from_truth(_sure(rng.random(POOL)), rng.random(POOL) < UNDER)
 
@@ -156,13 +186,19 @@ _EVENTS: dict[str, Callable[[Draw, Generator], bool]] = {
     "Stopping at the first good news": first_good_news,
     "Skipping the model's errors": skipping_errors,
     "Ten tries": ten_tries,
+    "A cascade whose dear model is worse where the cheap one is unsure": a_cascade_misses,
 }
+_NOT_APPLICABLE = (
+    (skipping_errors, "random"),
+    (a_few_heavy_cases_miss, "guided"),
+    (a_cascade_misses, "guided"),
+)
 DRAWS: tuple[Draw, ...] = ("random", "guided")
 STUDIES: dict[tuple[str, Draw], Study] = {
     (name, draw): partial(event, draw)
     for name, event in _EVENTS.items()
     for draw in DRAWS
-    if (event, draw) not in ((skipping_errors, "random"), (a_few_heavy_cases_miss, "guided"))
+    if (event, draw) not in _NOT_APPLICABLE
 }
 
 if __name__ == "__main__":

@@ -40,6 +40,9 @@ def policy(
     recalibrate: Annotated[
         str | None, typer.Option(metavar="ROUND", help="Fit a recalibration on this other round.")
     ] = None,
+    cascade: Annotated[
+        bool, typer.Option("--cascade", help="Write the round's cascade of two models.")
+    ] = False,
     audit_share: Annotated[
         float, typer.Option(help="The share of automatic decisions to keep labelling.")
     ] = 0.05,
@@ -51,7 +54,8 @@ def policy(
     study: StudyOption = None,
 ) -> None:
     """Write a round's certified cutoffs as a policy, if it has any."""
-    from nullband.production.policy import Policy
+    from nullband.production.policy import NO_SQL_FOR_A_CASCADE, Policy
+    from nullband.protocol.cascade import write_cascade
     from nullband.protocol.certifying import confirm_policy, write_policy
     from nullband.protocol.frozen import OpenRound
     from nullband.report.production import policy_headline, policy_sides
@@ -60,7 +64,17 @@ def policy(
 
     round_ = OpenRound.of(Study.load(study).about(name, question), name)
     result: PolicyContent | Confirmation
-    if confirm:
+    if cascade:
+        require(not as_sql, NO_SQL_FOR_A_CASCADE)
+        require(
+            not (model or served_model or recalibrate or confirm),
+            "--cascade takes both models from the round's setting, as they answered: leave out "
+            "--model, --served-model, --recalibrate and --confirm.",
+        )
+        out = outputs.POLICY.at(out)
+        result = write_cascade(round_, out, audit_share=audit_share)
+        headline = f"{shown(out)}   {policy_headline(result)}"
+    elif confirm:
         result = confirm_policy(round_, confirm, model=model)
         headline = f"{shown(confirm)}   {'' if result['confirmed'] else 'NOT '}CONFIRMED on {name}"
     else:
@@ -91,7 +105,8 @@ def policy(
     files = {reference.rpartition(":")[0] for reference in written.content["code"]}
     for reference, sources in written.content["sources"].items():
         files |= {str(Path(reference.rpartition(":")[0]).parent / file) for file in sources}
-    if beside := sorted(filter(None, [*files, written.content["local_model"]])):
+    local = [stage.content["local_model"] for stage in (written, written.then) if stage]
+    if beside := sorted(filter(None, [*files, *local])):
         warn(f"Keep beside the policy: {', '.join(beside)}")
     if not confirm and (tried := written.content["confirmation"]) and not tried["confirmed"]:
         warn(f'These cutoffs were tested on "{tried["round"]}", and were NOT confirmed there.')

@@ -26,6 +26,7 @@ def test_a_certificate_is_seldom_false(name):
         *((event, "random") for event in ("clusters_miss", "weights_miss", "first_good_news")),
         *((event, "guided") for event in ("clusters_miss", "weights_miss")),
         ("ten_tries", "random"),
+        ("a_cascade_misses", "random"),
     ],
 )
 def test_the_same_study_fails_without_its_guard(event, draw):

@@ -40,6 +40,12 @@ def watch(
     A file in which every row has an outcome is an audit log and not the traffic, so the share that
     passes is judged only when some rows have none.
     """
+    require(
+        not policy.then,
+        "This policy is a cascade, and the monitor watches one model at a time. Save its "
+        '"then" as a policy file of its own, and a copy with "then": null as another. Watch each '
+        "on a log of the cases that its model was asked about.",
+    )
     table, content = read_table(file), policy.content
     answer = _answer_column(table) if content["options"] else None
     pairs = read_pairs(

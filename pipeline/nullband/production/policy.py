@@ -53,6 +53,10 @@ def _from_format_1(content: Stored) -> Stored:
 
 
 FORMAT = Format(migrations=(_from_format_1,))
+NO_SQL_FOR_A_CASCADE = (
+    "A cascade cuts on the answers of two models, and the SQL of a policy reads one. Use its "
+    "policy file from Python."
+)
 Answer = float | Mapping[Any, float]
 
 _REPLY_KEYS = {"answers", "choices", "probabilities", "probability", "result", "type", "usage"}
@@ -190,6 +194,7 @@ class Policy:
 
         Where each option has its own cutoff, the column `answer` holds the likeliest option.
         """
+        require(not self.then, NO_SQL_FOR_A_CASCADE)
         name = _quoted(column or ("probability" if self._truth else self._signal), '"')
 
         def between(low: float, high: float) -> str:

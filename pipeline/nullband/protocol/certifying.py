@@ -60,21 +60,7 @@ def write_policy(
         not (walk and recalibrate_on),
         "A guided round picked its cases by the plain scores: leave out --recalibrate.",
     )
-    training = round_.state.facts.training.get(measured.model)
-    saved = path.with_suffix(".skops") if training else None
-    columns = _frozen_columns(round_)
-    origin = Origin(
-        round=round_.name,
-        model=measured.model,
-        served_model=measured.served,
-        ledger_head=round_.ledger.head,
-        **_depends_on(round_),
-        sources=round_.state.facts.frozen.get("sources", {}),
-        text_columns=columns["text"],
-        hidden_columns=columns["hidden"],
-        local_model=saved.name if saved else None,
-        reach=_reach(round_, measured.model),
-    )
+    origin = origin_of(round_, measured, path)
     key, analysis = (measured.model, measured.served or ""), round_.settings.analysis
     judged = _pool(round_, measured) if walk else judge(measured.distinct, measured.question)
     own, curve = tries_of(round_)[key], None
@@ -100,18 +86,47 @@ def write_policy(
     content["earlier_tries"] = [row["round"] for row in own.earlier]
     format_1 = "columns" not in round_.state.facts.frozen  # It recorded one only where it was made.
     content["confirmation"] = _earlier_confirmation(round_, content, anywhere=format_1)
-    if training and saved:
-        from nullband.protocol.training import load_model
-
-        load_model(round_, training).save(saved)
+    save_local_model(round_, measured, path)
     save_policy(content, path)
     return content
+
+
+def origin_of(round_: OpenRound, measured: Pairs, path: Path) -> Origin:
+    """What a policy at `path` depends on."""
+    training = round_.state.facts.training.get(measured.model)
+    saved = path.with_suffix(".skops") if training else None
+    columns = _frozen_columns(round_)
+    return Origin(
+        round=round_.name,
+        model=measured.model,
+        served_model=measured.served,
+        ledger_head=round_.ledger.head,
+        **_depends_on(round_),
+        sources=round_.state.facts.frozen.get("sources", {}),
+        text_columns=columns["text"],
+        hidden_columns=columns["hidden"],
+        local_model=saved.name if saved else None,
+        reach=_reach(round_, measured.model),
+    )
+
+
+def save_local_model(round_: OpenRound, measured: Pairs, path: Path) -> None:
+    """Beside the policy at `path`, if the model was trained here."""
+    if training := round_.state.facts.training.get(measured.model):
+        from nullband.protocol.training import load_model
+
+        load_model(round_, training).save(path.with_suffix(".skops"))
 
 
 def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confirmation:
     """Test a policy's cutoffs on a later round. A policy gets one try, and so does a round."""
     policy = Policy.load(path)
     content = policy.content
+    require(
+        not policy.then,
+        f"{path.name} is a cascade, which --confirm does not test. To test it on fresh cases, "
+        "give a new round the same cascade setting.",
+    )
     if earlier_try := content["confirmation"] or _earlier_confirmation(
         round_, content, anywhere=True
     ):
@@ -276,15 +291,19 @@ def _certifiable(round_: OpenRound, model: str | None, served: str | None) -> Pa
     )
     require(not is_biased(round_), f'"{name}" is drawn from disagreements: it certifies nothing.')
     measured = _measurement(round_, model, served)
-    pilot = round_.settings.purpose == "pilot"
-    barred = "pilot" if pilot else None
-    if measured.judgements.height:  # A guided round's random share can be empty.
-        reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
-        # A guide's rungs count a lost case as an error, so those bar nothing.
-        lost_share = 0 if _is_guide(round_, measured) else measured.lost_share
-        barred = barred_by(reading, lost_share, pilot=pilot)
-    require_unbarred(barred, measured.lost, measured.lost_share)
+    require_unbarred(barred(round_, measured), measured.lost, measured.lost_share)
     return measured
+
+
+def barred(round_: OpenRound, measured: Pairs) -> str | None:
+    """Why the measurement can certify nothing, whatever its bounds."""
+    pilot = round_.settings.purpose == "pilot"
+    if not measured.judgements.height:  # A guided round's random share can be empty.
+        return "pilot" if pilot else None
+    reading = read_whole(measured.judged, round_.settings.analysis, measured.lost_share)
+    # A guide's rungs count a lost case as an error, so those bar nothing.
+    lost_share = 0 if _is_guide(round_, measured) else measured.lost_share
+    return barred_by(reading, lost_share, pilot=pilot)
 
 
 def _frozen_columns(round_: OpenRound) -> dict[str, list[str]]:

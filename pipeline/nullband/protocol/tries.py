@@ -128,6 +128,16 @@ def variant_try(round_: OpenRound, model: str, served: str, variant: str) -> Try
     return next(own for own in _recorded(round_.state) if own.name == wanted.name)
 
 
+def variant_tries(round_: OpenRound, model: str, served: str, variant: str) -> list[Try]:
+    """The recorded tries of a variant, with those that it took again as the round was enlarged."""
+    return [
+        own
+        for own in _recorded(round_.state)
+        if (own.model, own.served) == (model, served)
+        and own.variant.partition(f", {_ENLARGED}")[0] == variant
+    ]
+
+
 def next_tries(round_: OpenRound) -> list[Try]:
     """What the round's models that have not answered yet would be tested at."""
     settings, state = round_.settings, round_.state

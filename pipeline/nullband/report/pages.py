@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from nullband.core.errors import count
 from nullband.core.rows import where
-from nullband.report import clearance, comparing, facts, names, numbers, words
+from nullband.report import cascade, clearance, comparing, facts, names, numbers, words
 
 _FORMATS = (
     "fixed",
@@ -33,7 +33,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {name: getattr(numbers, name) for name in _FORMATS}
     environment.globals |= {"words": words, "facts": facts, "where": where, "count": count}
     environment.globals |= {"clearance": clearance, "CLEARANCES": names.CLEARANCES}
-    environment.globals |= {"GUIDED": names.GUIDED, "comparing": comparing}
+    environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     return environment
 
 

@@ -48,6 +48,9 @@ def _remarks(content: PolicyContent) -> Iterator[str]:
     if content["weighted"]:
         yield "The shares and the bounds are weighted. The counts are not."
     yield from map(blanket, content["blanket"])
+    if then := content["then"]:
+        yield f"What {content['model']} leaves goes to {then['model']}. Of those cases:"
+        yield from policy_sides(then, then["signal"])
 
 
 def refusal(

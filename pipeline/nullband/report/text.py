@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
-from nullband.report import clearance, facts, words
+from nullband.report import cascade, clearance, facts, words
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
@@ -44,6 +44,7 @@ def round_summary(tables: Tables) -> str:
     blocks = blocks or [
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])]
     ]
+    blocks.append(_cascade(name, tables))
     about = [*facts.gate_audits(tables), *facts.labellings(tables), *facts.teachers(tables)]
     blocks.append(_wrapped([*about, facts.cleanup(tables) if round_["sealed"] else None]))
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -58,6 +59,17 @@ def measurement_name(v: VerdictRow, tables: Tables) -> str:
 def _clearance(title: str, v: VerdictRow, own: Tables) -> list[str]:
     headline = f"{title}   {CLEARANCES[v['clearance']].upper()}"
     return [headline, *_wrapped([*clearance.paragraphs(v, own), _guided(own)])]
+
+
+def _cascade(name: str, tables: Tables) -> list[str]:
+    if not tables.get("cascade"):
+        return []
+    cells = cascade.cells(tables)
+    return [
+        f"{name} · cascade   {cascade.headline(tables).upper()}",
+        *_wrapped(cascade.sentences(tables)),
+        *(columns([cascade.HEADER, *cells], right=[1, 2]) if cells else []),
+    ]
 
 
 def _guided(tables: Tables) -> str | None:

@@ -10,6 +10,7 @@ comments, and warehouse/README.md (`make tables`).
 
 from typing import Annotated, TypedDict
 
+from nullband.schemas.cascade import CascadeRow
 from nullband.schemas.cases import (
     AnswerRow,
     BrokenSealRow,
@@ -65,6 +66,7 @@ __all__ = [
     "BinRow",
     "BrokenSealRow",
     "BucketRow",
+    "CascadeRow",
     "CaseRow",
     "CleanupRow",
     "ComparisonRow",
@@ -141,6 +143,7 @@ class Tables(TypedDict, total=False):
     joint_automation: Annotated[
         list[JointAutomationRow], "question and model, in a round that asks several questions"
     ]
+    cascade: Annotated[list[CascadeRow], "cascade, and each of its two models alone"]
     tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
     difficulty: Annotated[list[DifficultyRow], "labeller's mark"]
     subgroups: Annotated[

@@ -4,16 +4,19 @@ It is the last stage that reads the ledger. The later ones know only what it wri
 """
 
 from dataclasses import asdict
+from functools import partial
 
 import orjson
 import polars as pl
 
 from nullband.core.errors import NullbandError
+from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.facts.cleanup import cleanup_rows, failing_share
 from nullband.facts.progress import model_facts, round_facts
 from nullband.facts.relabelling import between_labellings
 from nullband.facts.teachers import with_teachers
+from nullband.protocol.cascade import cascade_rows
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import Pairs, is_biased, measurements
 from nullband.protocol.probing import probe_rows
@@ -27,9 +30,14 @@ from nullband.store.parquet import Rows, as_frame, write_tables
 from nullband.study.study import Study
 
 
-@for_each_question
 def judgements(study: Study, name: str) -> Summary:
     """The counts are each table's rows. A biased draw has pairs, but no measurement."""
+    # A cascade records its try, so all come before any table notes the ledger's head.
+    cascades = {own.question: cascade_rows(own) for own in OpenRound.each(study, name)}
+    return for_each_question(partial(_of_a_question, cascades))(study, name)
+
+
+def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> Summary:
     round_, summary = OpenRound.of(study, name), Summary()
     state, head = round_.state, round_.ledger.head
     tables: dict[str, Rows] = {table: [] for table in WRITES["judgements"]}
@@ -49,6 +57,7 @@ def judgements(study: Study, name: str) -> Summary:
         "teacher_agreement": with_teachers(round_),
         "learning_curve": [{"model": m} | row for m, t in training for row in t.get("curve", [])],
         "probes": probe_rows(round_),
+        "cascade": cascades[round_.question],
         **between_labellings(round_),
     }
     if found := measurements(round_):

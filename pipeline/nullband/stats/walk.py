@@ -35,13 +35,17 @@ def walk(judged: Judged, analysis: Analysis, level: float, *, one_look: bool = T
     [(89, 89)]
     """
     asked = claims(judged, analysis)
-    possible = [claim for claim in asked if is_possible(judged, claim, level)]
-    each = level / max(1, len(possible if one_look else asked))
+    each = level_of_each(judged, asked, level, one_look=one_look)
     trials: list[Trial] = []
     for claim in asked:
         test = recall_trials if claim.recall else _accuracy_trials
         trials += test(judged, claim, each, one_look)
     return with_widest_chosen(trials)
+
+
+def level_of_each(judged: Judged, asked: list[Claim], level: float, *, one_look: bool) -> float:
+    possible = [claim for claim in asked if is_possible(judged, claim, level)]
+    return level / max(1, len(possible if one_look else asked))
 
 
 def is_possible(judged: Judged, claim: Claim, level: float, unseen: int = 0) -> bool:

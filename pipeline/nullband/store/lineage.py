@@ -12,7 +12,7 @@ MEASURED = ("judgements", "set_aside", "measurements", "guided_rungs")
 
 FACTS = (
     *("rounds", "models", "tries", "broken_seals", "cleanup", "learning_curve", "probes"),
-    *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes"),
+    *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
 )
 """What only the ledger can tell about a round."""
 

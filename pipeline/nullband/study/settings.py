@@ -135,6 +135,7 @@ class Round:
     draw: Literal["random", "guided"] = "random"
     guide: str | None = None
     pool: int | None = None
+    cascade: tuple[str, ...] = ()
     questions: tuple[str, ...] = (ONLY_QUESTION,)
     question_name: str = ONLY_QUESTION
 
@@ -162,6 +163,8 @@ class Round:
         signal, kind = self.analysis.signal, self.question.type
         require(signal != "within_one" or kind == "number", "within_one is for number questions.")
         self._check_targets()
+        if self.cascade:
+            self._check_cascade()
         if self.draw == "guided":
             self._check_guided()
         else:
@@ -175,6 +178,26 @@ class Round:
         for option in analysis.targets:
             problem = f'targets names no option "{option}". {nearest(option, self.question.labels)}'
             require(option in self.question.labels, problem)
+
+    def _check_cascade(self) -> None:
+        require(
+            len(self.cascade) == len(set(self.cascade)) == 2,
+            "cascade names two different models, in the order in which they are asked.",
+        )
+        for name in self.cascade:
+            problem = f'cascade names no model "{name}" of this round. {nearest(name, self.models)}'
+            require(name in self.models, problem)
+        require(
+            self.draw != "guided",
+            "a guided round labels the cases that one model is sure of, and a cascade needs the "
+            'others too. Put the cascade in a round without draw = "guided".',
+        )
+        require(self.purpose != "triage", "a triage round certifies nothing: leave out cascade.")
+        require(
+            not self.analysis.recall,
+            "a cascade cannot promise a recall, since each of its models would lose true cases. "
+            "Use reject_target instead, or leave out cascade.",
+        )
 
     def _check_guided(self) -> None:
         require(self.sample, "a guided round needs sample, the number of labels that it may use.")

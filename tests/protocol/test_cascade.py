@@ -144,7 +144,7 @@ def test_each_question_has_its_own_cascade(project):
 def test_a_pilot_certifies_no_cascade_and_spends_no_try(project):
     fill(project, cases(300), purpose="pilot").run()
     assert "cascade NOT CERTIFIED A pilot certifies nothing" in summary(project)
-    assert not any(record["variant"] for record in project.round().state.facts.tries)
+    assert not any(record.get("variant") for record in project.round().state.facts.tries)
 
 
 @pytest.mark.parametrize(

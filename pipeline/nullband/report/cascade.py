@@ -48,9 +48,7 @@ def cells(tables: Tables) -> list[tuple[str, str, str]]:
     """The rows under `HEADER`."""
     return [
         (
-            f"{row['model']}, then {then}"
-            if (then := row["other_model"])
-            else f"{row['model']} alone",
+            row["model"] + (f", then {row['other_model']}" if row["other_model"] else " alone"),
             percent(row["automated_share"]) if row["certified"] else "none",
             money(row["cost_per_1000_usd"]),
         )

@@ -8,6 +8,7 @@ from pytest import approx
 
 from nullband import Policy
 from nullband.core.errors import NullbandError
+from nullband.protocol.cascade import write_cascade
 from nullband.report.text import round_summary
 from nullband.results.pages import anonymised, round_tables
 from nullband.store.lineage import FACTS, RESULTS, outdated
@@ -84,6 +85,12 @@ def test_the_dear_model_is_paid_only_for_the_cases_that_the_cheap_one_leaves(pro
     assert [row["automated_share"] for row in table] == approx([2 / 3, 1 / 3, 2 / 3])
     assert [row["cost_per_1000_usd"] for row in table] == approx([2.3, 0.3, 3], rel=0.01)
     assert "cheap, then dear 66.7% $2.3" in summary(project)
+    write_cascade(project.round(), path := project.root / "policy.json", audit_share=0.05)
+    policy, before = Policy.load(path), len(vendor.requests)
+    decisions = [policy.judge(rows[k]["text"]).decision for k in (2, 1, 3)]
+    assert decisions == ["accept", "accept", "review"]
+    asked = [request["model"] for request in vendor.requests[before:]]
+    assert asked == ["cheap", "cheap", "dear", "cheap", "dear"]
     page, _ = anonymised(project.study, "first")
     assert "model 1, then model 2" in page and "cheap" not in page
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nullband.core.errors import count, require
+from nullband.core.errors import count, require, some
 from nullband_cli.terminal import (
     OpenOption,
     PortOption,
+    QuestionOption,
     RoundArgument,
     StudyOption,
     YesOption,
@@ -21,6 +22,7 @@ from nullband_cli.terminal import (
 
 if TYPE_CHECKING:
     from nullband.protocol.frozen import OpenRound
+    from nullband.study.study import Study
 
 sheets = typer.Typer(no_args_is_help=True, help="Label through a spreadsheet: export, import.")
 
@@ -28,27 +30,38 @@ Labeller = Annotated[str, typer.Option(metavar="NAME", help="Who gives the label
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The spreadsheet.")]
 
 
-def _open(
-    study: Path | None, name: str, *, seal: bool, yes: bool = False
-) -> "tuple[OpenRound, set[str]]":
-    """The round, and the ids that got another document after the user agreed to that."""
-    from nullband.protocol.draw import IdsShifted
+def _views(study: Path | None, name: str, question: str | None) -> "list[Study]":
+    """The study as the chosen question sees it, or as each of the round's questions does."""
     from nullband.study.study import Study
-    from nullband.web.labelling.shown import open_for_labelling
 
     loaded = Study.load(study)
-    try:
-        return open_for_labelling(loaded, name, seal=seal), set()
-    except IdsShifted as shift:
-        warn(shift.warning)
-        question = "Or do your labels use the new ids too, so that the round can follow them?"
-        require(yes or agrees(question), "Nothing was changed.")
-        return open_for_labelling(loaded, name, seal=seal, accept_shift=True), shift.ids
+    return [loaded.about(name, question)] if question else loaded.by_question(name)
+
+
+def _open(
+    study: Path | None, name: str, question: str | None, *, seal: bool, yes: bool = False
+) -> "tuple[list[OpenRound], set[str]]":
+    """The round's questions, and the ids that got another document after the user agreed."""
+    from nullband.protocol.draw import IdsShifted
+    from nullband.web.labelling.shown import open_for_labelling
+
+    questions, moved = [], set[str]()
+    for view in _views(study, name, question):
+        try:
+            questions.append(open_for_labelling(view, name, seal=seal, accept_shift=bool(moved)))
+        except IdsShifted as shift:
+            warn(shift.warning)
+            ask = "Or do your labels use the new ids too, so that the round can follow them?"
+            require(yes or agrees(ask), "Nothing was changed.")
+            questions.append(open_for_labelling(view, name, seal=seal, accept_shift=True))
+            moved = shift.ids
+    return questions, moved
 
 
 def label(
     name: RoundArgument,
     labeller: Labeller = "",
+    question: QuestionOption = None,
     skipped: Annotated[bool, typer.Option("--skipped", help="Show skipped cases again.")] = False,
     port: PortOption = 0,
     open_browser: OpenOption = True,
@@ -58,12 +71,12 @@ def label(
     from nullband.facts.progress import case_counts
     from nullband.web.labelling.page import serve_labelling
 
-    round_, _ = _open(study, name, seal=True)
-    who, ready = labeller or round_.settings.labeller, announcing("The page", open_browser)
+    questions, _ = _open(study, name, question, seal=True)
+    who, ready = labeller or questions[0].settings.labeller, announcing("The page", open_browser)
     try:
-        serve_labelling(round_, labeller=who, skipped=skipped, port=port, ready=ready)
+        serve_labelling(*questions, labeller=who, skipped=skipped, port=port, ready=ready)
     except KeyboardInterrupt:
-        sealed = case_counts(round_)["sealed"]
+        sealed = sum(case_counts(own)["sealed"] for own in questions)
         warn(f"\n{name} has {count(sealed, 'sealed label')}. Next: nullband run {name}")
 
 
@@ -71,6 +84,7 @@ def label(
 def export_labels(
     name: RoundArgument,
     file: File,
+    question: QuestionOption = None,
     sealed_too: Annotated[
         bool, typer.Option("--all", help="Also the sealed cases, with their labels.")
     ] = False,
@@ -78,7 +92,6 @@ def export_labels(
     study: StudyOption = None,
 ) -> None:
     """Write the cases to label as a blind .csv or .xlsx."""
-    from nullband.study.study import Study
     from nullband.web.labelling.sheets import export_sheet
     from nullband.web.labelling.shown import open_for_labelling
 
@@ -86,11 +99,15 @@ def export_labels(
         force or not file.exists(),
         f"{file} exists, and may hold labels. Choose another name, or replace it with --force.",
     )
-    summary = export_sheet(open_for_labelling(Study.load(study), name), file, sealed_too=sealed_too)
+    questions = [open_for_labelling(view, name) for view in _views(study, name, question)]
+    summary = export_sheet(questions, file, sealed_too=sealed_too)
     say(f"Wrote {count(summary.counts['cases'], 'case')} to {shown(file)}.")
     for note in summary.notes:
         warn(note)
-    warn(f"Fill in the column label from the top. Then: nullband labels import {name} {file}")
+    columns = some([own.question for own in questions], 12)
+    columns = columns if questions[0].settings.questions[1:] else "label"
+    columns = f"columns {columns}" if questions[1:] else f"column {columns}"
+    warn(f"Fill in the {columns} from the top. Then: nullband labels import {name} {file}")
 
 
 @sheets.command("import")
@@ -98,6 +115,7 @@ def import_labels(
     name: RoundArgument,
     file: File,
     labeller: Labeller = "",
+    question: QuestionOption = None,
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The column of case ids.")
     ] = None,
@@ -111,13 +129,13 @@ def import_labels(
     study: StudyOption = None,
 ) -> None:
     """Seal the labels in a table, all or none. It asks first if a seal or a label would be lost."""
-    from nullband.protocol.importing import seal_import
-    from nullband.web.labelling.sheets import plan_sheet
+    from nullband.protocol.importing import seal_imports
+    from nullband.web.labelling.sheets import plan_sheets
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
-    round_, moved = _open(study, name, seal=False, yes=yes)
-    plan = plan_sheet(
-        round_,
+    questions, moved = _open(study, name, question, seal=False, yes=yes)
+    plans = plan_sheets(
+        questions,
         file,
         labeller=labeller,
         id_column=id_column,
@@ -125,11 +143,15 @@ def import_labels(
         skip_invalid=skip_invalid,
         again=moved,
     )
-    for note in (*plan.notes, *plan.doubts):
-        warn(note)
-    if plan.doubts:
+    found = {own.question for own, _ in plans}
+    if absent := [own.question for own in questions if own.question not in found]:
+        warn(f"{file.name} has no column for {some(absent, 12)}.")
+    for _, plan in plans:
+        for note in (*plan.notes, *plan.doubts):
+            warn(note)
+    if any(plan.doubts for _, plan in plans):
         require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
-    sealed = seal_import(round_, plan)
+    sealed = seal_imports(plans)
     say(f"Sealed {count(len(sealed), 'new label')}.")
     if exposed := int(sealed["exposed"].sum()):
         warn(

@@ -59,7 +59,7 @@ def test_batches_through_sheets_end_in_a_certificate(project, nullband):
 
 def test_the_order_of_cases_does_not_follow_the_scores(project):
     guided(project, sample=360).run()
-    export_sheet(project.round(), path := project.root / "sheet.csv", sealed_too=False)
+    export_sheet([project.round()], path := project.root / "sheet.csv", sealed_too=False)
     score = {row["id"]: float(row["probability"]) for row in project.rows}
     scores = [score[row["id"]] for row in read_csv(path)]
     likely = [p for p in scores if p > 0.9][:25]

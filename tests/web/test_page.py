@@ -6,21 +6,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.studies import generated
+from tests.web.browsing import open_page, press
 
 MARKUP = '</script><img src=x onerror="alert(1)">'
-
-
-def press(page, *keys, done):
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("#progress")).to_contain_text(f"{done} of ")
 
 
 def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, page):
     rows = [row | {"text": f"{row['text']} {MARKUP}"} for row in generated(56)]
     project.fill(rows, question={"text": MARKUP}, rounds={"first": {"ruler": MARKUP}})
-    page.goto(nullband.serve("label", "first", "--labeller", "tester", study=project).url)
-    press(page, done=0)
+    open_page(page, nullband.serve("label", "first", "--labeller", "tester", study=project))
     keys = {row["text"]: row["label"][0] for row in rows}
 
     def key():
@@ -32,7 +26,7 @@ def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, p
     press(page, "n" if right == "y" else "y", done=3)
     page.keyboard.press("b")
     expect(page.locator("#message")).to_contain_text("You labelled this case")
-    page.keyboard.press(right)
+    press(page, right)
     expect(page.locator("#message")).to_be_hidden()
     for done in range(4, 57):
         press(page, key(), done=done)
@@ -64,8 +58,7 @@ def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, p
 )
 def test_each_question_type(project, nullband, page, question, keys, label):
     project.fill(1, question=question | {"text": "Which?"}, models={}, rounds={"first": {}})
-    page.goto(nullband.serve("label", "first", study=project).url)
-    press(page, done=0)
+    open_page(page, nullband.serve("label", "first", study=project))
     press(page, *keys, done=1)
     seals = project.round().state.cases("label", "ambiguous", ids=["c0"])
     assert seals.rows() == [("c0", label, "Alt+a" in keys)]

@@ -1,7 +1,8 @@
 """Sealing the labels of a table: what its rows would do to a round, and then doing it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 
@@ -67,7 +68,7 @@ def plan_import(
     _require_matching_ids(state, rows["case_id"], plan)
     named = pl.lit(plan.labeller) if plan.labeller else pl.col("labeller")
     rows = rows.join(drawn, on="case_id").sort("position").with_columns(labeller=named)
-    plan.outdated, untouched, blind = _read_sheet_keys(state, rows)
+    plan.outdated, untouched, blind = _read_sheet_keys(round_, rows)
     old = _ID.is_in(_seen(state, rows, plan.source).implode()) | _ID.is_in(untouched)
     plan.fresh = rows.filter(~_ID.is_in(plan.outdated), _ID.is_in(list(again)) | ~old).with_columns(
         blind_labeller=pl.when(_ID.is_in(blind)).then("labeller").otherwise(pl.lit(""))
@@ -83,14 +84,25 @@ def seal_import(round_: OpenRound, plan: Import) -> pl.DataFrame:
     if plan.fresh.is_empty():
         return pl.DataFrame(schema={"case_id": pl.String, "exposed": pl.Boolean})
     with round_.writing() as entry:
-        require(
-            set(_losses(round_, plan)) <= set(plan.doubts),
-            f"The round gained labels or answers while {plan.file} was read. Nothing was sealed: "
-            "run the command again.",
-        )
+        _require_as_planned(round_, plan)
         round_.freeze_question(entry)
         labels = plan.fresh.with_columns(exposed=Exposure(round_).exposed(plan.fresh))
         return entry.seal(labels, source=plan.source)
+
+
+def seal_imports(plans: Sequence[tuple[OpenRound, Import]]) -> pl.DataFrame:
+    """One file's plan for each question. All are checked before any is sealed."""
+    for round_, plan in plans[1:]:
+        _require_as_planned(round_, plan)
+    return pl.concat(seal_import(*pair).select("case_id", "exposed") for pair in plans)
+
+
+def _require_as_planned(round_: OpenRound, plan: Import) -> None:
+    require(
+        set(_losses(round_, plan)) <= set(plan.doubts),
+        f"The round gained labels or answers while {plan.file} was read, so its labels were not "
+        "sealed. Run the command again.",
+    )
 
 
 def sharing_labels(round_: OpenRound) -> list[State]:
@@ -115,10 +127,13 @@ def _seen(state: State, rows: pl.DataFrame, source: str) -> pl.Series:
     return pl.concat([same.filter(source=source)["case_id"], from_page["case_id"]])
 
 
-def _read_sheet_keys(state: State, rows: pl.DataFrame) -> tuple[list[str], list[str], list[str]]:
+def _read_sheet_keys(
+    round_: OpenRound, rows: pl.DataFrame
+) -> tuple[list[str], list[str], list[str]]:
     """Of the rows from our own sheet: those whose document has changed, those that are as they
     were exported, and those that were exported with no label."""
-    rows = rows.filter(pl.col("sheet").is_not_null())
+    state, rows = round_.state, rows.filter(pl.col("sheet").is_not_null())
+    key_of = partial(SheetKey.of, round_.name, question=round_.question)
     outdated, untouched, blind = list[str](), list[str](), list[str]()
     if rows.is_empty():
         return outdated, untouched, blind
@@ -128,12 +143,12 @@ def _read_sheet_keys(state: State, rows: pl.DataFrame) -> tuple[list[str], list[
     for case, cell, content, label, mark, note, now in (
         rows.join(held, on="case_id").select(columns).iter_rows()
     ):
-        key, empty = SheetKey.parse(cell), SheetKey.of(state.round, case, content)
+        key, empty = SheetKey.parse(cell), key_of(case, content)
         if key and key.content != empty.content:
             outdated.append(case)
-        elif key == empty:
+        elif key and key.holds(empty):
             blind.append(case)
-        elif now and key == SheetKey.of(state.round, case, content, label, mark):
+        elif now and key and key.holds(key_of(case, content, label, mark)):
             adds_a_note = now == label and note and (case, note) not in notes
             untouched += [] if adds_a_note else [case]
     return outdated, untouched, blind

@@ -11,7 +11,14 @@ from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
 from nullband.core.values import fold, is_missing, parse_outcome
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey, content_hash, id_hash
+from nullband.protocol.sheet_keys import (
+    KEY_COLUMN,
+    NOT_NEEDED,
+    SheetKey,
+    content_hash,
+    id_hash,
+    mark_column,
+)
 from nullband.study.settings import Round
 from nullband.tables import Table, read_table
 from nullband.tables.spreadsheets import Originals, unguarded
@@ -37,30 +44,42 @@ def fixed_labels(round_: OpenRound) -> dict[str, str]:
 
 
 def read_labels(round_: OpenRound, path: Path, settings: Round) -> pl.DataFrame:
+    table = read_table(path, [settings.label_id, settings.label_column])
+    return labels_in(round_, table, settings)
+
+
+def has_labels(table: Table, settings: Round) -> bool:
+    """Whether the table has a column for this one of several questions."""
+    exported = _sheet_keys(table).is_not_null().any()
+    return bool(table.find(settings.question_name if exported else settings.label_column))
+
+
+def labels_in(round_: OpenRound, table: Table, settings: Round) -> pl.DataFrame:
     """A row for each labelled `case_id`. Any fault stops the whole file.
 
     It has the `label`, `ambiguous`, `labeller` and `note`, the key of our own `sheet` or null, and
     `row`: what must change for the row to count as a new label.
     """
-    id_name, label_name = settings.label_id, settings.label_column
-    table = read_table(path, [id_name, label_name])
-    keys = _mapped(_optional(table, KEY_COLUMN), _sheet_key)
+    keys, question = _sheet_keys(table), settings.question_name
     if exported := keys.is_not_null().any():
-        ids, label_name = _sheet_ids(round_, _optional(table, "id"), keys), "label"
+        ids, cells = _sheet_ids(round_, _optional(table, "id"), keys), _sheet_cells(table, settings)
     else:
-        ids = table.id_series(id_name, "label_id")
-    cells = table.series(table.need(label_name, "label_column", position=2))
+        ids = table.id_series(settings.label_id, "label_id")
+        position = None if settings.questions[1:] else 2
+        cells = table.series(table.need(settings.label_column, "label_column", position=position))
     known = _labels(set(cells.unique()), settings, exported=exported)
     invalid = cells.is_in([cell for cell in known if known[cell] is None and not is_missing(cell)])
     if invalid.any() and not settings.skip_invalid:
+        which = f' ("{question}")' if settings.questions[1:] else ""
         raise NullbandError(
             f"{table.where(invalid.arg_true().to_list())}: {quoted(cells.filter(invalid)[0])} is "
-            f"not an answer to a {settings.question.type} question. Use {settings.question.hint}, "
-            "or leave the cell empty. Nothing was sealed."
+            f"not an answer to a {settings.question.type} question{which}. Use "
+            f"{settings.question.hint}, or leave the cell empty. Nothing was sealed."
         )
     # Only in an exported sheet is a column named "note" surely not part of the document.
-    notes = _optional(table, "note" if exported else None)
-    marks = _mapped(_optional(table, "ambiguous"), lambda cell: "x" if _is_marked(cell) else None)
+    notes = _optional(table, _mark_column(table, question, "note") if exported else None)
+    marks = _optional(table, _mark_column(table, question, "ambiguous"))
+    marks = _mapped(marks, lambda cell: "x" if _is_marked(cell) else None)
     columns = {
         "case_id": ids,
         "label": _mapped(cells, known.get),
@@ -101,6 +120,21 @@ def _mapped(cells: pl.Series, read: Callable[[str], str | None]) -> pl.Series:
 
 def _is_marked(cell: str) -> bool:
     return parse_outcome(cell) or fold(cell) in ("x", "ambiguous")
+
+
+def _mark_column(table: Table, question: str, mark: str) -> str:
+    return table.find(mark_column(question, mark)) or mark
+
+
+def _sheet_cells(table: Table, settings: Round) -> pl.Series:
+    """A sheet may have been exported for only one of the round's questions."""
+    if not settings.questions[1:]:
+        return table.series(table.need("label", "label_column", position=2))
+    return _optional(table, settings.question_name).replace(NOT_NEEDED, "")
+
+
+def _sheet_keys(table: Table) -> pl.Series:
+    return _mapped(_optional(table, KEY_COLUMN), _sheet_key)
 
 
 def _sheet_key(cell: str) -> str | None:

@@ -44,7 +44,7 @@ def xlsx_sheet(
         for column, (name, width) in enumerate(widths.items()):
             sheet.set_column(column, column, width, text)
             if choices and name in choices:
-                rule = {"validate": "list", "source": _listed(book, name, choices[name])}
+                rule = {"validate": "list", "source": _listed(book, column, choices[name])}
                 sheet.data_validation(1, column, max(1, len(rows)), column, rule)
         for number, row in enumerate(rows, 1):
             for column, cell in enumerate(row):
@@ -58,15 +58,15 @@ def xlsx_sheet(
     return data.getvalue()
 
 
-def _listed(book: Any, name: str, values: Sequence[str]) -> list[str] | str:
+def _listed(book: Any, column: int, values: Sequence[str]) -> list[str] | str:
     """A list typed into the rule holds 255 characters, and only words are sure to stay text."""
     if sum(len(value) + 1 for value in values) < 250 and all(map(str.isalpha, values)):
         return list(values)
-    sheet = book.add_worksheet(f"{name}_choices")
+    sheet = book.add_worksheet(name := f"choices_{column}")
     sheet.hide()
     for number, value in enumerate(values):
         sheet.write_string(number, 0, value)
-    return f"={name}_choices!$A$1:$A${len(values)}"
+    return f"={name}!$A$1:$A${len(values)}"
 
 
 def cleanup_sheet(rows: list[CleanupRow]) -> bytes:

@@ -1,5 +1,6 @@
 """`nullband label`: the blind page."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -18,18 +19,16 @@ _MOVE = TypeAdapter(Move)
 
 
 def serve_labelling(
-    round_: OpenRound, *, labeller: str, skipped: bool, port: int, ready: Callable[[str], None]
+    *questions: OpenRound, labeller: str, skipped: bool, port: int, ready: Callable[[str], None]
 ) -> None:
-    session, settings = Session(round_, skipped=skipped), round_.settings
+    session, round_ = Session(*questions, skipped=skipped), questions[0]
     html = page(
         "label.html",
         __package__,
         title=f"Label {round_.name}",
         round=round_.name,
-        question=settings.question,
-        ruler=settings.ruler,
+        questions=list(map(_question, questions)),
         labeller=labeller,
-        answers=_answers(round_),
         note_characters=limits.NOTE_CHARACTERS,
     )
     moves = {
@@ -42,17 +41,38 @@ def serve_labelling(
     serve(html, actions, port=port, ready=ready)
 
 
-def _answers(round_: OpenRound) -> list[Row]:
-    """Up to ten answers get a key each. More are typed."""
+def _question(round_: OpenRound) -> Row:
     question, names = round_.settings.question, answer_names(round_)
-    keys = "yn" if question.type == "truth" else "1234567890" if len(names) <= 10 else ""
-    if question.type == "number":
-        keys = "".join(names) if all(len(name) == 1 for name in names) else ""
-    return [
+    keys = "yn" if question.type == "truth" else _digits(list(names), question.type == "number")
+    answers = [
         {"label": label, "name": name, "key": keys[index : index + 1]}
         | {"description": question.descriptions.get(label, "")}
         for index, (label, name) in enumerate(names.items())
     ]
+    return {
+        "name": round_.question,
+        "text": question.text,
+        "ruler": round_.settings.ruler,
+        "hint": question.hint,
+        "typed": not keys,
+        "answers": answers if keys or question.type != "number" else [],
+    }
+
+
+def _digits(names: list[str], numbers: bool) -> str:
+    """A key for each answer, or none if they must be typed. A digit means the answer of that name.
+
+    >>> _digits(["low", "high"], False), _digits(["0 none", "1 some"], False)
+    ('12', '01')
+    >>> _digits(["-1", "0", "1"], False)
+    ''
+    """
+    own = [found[0] if (found := re.match("[0-9](?![0-9])", name)) else "" for name in names]
+    if all(own) and len(set(own)) == len(own):
+        return "".join(own)
+    keys = "1234567890"[: len(names)]
+    clash = any(digit not in ("", key) for digit, key in zip(own, keys, strict=False))
+    return "" if numbers or clash or len(names) > len(keys) else keys
 
 
 def _act(action: Callable[[Move], Row], body: bytes, _: Mapping[str, str]) -> Row:

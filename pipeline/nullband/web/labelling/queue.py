@@ -1,6 +1,6 @@
 """The cases that still need a label, in the order of the round's design."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -8,14 +8,20 @@ from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import pass_over
 from nullband.protocol.payloads import unchanged
+from nullband.web.labelling.shown import cases_to_label
 
 
 class Queue:
-    """With `skipped`, cases that were skipped before the queue was made come round again."""
+    """A case is open until each of its questions is sealed or skipped.
 
-    def __init__(self, round_: OpenRound, *, skipped: bool) -> None:
-        self.round, self._state, self._skipped = round_, round_.state, skipped
-        self._design, self._closed = design_of(round_), set[str]()
+    With `skipped`, what was skipped before the queue was made comes round again.
+    """
+
+    def __init__(self, questions: Sequence[OpenRound], *, skipped: bool) -> None:
+        self.questions, self._skipped = {own.question: own for own in questions}, skipped
+        self._states = {own.question: own.state for own in questions}
+        self._closed = {name: set[str]() for name in self.questions}
+        self._design = design_of(questions[0])  # A design that adapts has only one question.
         self._fill()
 
     @property
@@ -31,27 +37,37 @@ class Queue:
     def may_end_early(self) -> bool:
         return self._design.adaptive
 
+    def unanswered(self, case: str) -> list[str]:
+        """The questions that are still to be asked of the case."""
+        return [name for name, waiting in self._waiting.items() if case in waiting]
+
     def _fill(self) -> None:
-        round_, skipped = self.round, self._skipped
-        self._mark, order = self._state.mark, self._design.to_label()["case_id"]
-        unlabelled = ~pl.col("sealed") & (skipped | ~pl.col("skipped"))
-        waiting = self._state.cases(where=~pl.col("sealed"))["case_id"]
-        gone = waiting.filter(~waiting.is_in(round_.corpus.ids.implode()))
-        drop = len(gone) and not self._design.adaptive
-        self.order = order.filter(~order.is_in(gone.implode())) if drop else order
-        open_ = self._state.cases(where=unlabelled)["case_id"]
-        open_ = open_.filter(~open_.is_in(list(self._closed)))
-        self.open = self.order.filter(self.order.is_in(open_.implode()))
+        self._marks = {name: state.mark for name, state in self._states.items()}
+        questions, adaptive = list(self.questions.values()), self._design.adaptive
+        order = self._design.to_label()["case_id"] if adaptive else cases_to_label(questions)
+        unlabelled = ~pl.col("sealed") & (self._skipped | ~pl.col("skipped"))
+        self._waiting = {
+            name: _without(state.cases(where=unlabelled)["case_id"], self._closed[name])
+            for name, state in self._states.items()
+        }
+        if not adaptive:
+            unsealed = (state.cases(where=~pl.col("sealed")) for state in self._states.values())
+            ids = pl.concat(unsealed)["case_id"]
+            gone = ids.filter(~ids.is_in(questions[0].corpus.ids.implode()))
+            order = _without(order, gone.to_list())
+        self.order = order
+        self.open = order.filter(order.is_in(pl.concat(self._waiting.values()).implode()))
 
     def follow(self) -> bool:
         """Take in what the ledger has gained. False if the queue must be made again."""
-        state = self.round.state
-        if state is not self._state or state.mark.cases != self._mark.cases:
-            return False
-        touched, self._mark = state.touched_since(self._mark), state.mark
-        if touched and self._design.adaptive:
-            self._fill()
-        self._close(touched)
+        for name, own in self.questions.items():
+            state, mark = own.state, self._marks[name]
+            if state is not self._states[name] or state.mark.cases != mark.cases:
+                return False
+            touched, self._marks[name] = state.touched_since(mark), state.mark
+            if touched and self._design.adaptive:
+                self._fill()
+            self._close(name, touched)
         return True
 
     def first(self, taken: Collection[str], preferred: str = "") -> str | None:
@@ -60,14 +76,24 @@ class Queue:
             free = (case for case in self.open.head(len(taken) + 1) if case not in taken)
             held = preferred and preferred not in taken and preferred in self.open
             case = preferred if held else next(free, None)
-            if case is None or len(unchanged(self.round, pl.Series([case]))):
+            if case is None:
+                return None
+            round_ = self.questions[self.unanswered(case)[0]]
+            if len(unchanged(round_, pl.Series([case]))):
                 return case
             if self._design.adaptive:
-                pass_over(self.round, [case])
+                pass_over(round_, [case])
                 self.follow()
-            self._close([case])
+            self._close(round_.question, [case])
 
-    def _close(self, ids: Collection[str]) -> None:
-        if ids:
-            self._closed.update(ids)
-            self.open = self.open.filter(~self.open.is_in(list(ids)))
+    def _close(self, question: str, ids: Collection[str]) -> None:
+        if not ids:
+            return
+        self._closed[question].update(ids)
+        self._waiting[question] = _without(self._waiting[question], ids)
+        unfinished = (own.filter(own.is_in(list(ids))) for own in self._waiting.values())
+        self.open = _without(self.open, set(ids).difference(*unfinished))
+
+
+def _without(cases: pl.Series, ids: Collection[str]) -> pl.Series:
+    return cases.filter(~cases.is_in(list(ids))) if ids else cases

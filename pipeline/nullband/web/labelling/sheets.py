@@ -1,55 +1,44 @@
 """Labels through a spreadsheet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
-from nullband.core.errors import count, require
+from nullband.core.errors import count, require, some
 from nullband.core.files import write_file
 from nullband.core.summary import Summary
 from nullband.ledger.records import FROM_FILE, FROM_STUDY
-from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import pass_over
 from nullband.protocol.importing import Import, plan_import
-from nullband.protocol.label_files import read_labels
-from nullband.protocol.sheet_keys import KEY_COLUMN, SheetKey
+from nullband.protocol.label_files import has_labels, labels_in
+from nullband.protocol.sheet_keys import KEY_COLUMN, NOT_NEEDED, SheetKey, id_hash, mark_column
 from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
-from nullband.web.labelling.shown import answer_names, shown_columns, shown_texts
+from nullband.tables import read_table
+from nullband.web.labelling.shown import answer_names, cases_to_label, shown_columns, shown_texts
 
-_WIDTHS = {"id": 14, "text": 100, "label": 14, "ambiguous": 11, "note": 30, KEY_COLUMN: 15}
+
+class _Cells(NamedTuple):
+    """What a row holds of one question."""
+
+    label: str = NOT_NEEDED
+    ambiguous: str = ""
+    note: str = ""
+    key: SheetKey | None = None
 
 
-def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
+def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool) -> Summary:
     """The cases to label, in order, with no model's answer and no mark on a gate's audit."""
-    kind = path.suffix.lower()
+    round_, kind = questions[0], path.suffix.lower()
     require(kind in (".csv", ".xlsx"), f"{path.name}: name the file .csv or .xlsx.")
-    names, rows = answer_names(round_), []
-    held = round_.state.cases("content", "label", "ambiguous", "note")
-    cases = (
-        design_of(round_)
-        .to_label()
-        .select("case_id")
-        .join(held, on="case_id", maintain_order="left")
-    )
-    cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
-    texts = dict(shown_texts(round_, cases["case_id"], shown_columns(round_)))
-    missing = [
-        case
-        for case, label in cases.select("case_id", "label").rows()
-        if not label and case not in texts
-    ]
-    if missing and round_.settings.guide:
-        pass_over(
-            round_, round_.state.cases(ids=missing, where=~pl.col("reached"))["case_id"].to_list()
-        )
-    for case, content, label, mark, note in cases.iter_rows():
-        if case in texts:
-            given = (names[label], "yes" * mark, note) if label else ("", "", "")
-            key = SheetKey.of(round_.name, case, content, label or "", bool(mark))
-            rows.append((case, texts[case], *given, str(key)))
+    labels, marks, notes = zip(*map(_column_names, questions), strict=True)
+    require(KEY_COLUMN not in labels, f'Rename the question "{KEY_COLUMN}": a sheet uses the name.')
+    widths = {"id": 16, "text": 100} | dict.fromkeys(labels, 14)
+    widths |= {name: len(name) + 2 for name in marks} | dict.fromkeys(notes, 30) | {KEY_COLUMN: 15}
+    rows = list(_rows(questions, sealed_too))
     require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
     summary = Summary({"cases": len(rows)})
     if round_.settings.guide:
@@ -58,19 +47,66 @@ def export_sheet(round_: OpenRound, path: Path, *, sealed_too: bool) -> Summary:
             "import it and export again, until no case is left."
         )
     if kind == ".csv":
-        write_file(path, csv_sheet(list(_WIDTHS), rows))
+        write_file(path, csv_sheet(list(widths), rows))
         return summary
-    question, ruler = round_.settings.question, round_.settings.ruler
-    meanings = [f"{names[label]}: {text}" for label, text in question.descriptions.items()]
-    about = [question.text, *filter(None, [ruler]), *meanings, "Label from the top, without gaps."]
-    choices = {"label": list(names.values()), "ambiguous": ["yes", "no"]}
-    write_file(path, xlsx_sheet(_WIDTHS, rows, choices=choices, about=about))
+    about = [line for own in questions for line in _about(own)]
+    about.append("Label from the top, without gaps.")
+    choices = {name: ["yes", "no"] for name in marks}
+    for column, own in zip(labels, questions, strict=True):
+        choices[column] = list(answer_names(own).values())
+    write_file(path, xlsx_sheet(widths, rows, choices=choices, about=about))
     if cut := sum(len(row[1]) > CELL_CHARACTERS for row in rows):
         summary.notes.append(
             f"A cell holds {CELL_CHARACTERS:,} characters, which cuts {count(cut, 'document')} "
             f"short. The page shows them whole: nullband label {round_.name}"
         )
     return summary
+
+
+def _column_names(round_: OpenRound) -> tuple[str, str, str]:
+    if not round_.settings.questions[1:]:
+        return "label", "ambiguous", "note"
+    name = round_.question
+    return name, mark_column(name, "ambiguous"), mark_column(name, "note")
+
+
+def _about(round_: OpenRound) -> list[str]:
+    settings, names = round_.settings, answer_names(round_)
+    title = f"{round_.question}: " * bool(settings.questions[1:]) + settings.question.text
+    meanings = [f"{names[label]}: {text}" for label, text in settings.question.descriptions.items()]
+    return [title, *filter(None, [settings.ruler]), *meanings]
+
+
+def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[str, ...]]:
+    order, columns, texts = cases_to_label(questions), shown_columns(*questions), dict[str, str]()
+    each = [_cells(own, order, sealed_too) for own in questions]
+    for round_, cells in zip(questions, each, strict=True):
+        unread = pl.Series([case for case in cells if case not in texts], dtype=pl.String)
+        texts |= shown_texts(round_, unread, columns)
+        missing = [case for case in cells if not cells[case].label and case not in texts]
+        if missing and round_.settings.guide:
+            unreached = round_.state.cases(ids=missing, where=~pl.col("reached"))
+            pass_over(round_, unreached["case_id"].to_list())
+    is_folder = not questions[0].columns()["text"]  # A file's path can give its label away.
+    for case in filter(texts.__contains__, order):
+        labels, marks, notes, keys = zip(*(own.get(case, _Cells()) for own in each), strict=True)
+        key = SheetKey.joined(list(filter(None, keys)))
+        name = f"h{id_hash(case)}" if is_folder else case
+        yield name, texts[case], *labels, *marks, *notes, str(key)
+
+
+def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _Cells]:
+    names, cells = answer_names(round_), {}
+    held = round_.state.cases("content", "label", "ambiguous", "note")
+    cases = order.to_frame("case_id").join(held, on="case_id", maintain_order="left")
+    cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
+    for case, content, label, mark, note in cases.iter_rows():
+        given = (names[label], "yes" * mark, note) if label else ("", "", "")
+        key = SheetKey.of(
+            round_.name, case, content, label or "", bool(mark), question=round_.question
+        )
+        cells[case] = _Cells(*given, key)
+    return cells
 
 
 def plan_sheet(
@@ -83,18 +119,57 @@ def plan_sheet(
     skip_invalid: bool,
     again: Collection[str],
 ) -> Import:
-    """What importing this file would do. Nothing is sealed yet."""
-    settings = round_.settings
+    """As `plan_sheets`, for one question."""
+    [(_, plan)] = plan_sheets(
+        [round_],
+        path,
+        labeller=labeller,
+        id_column=id_column,
+        column=column,
+        skip_invalid=skip_invalid,
+        again=again,
+    )
+    return plan
+
+
+def plan_sheets(
+    questions: Sequence[OpenRound],
+    path: Path,
+    *,
+    labeller: str,
+    id_column: str | None,
+    column: str | None,
+    skip_invalid: bool,
+    again: Collection[str],
+) -> list[tuple[OpenRound, Import]]:
+    """What the file would do to each question that it has a column for. Nothing is sealed yet."""
+    first, several = questions[0].settings, len(questions) > 1
+    require(not (several and column), "--label names one question's column. Add --question NAME.")
     own = (
-        bool(settings.labels)
-        and round_.study.path(settings.labels or "").resolve() == path.resolve()
+        bool(first.labels)
+        and questions[0].study.path(first.labels or "").resolve() == path.resolve()
     )
-    settings = replace(
-        settings,
-        label_id=id_column or settings.label_id,
-        label_column=column or settings.label_column,
-        skip_invalid=skip_invalid or settings.skip_invalid,
+    source, id_column = (
+        FROM_STUDY if own else f"{FROM_FILE}{path.name}",
+        id_column or first.label_id,
     )
-    source = FROM_STUDY if own else f"{FROM_FILE}{path.name}"
-    plan = Import(path.name, source, labeller or settings.labeller)
-    return plan_import(round_, read_labels(round_, path, settings), plan, again=again)
+    wanted = [column or round_.settings.label_column for round_ in questions]
+    table, plans = read_table(path, [id_column, *wanted]), []
+    for round_, name in zip(questions, wanted, strict=True):
+        settings = replace(
+            round_.settings,
+            label_id=id_column,
+            label_column=name,
+            skip_invalid=skip_invalid or round_.settings.skip_invalid,
+        )
+        if first.questions[1:] and not has_labels(table, settings):
+            continue
+        file = f"{path.name} ({round_.question})" if several else path.name
+        plan = Import(file, source, labeller or settings.labeller)
+        plan_import(round_, labels_in(round_, table, settings), plan, again=again)
+        plans.append((round_, plan))
+    require(
+        plans,
+        f"{path.name} has no column of labels. Name each after its question: {some(wanted, 12)}.",
+    )
+    return plans

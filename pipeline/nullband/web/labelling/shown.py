@@ -1,12 +1,13 @@
 """What a labeller is shown. It is the same for a gate's audit as for any other case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import orjson
 import polars as pl
 
 from nullband.core.errors import require
 from nullband.facts.freshness import catching_up, has_caught_up
+from nullband.protocol.designs import design_of
 from nullband.protocol.draw import update_draw
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import require_scored
@@ -37,10 +38,27 @@ def open_for_labelling(
     return round_
 
 
-def shown_columns(round_: OpenRound) -> list[str]:
+def cases_to_label(questions: Sequence[OpenRound]) -> pl.Series:
+    """The cases that any of the questions wants, in order, with those that have a label already.
+
+    A case is asked every question that drew it, also one that a gate decides. Leaving that one out
+    would show what the gate does, and so which cases are its audits.
+    """
+    wanted = pl.concat(design_of(own).to_label()["case_id"] for own in questions)
+    if len(questions) == 1:
+        return wanted
+    if questions[0].state.triage:
+        return wanted.unique(maintain_order=True)
+    # A question with gates draws further along the same order.
+    draws = sorted((own.state.cases()["case_id"] for own in questions), key=len, reverse=True)
+    order = pl.concat(draws).unique(maintain_order=True)
+    return order.filter(order.is_in(wanted.implode()))
+
+
+def shown_columns(*questions: OpenRound) -> list[str]:
     """The columns that the projection reads for any case, beside those that make up the text."""
-    stored = round_.state.cases("columns")["columns"].unique()
-    texts = {name.casefold() for name in round_.study.settings.corpus.text_columns}
+    stored = pl.concat(own.state.cases("columns")["columns"] for own in questions).unique()
+    texts = {name.casefold() for name in questions[0].study.settings.corpus.text_columns}
     read = {column for names in map(column_names, stored) for column in names}
     return sorted(column for column in read if column.casefold() not in texts)
 

@@ -2,13 +2,23 @@ const [labeller, note, reason, typed] = ["labeller", "note", "reason", "typed"].
 const buttons = [...document.querySelectorAll("button[data-key]")];
 const BREAKS = "A model may have answered this case. Changing its label breaks the seal for good.";
 const LONGEST_CASE_MS = 5 * 60_000;
+const DOUBLE_TAP_MS = 400;
 const recent = [];
-let card, shownAt, unconfirmed, busy;
+let card, shownAt, unconfirmed, busy, lastGesture;
 
-labeller.value = sessionStorage.labeller ?? labeller.value;
+// A name that was set on the page lasts until a server is started with a name of its own.
+if (sessionStorage.address === location.href || !labeller.value) labeller.value = sessionStorage.labeller ?? labeller.value;
+if (sessionStorage.address !== location.href) sessionStorage.page = crypto.randomUUID();
+[sessionStorage.address, sessionStorage.labeller] = [location.href, labeller.value];
+
 const pressed = (button, on) => button.setAttribute("aria-pressed", on);
-const ambiguous = () => byId("ambiguous").getAttribute("aria-pressed") === "true";
-const rest = () => (card?.case && typed ? typed : byId("reader")).focus();
+const marks = () => ({ ambiguous: byId("ambiguous").getAttribute("aria-pressed") === "true", note: note.value });
+const answerRow = () => byId("answers").querySelector(".line:not([hidden])");
+const options = () => [...answerRow().children];
+const typing = () => !byId("typing").hidden;
+const rest = () => (typing() ? typed : byId("reader")).focus();
+const nameOf = (label, question) =>
+  buttons.find((b) => b.dataset.label === label && b.parentNode.dataset.question === question)?.querySelector("b").textContent ?? label;
 
 function say(text) {
   byId("message").textContent = text ?? "";
@@ -20,16 +30,17 @@ async function send(action, move) {
   if (busy) return;
   busy = true;
   try {
-    const own = { labeller: labeller.value, back: card?.back, handle: card?.case?.handle };
+    const own = { labeller: sessionStorage.labeller, page: sessionStorage.page, back: card?.back, handle: card?.case?.handle };
+    if (action === "show" && hasNewMarks()) await post("label", JSON.stringify({ ...own, ...marks(), label: card.case.label }));
     const result = await post(action, JSON.stringify({ ...own, ...move }));
     if (result.confirm) {
       unconfirmed = move.label;
       say(`${BREAKS} Give the same answer again to change it.`);
       return;
     }
-    const took = performance.now() - shownAt;
-    if (action === "label" && !card.back && took < LONGEST_CASE_MS) recent.push(took);
-    draw(result, { true: "yes", false: "no" }[move.label] ?? move.label);
+    const [took, before] = [performance.now() - shownAt, card];
+    if (action === "label" && !before.back && result.left < before.left && took < LONGEST_CASE_MS) recent.push(took);
+    draw(result, move.label && nameOf(move.label, before.case.question));
   } catch (error) {
     say(error.message);
   } finally {
@@ -37,9 +48,39 @@ async function send(action, move) {
   }
 }
 
+function hasNewMarks() {
+  const [held, now] = [card?.case, marks()];
+  return held?.label && (now.ambiguous !== held.ambiguous || now.note !== held.note);
+}
+
+function drawQuestion(shown) {
+  if (shown) for (const part of document.querySelectorAll("[data-question]")) part.hidden = part.dataset.question !== shown.question;
+  for (const turn of byId("turns").children) {
+    const name = turn.dataset.turn;
+    const label = name === shown?.question ? shown.label : shown?.others[name];
+    turn.hidden = label === undefined;
+    turn.setAttribute("aria-current", name === shown?.question);
+    turn.lastChild.textContent = label ? ` ${nameOf(label, name)}` : "";
+  }
+  const { hint } = answerRow().dataset;
+  byId("typing").hidden = !(shown && hint);
+  [typed.placeholder, typed.value] = [hint ?? "", shown?.label ?? ""];
+  drawTyped();
+}
+
+// Shows the options that fit what is typed, and what Enter would seal.
+function drawTyped() {
+  const start = typing() && typed.value !== card.case.label ? typed.value.trim().toLowerCase() : "";
+  for (const option of options()) option.hidden = !option.dataset.label.toLowerCase().startsWith(start);
+  byId("preview").textContent = completed() && `Enter seals: ${completed()}`;
+}
+
 function draw(next, sealed) {
-  [card, shownAt, unconfirmed] = [next, performance.now(), undefined];
-  const shown = card.case;
+  const shown = next.case;
+  const same = shown && shown.document === card?.case?.document;
+  [card, unconfirmed] = [next, undefined];
+  if (!same) [shownAt, reason.value, byId("reader").scrollTop] = [performance.now(), "", 0];
+  drawQuestion(shown);
   const text = shown?.text ?? "This document has changed or is gone.";
   const whole = shown ? text.trim() || "This document is empty." : "";
   const [front] = whole.match(/^---\n[^]*?\n---\n/) ?? [""];
@@ -50,20 +91,20 @@ function draw(next, sealed) {
   byId("finished").hidden = Boolean(shown);
   const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
   byId("finished-title").textContent = card.left ? "Other labellers have the last cases." : ending;
-  byId("reader").scrollTop = 0;
   for (const button of buttons) button.disabled = !shown;
   for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
   byId("back").disabled = card.back >= card.earlier;
   byId("forward").disabled = !card.back;
   pressed(byId("ambiguous"), Boolean(shown?.ambiguous));
-  [note.value, reason.value] = [shown?.note ?? "", ""];
+  note.value = shown?.note ?? "";
+  byId("ambiguous").disabled = byId("add-note").disabled = note.readOnly = !shown || shown.answered;
   [note.hidden, reason.hidden] = [!note.value, true];
-  if (typed) typed.value = shown?.label ?? "";
   if (shown?.answered) say(BREAKS);
   else if (shown?.skipped) say(`Skipped: ${shown.skipped}`);
-  else say(shown?.label && "You labelled this case. Answer again to change it, or to save a mark or a note.");
+  else say(shown?.label && "You labelled this case. Answer again to change it.");
   drawProgress();
   rest();
+  if (typing()) typed.select();
 }
 
 function drawProgress() {
@@ -81,15 +122,29 @@ function drawProgress() {
   byId("bar").value = card.total ? 1 - card.left / card.total : 1;
 }
 
-function answer(label) {
-  send("label", { label, ambiguous: ambiguous(), note: note.value, confirmed: unconfirmed === label });
+// The second half of a double tap would answer what has not been read.
+function answer(label, gesture) {
+  const [now, before] = [performance.now(), lastGesture];
+  if (!label || busy || (before?.gesture === gesture && now - before.at < DOUBLE_TAP_MS)) return;
+  lastGesture = { gesture, at: now };
+  send("label", { label, ...marks(), confirmed: unconfirmed === label });
 }
 
 // The start of an option is enough, if only one option starts that way.
-function completed(start) {
-  const options = [...byId("options").options].map((option) => option.value);
-  const fits = options.filter((option) => option.toLowerCase().startsWith(start.toLowerCase()));
+function completed() {
+  const start = typed.value.trim();
+  const fits = options().map((option) => option.dataset.label).filter((label) => label.toLowerCase().startsWith(start.toLowerCase()));
   return fits.length === 1 && Number.isNaN(Number(start)) ? fits[0] : start;
+}
+
+// While the answer's field has the focus, the browser would not scroll the document by itself.
+function scroll(event) {
+  const screenful = byId("reader").clientHeight * 0.85;
+  const space = typed.value ? 0 : event.shiftKey ? -screenful : screenful;
+  const distance = { ArrowDown: 40, ArrowUp: -40, PageDown: screenful, PageUp: -screenful, " ": space }[event.key];
+  if (!distance) return;
+  event.preventDefault();
+  byId("reader").scrollBy(0, distance);
 }
 
 function reveal(field) {
@@ -98,7 +153,7 @@ function reveal(field) {
 }
 
 const commands = {
-  a: () => pressed(byId("ambiguous"), !ambiguous()),
+  a: () => pressed(byId("ambiguous"), !marks().ambiguous),
   m: () => reveal(note),
   s: () => {
     say("A skipped case is lost. With over 5% lost, the round cannot pass or certify a model.");
@@ -109,36 +164,41 @@ const commands = {
 };
 
 for (const button of buttons) {
-  button.addEventListener("click", () => {
+  button.addEventListener("click", (event) => {
     rest();
-    if (button.dataset.label) answer(button.dataset.label);
+    if (button.dataset.label) answer(button.dataset.label, event.detail ? "pointer" : button.dataset.key);
     else commands[button.dataset.key]();
   });
 }
 
 labeller.addEventListener("change", () => {
-  const former = sessionStorage.labeller ?? labeller.defaultValue;
   sessionStorage.labeller = labeller.value;
-  send("show", { back: 0, former_labeller: former });
+  send("show", { back: 0 });
 });
 
+typed.addEventListener("input", drawTyped);
+
 document.addEventListener("keydown", (event) => {
+  if (event.target === typed) scroll(event);
   if (event.repeat || event.ctrlKey || event.metaKey || event.isComposing) return;
   const field = event.target.closest("input");
   if (field && !event.altKey) {
     if (event.key === "Enter" && field === reason) send("skip", { reason: reason.value });
-    else if (event.key === "Enter" && field === typed) answer(completed(typed.value.trim()));
+    else if (event.key === "Enter" && field === typed) answer(completed(), "Enter");
     else if (event.key === "Escape" && field === reason) draw(card);
     else if (event.key === "Enter" || event.key === "Escape") rest();
     return;
   }
   const key = (event.altKey ? event.code.replace("Key", "") : event.key).toLowerCase();
-  const target = key === "w" ? labeller : buttons.find((button) => button.dataset.key === key);
-  if (!target) return;
+  const target = key === "w" ? labeller : [...options(), ...byId("commands").children].find((button) => button.dataset.key === key);
+  if (!target) {
+    if (typing() && /^(\S|Backspace)$/.test(event.key)) typed.focus();
+    return;
+  }
   event.preventDefault();
   if (target === labeller) labeller.select();
   else target.click();
 });
 
-setInterval(() => post("hold", JSON.stringify({ labeller: labeller.value })).catch(() => {}), 30_000);
+setInterval(() => post("hold", JSON.stringify({ labeller: sessionStorage.labeller })).catch(() => {}), 30_000);
 send("show", { back: 0 });

@@ -72,6 +72,7 @@ class Session:
         self._leases = Leases(questions[0].study, questions[0].name)
         self._exposures = {own.question: Exposure(own) for own in questions}
         self._handles: dict[str, tuple[Step, str]] = {}
+        self._answers_at_seal: dict[Step, int] = {}
         self._history, self._names = History(questions), dict[str, str]()
         self._make_queue(questions)
 
@@ -111,6 +112,8 @@ class Session:
             row = pl.DataFrame([given | marks])
             exposed = self._exposures[case.question].exposed(row)
             entry.seal(row.with_columns(exposed=exposed), source=FROM_PAGE)
+            if not case.label:
+                self._answers_at_seal[case.step] = self._answers(case)
         return self._advance(move, case)
 
     def skip(self, move: Move) -> Row:
@@ -185,9 +188,15 @@ class Session:
         }
 
     def _may_be_answered(self, case: _Case) -> bool:
-        """Blind to the case: a gated one is never asked, so the truth would mark it."""
-        states = sharing_labels(self._queue.questions[case.question]) if case.label else []
-        return any(state.facts.answer_counts and not state.triage for state in states)
+        """Whether any case has been answered since this one was sealed, as far as is known here.
+
+        A gated case is never asked, so to say more would mark it.
+        """
+        return bool(case.label) and self._answers(case) > self._answers_at_seal.get(case.step, 0)
+
+    def _answers(self, case: _Case) -> int:
+        states = sharing_labels(self._queue.questions[case.question])
+        return sum(sum(state.facts.answer_counts.values()) for state in states if not state.triage)
 
     def _is_own(self, case: _Case, move: Move) -> bool:
         same_name = fold(case.labeller or "") == fold(move.name)

@@ -101,11 +101,10 @@ def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _
     cases = order.to_frame("case_id").join(held, on="case_id", maintain_order="left")
     cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
     for case, content, label, mark, note in cases.iter_rows():
-        given = (names[label], "yes" * mark, note) if label else ("", "", "")
         key = SheetKey.of(
             round_.name, case, content, label or "", bool(mark), question=round_.question
         )
-        cells[case] = _Cells(*given, key)
+        cells[case] = _Cells(names.get(label, ""), "yes" * bool(mark), note or "", key)
     return cells
 
 

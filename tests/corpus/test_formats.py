@@ -66,3 +66,36 @@ def test_html_that_has_its_own_spaces_keeps_its_lines(read):
 @pytest.mark.parametrize("text", ["2024\u201103\u201112", "3 Sep\x02tember", "3 de mar\xadço"])
 def test_a_date_is_found_through_any_hyphen(text):
     assert has_date(text)
+
+
+@pytest.mark.parametrize(
+    ("meta", "encoding", "text"),
+    [
+        ('<meta charset="koi8-r">', "koi8-r", "Привет"),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=Shift_JIS">', "sjis", "日本"),
+        ('<meta charset="iso-8859-2">', "utf-8", "Łódź"),
+        ('<meta charset="iso-8859-1">', "cp1252", "€5 à la carte"),
+        ('<meta charset="nonsense">', "cp1252", "café"),
+    ],
+)
+def test_a_page_is_read_in_the_encoding_that_it_names(tmp_path, meta, encoding, text):
+    (tmp_path / "a.html").write_bytes(f"{meta}<p>{text}</p>".encode(encoding))
+    assert read_document(tmp_path / "a.html").text == text
+
+
+def test_a_pdf_gives_whole_words_and_what_was_typed_into_its_form(tmp_path):
+    lines = "BT /F 12 Tf 20 200 Td 14 TL (Measured in Sep-) Tj T* (tember, by us.) Tj ET"
+    field = "<</Type/Annot/Subtype/Widget/FT/Tx/Rect[0 0 90 20]/T({})/V({})>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[5 0 R 6 0 R]>>>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 300]/Contents 4 0 R/Annots[5 0 R 6 0 R]"
+        "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
+        f"<</Length {len(lines)}>>stream\n{lines}\nendstream",
+        field.format("Signed", "2024-03-12"),
+        field.format("Remarks", ""),
+    ]
+    body = "".join(f"{n} 0 obj\n{own}\nendobj\n" for n, own in enumerate(objects, 1))
+    (tmp_path / "a.pdf").write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")
+    text = read_document(tmp_path / "a.pdf").text
+    assert text == "Measured in September, by us.\nSigned: 2024-03-12"

@@ -41,3 +41,14 @@ def test_entities_are_never_expanded(tmp_path):
     body = '<!DOCTYPE x [<!ENTITY e "grown">]>' + PART.format("<w:t>&e;</w:t>")
     with pytest.raises(NullbandError, match="damaged"):
         read_document(by_hand(tmp_path / "a.docx", body))
+
+
+def test_a_text_box_is_read_once_and_hidden_text_not_at_all(tmp_path):
+    box = "<w:txbxContent><w:p><w:r><w:t>box</w:t></w:r></w:p></w:txbxContent>"
+    both = (
+        '<m:AlternateContent xmlns:m="http://schemas.openxmlformats.org/markup-compatibility/2006">'
+        f"<m:Choice>{box}</m:Choice><m:Fallback>{box}</m:Fallback></m:AlternateContent>"
+    )
+    run = "<w:r><w:rPr><w:vanish {}/></w:rPr><w:t>{}</w:t></w:r>"
+    body = PART.format(run.format("", "secret") + run.format('w:val="0"', "seen") + both)
+    assert read_document(by_hand(tmp_path / "a.docx", body)).text == "seen\nbox\nnote"

@@ -1,7 +1,9 @@
 """The text of one file."""
 
+import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from nullband.corpus.front_matter import split_front_matter
 
 __all__ = ["READERS", "READER_VERSION", "read_document", "split_front_matter"]
 
-READER_VERSION = 2  # Raise it when the same file can give another document, to outdate caches.
+READER_VERSION = 3  # Raise it when the same file can give another document, to outdate caches.
 
 _ENDS_A_LINE = "p,div,li,tr,br,h1,h2,h3,h4,h5,h6,pre,blockquote,title,section,article,dt,dd"
 _STANDS_APART = (
@@ -21,6 +23,7 @@ _STANDS_APART = (
     "figure,footer,form,header,hgroup,hr,legend,main,menu,nav,ol,optgroup,option,select,summary,"
     "table,td,textarea,th,ul"
 )
+_READ_ANYWAY = ("ascii", "iso8859-1", "cp1252", "utf-8", "utf-16")
 _EDGE = "\0"  # No decoded text holds it.
 _GLUED = re.compile(r"(?<=[^\s\0])\0++(?=\S)")
 
@@ -49,13 +52,28 @@ def _text(data: bytes) -> Document:
 
 
 def _html(data: bytes) -> Document:
-    source = decode(data, "the file")
+    source = decode(_as_declared(data), "the file")
     text, written = _visible_text(source), split_front_matter(source)
     if not written.front_matter:
         return Document(text)
     document = split_front_matter(text)  # A page for a site generator, such as Jekyll.
     require(document.front_matter, "line 1 opens front matter that runs into the page's markup")
     return replace(document, meta=written.meta)
+
+
+def _as_declared(page: bytes) -> bytes:
+    """A page that is not UTF-8 may name its encoding, as a browser reads it."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    head = LexborHTMLParser(page[:4096].decode("latin-1"))
+    for meta in head.css("meta[charset], meta[http-equiv][content*=charset]"):
+        said = meta.attributes.get("charset") or meta.attributes.get("content") or ""
+        name = said.rpartition("=")[2].strip("\"' ;").lower()
+        with suppress(LookupError, ValueError):
+            is_utf8 = page.decode(errors="ignore").encode() == page
+            if not is_utf8 and codecs.lookup(name).name not in _READ_ANYWAY:
+                return page.decode(name).encode()
+    return page
 
 
 def _visible_text(source: str) -> str:
@@ -78,15 +96,9 @@ def _visible_text(source: str) -> str:
 
 
 def _pdf(data: bytes) -> Document:
-    from pypdfium2 import PdfDocument
+    from nullband.corpus.pdf import pdf_text
 
-    pages, length = [], 0
-    with PdfDocument(data) as pdf:
-        for page in pdf:
-            pages.append(page.get_textpage().get_text_bounded().replace("\r\n", "\n"))
-            if (length := length + len(pages[-1])) > limits.DOCUMENT_CHARACTERS:
-                break
-    return _extracted("\n\n".join(pages))
+    return _extracted(pdf_text(data))
 
 
 def _docx(data: bytes) -> Document:

@@ -68,6 +68,8 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
 @pytest.mark.parametrize("text", [text for _, text in blocks("toml", *PAGES)], ids=len)
 def test_each_study_snippet_loads(project, text):
     own = tomllib.loads(text)
+    if "questions" in own:
+        del project.settings["question"]
     base = {"models": {"vendor": project.settings["models"]["m"]}, "rounds": {"first": {}}}
     study = project.set(**own | {key: base[key] | own.get(key, {}) for key in base}).study
     assert study.rounds.keys() >= own.get("rounds", {}).keys()

@@ -27,7 +27,7 @@ install: .venv/installed
 	python3 -m venv .venv
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
-		--editable '.[celery]' --group dev
+		--editable '.[celery,embeddings]' --group dev
 	touch $@
 
 # Writes the reference of the tables again, below the first part of warehouse/README.md.

@@ -86,7 +86,9 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
             warn("\n".join(_described(name, approval.preview(round_), 3)))
         for model in models:
             cases = "whole pool" if model == guide else "sealed cases"
-            if yes or agrees(f"Send the {cases} of {name} to {model}?"):
+            fetch = approval.must_download(round_.settings.models[model])
+            asked = "Download the encoder for" if fetch else f"Send the {cases} of {name} to"
+            if yes or agrees(f"{asked} {model}?"):
                 approval.approve(round_, model)
 
 

@@ -203,3 +203,10 @@ def test_a_policy_needs_no_other_rounds_ledger(project, nullband):
     project.run("other")
     project.write("ledger/other.jsonl", "damaged\n")
     assert "CERTIFIED" in nullband("policy", "first", "--out", project.root, study=project).out
+
+
+@pytest.mark.parametrize(("failing", "first"), [([], 0.02), ([True], 0.98)])
+def test_triage_puts_first_what_most_likely_fails(project, failing, first):
+    project.fill(40, rounds={"first": {"purpose": "triage"}}, cleanup={"failing": failing}).run()
+    case = design_of(project.round()).to_label()["case_id"][0]
+    assert next(row["probability"] for row in project.rows if row["id"] == case) == first

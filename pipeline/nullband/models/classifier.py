@@ -1,4 +1,5 @@
-"""TF-IDF with calibrated logistic regression, saved without pickle.
+"""TF-IDF, and perhaps a sentence encoder, with calibrated logistic regression, saved without
+pickle.
 
 Words are hashed, so a saved model holds no text of the documents that trained it.
 """
@@ -16,6 +17,7 @@ import numpy as np
 import orjson
 import skops.io
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
@@ -26,6 +28,7 @@ from threadpoolctl import threadpool_limits
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import write_file
 from nullband.core.hashing import digest
+from nullband.models.encoder import Encoder, open_encoder
 
 Payload = Mapping[str, Any]
 
@@ -60,9 +63,16 @@ class Classifier:
 
     pipeline: Any
     options: int
+    encoder: Encoder | None = None
 
     @classmethod
-    def train(cls, payloads: Sequence[Payload], labels: Sequence[int], options: int) -> Self:
+    def train(
+        cls,
+        payloads: Sequence[Payload],
+        labels: Sequence[int],
+        options: int,
+        encoder: Encoder | None = None,
+    ) -> Self:
         """A label with fewer than three rows is left out, and gets probability 0."""
         counts = Counter(labels)
         rows = [i for i, label in enumerate(labels) if counts[label] >= FEWEST_OF_A_LABEL]
@@ -83,15 +93,24 @@ class Classifier:
                 ensemble=False,
             ),
         )
+        model, texts = cls(pipeline, options, encoder), [as_text(payloads[i]) for i in rows]
         with threadpool_limits(1):  # Faster at this size, and the same on any number of cores.
-            pipeline.fit([as_text(payloads[i]) for i in rows], [labels[i] for i in rows])
-        return cls(pipeline, options)
+            pipeline[:-1].fit(texts)
+            pipeline[-1].fit(model._features(texts), [labels[i] for i in rows])
+        return model
 
     def predict(self, payloads: Sequence[Payload]) -> NDArray[np.float64]:
         """Shape (n, options)."""
         found = np.zeros((len(payloads), self.options))
-        found[:, self.pipeline.classes_] = self.pipeline.predict_proba(list(map(as_text, payloads)))
+        features = self._features(list(map(as_text, payloads)))
+        found[:, self.pipeline.classes_] = self.pipeline[-1].predict_proba(features)
         return found
+
+    def _features(self, texts: list[str]) -> Any:
+        words = self.pipeline[:-1].transform(texts)
+        if not self.encoder:
+            return words
+        return sparse.hstack([words, sparse.csr_matrix(self.encoder.encode(texts))], format="csr")
 
     @property
     def version(self) -> str:
@@ -100,18 +119,26 @@ class Classifier:
         scales = [(float(c.a_), float(c.b_)) for c in fitted.calibrators]
         numbers = (fitted.estimator.coef_, fitted.estimator.intercept_, self.pipeline[1].idf_)
         data = b"".join(array.tobytes() for array in numbers) + orjson.dumps(scales)
+        data += "".join(self.encoder.hashes if self.encoder else []).encode()
         return f"local@{hashlib.sha256(data).hexdigest()[:12]}"
 
     def save(self, path: Path) -> None:
-        write_file(path, skops.io.dumps(self.pipeline, compression=zipfile.ZIP_DEFLATED))
+        saved = [self.pipeline, self.encoder.source] if self.encoder else self.pipeline
+        write_file(path, skops.io.dumps(saved, compression=zipfile.ZIP_DEFLATED))
 
     @classmethod
-    def load(cls, path: Path, options: int, version: str) -> Self:
+    def load(cls, path: Path, options: int, version: str, folder: Path | None = None) -> Self:
+        """An encoder's path starts from `folder`, or else from where the model is."""
         require(path.is_file(), f"The local model {path} does not exist.")
         try:
-            model = cls(skops.io.load(path, trusted=_TRUSTED), options)
+            saved = skops.io.load(path, trusted=_TRUSTED)
+            pipeline, source = saved if isinstance(saved, list) else (saved, None)
+            model = cls(pipeline, options, source and open_encoder(source, folder or path.parent))
             same = model.version == version
+        except NullbandError:
+            raise
         except Exception:  # skops fails in many ways on a file that is not its own.
             raise NullbandError(f"{path} is damaged, or is not a nullband model.") from None
-        require(same, f"{path} is not the model {version} that was measured.")
+        also = ", or its encoder has changed" * bool(source)
+        require(same, f"{path} is not the model {version} that was measured{also}.")
         return model

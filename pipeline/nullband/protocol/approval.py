@@ -13,7 +13,15 @@ from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.payloads import payloads
 from nullband.protocol.unchanged import as_begun
-from nullband.study.models import HttpModel, PythonModel, identity, needs_approval
+from nullband.study.models import (
+    DEFAULT_ENCODER,
+    HttpModel,
+    LocalModel,
+    ModelEntry,
+    PythonModel,
+    identity,
+    needs_approval,
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,9 @@ def _sending(questions: list[OpenRound], name: str, found: dict[str, Redacted]) 
     approved = all(is_approved(own, name) for own in questions)
     if isinstance(entry, PythonModel):
         return Sending(name, f"your function {entry.function}", len(left), approved)
+    if must_download(entry):
+        here = f"this machine, after downloading {DEFAULT_ENCODER} (91 MB) from Hugging Face"
+        return Sending(name, here, len(left), approved)
     if not isinstance(entry, HttpModel):
         return None
     bundles = bundles_for(entry, {own.question: own.settings.question for own in questions})
@@ -76,11 +87,19 @@ def _sending(questions: list[OpenRound], name: str, found: dict[str, Redacted]) 
     return Sending(name, entry.endpoint, len(left), approved, first, tokens, price(entry, tokens))
 
 
+def must_download(entry: ModelEntry) -> bool:
+    if not (isinstance(entry, LocalModel) and entry.encoder):
+        return False
+    from nullband.models.encoder import is_at_hand
+
+    return not is_at_hand(entry.encoder)
+
+
 def is_approved(round_: OpenRound, model: str) -> bool:
     entry = round_.settings.models[model]
-    return not needs_approval(entry) or not set(round_.state.facts.approvals).isdisjoint(
-        _what(round_, model)
-    )
+    return not (needs_approval(entry) or must_download(entry)) or not set(
+        round_.state.facts.approvals
+    ).isdisjoint(_what(round_, model))
 
 
 def approve(round_: OpenRound, model: str) -> None:

@@ -11,6 +11,7 @@ from nullband.core.hashing import digest, fraction
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.models.classifier import Classifier, can_train, duplicate_key
+from nullband.models.encoder import Encoder, open_encoder
 from nullband.models.trained import Trained
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
@@ -67,14 +68,20 @@ def load_model(round_: OpenRound, record: Row) -> Classifier:
     """The saved model or, if its file is gone, the same rows trained again."""
     options = len(round_.settings.question.labels)
     with suppress(NullbandError):
-        return Classifier.load(model_path(round_, record["version"]), options, record["version"])
+        path = model_path(round_, record["version"])
+        return Classifier.load(path, options, record["version"], round_.study.root)
     found = _payloads(round_, round_.other(record["round"]), pl.Series(record["cases"]))
     require(
         len(found) == len(record["cases"]),
         f"{model_path(round_, record['version'])} is gone, and so are some of the documents that "
         "trained it. Restore the file, or add the model again under a new name.",
     )
-    classifier = Classifier.train([p.data for p in found.values()], record["labels"], options)
+    classifier = Classifier.train(
+        [p.data for p in found.values()],
+        record["labels"],
+        options,
+        _encoder(round_, record.get("encoder")),
+    )
     classifier.save(model_path(round_, classifier.version))
     return classifier
 
@@ -97,17 +104,24 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
     inputs, labels = [data[case] for case, _, _ in rows], [label for _, _, label in rows]
     if len(rows) < FEWEST_ROWS or not can_train(labels):
         return None
-    classifier = Classifier.train(inputs, labels, len(question.labels))
+    encoder = _encoder(round_, entry.encoder)
+    classifier = Classifier.train(inputs, labels, len(question.labels), encoder)
     classifier.save(model_path(round_, classifier.version))
     return {
         "round": source.name,
         "teacher": entry.teacher,
+        "encoder": entry.encoder,
         "version": classifier.version,
         "cases": [case for case, _, _ in rows],
         "labels": labels,
         "keys": sorted({key for case, text, _ in rows for key in (keys[case], text[:16])}),
-        "curve": _learning_curve(round_, inputs, labels),
+        "curve": _learning_curve(round_, inputs, labels, encoder),
     }
+
+
+def _encoder(round_: OpenRound, source: str | None) -> Encoder | None:
+    """Only `asking` trains, and only once the user has agreed to any download."""
+    return open_encoder(source, round_.study.root, download=True) if source else None
 
 
 def _payloads(round_: OpenRound, source: OpenRound, ids: pl.Series) -> dict[str, Redacted]:
@@ -130,7 +144,9 @@ def _training_labels(source: OpenRound, teacher: str | None) -> pl.DataFrame:
     return state.cases("text").join(given, on="case_id", maintain_order="left")
 
 
-def _learning_curve(round_: OpenRound, inputs: list[Row], labels: list[int]) -> list[Row]:
+def _learning_curve(
+    round_: OpenRound, inputs: list[Row], labels: list[int], encoder: Encoder | None
+) -> list[Row]:
     """Scored on a fifth of the training rows, so the rows that certify the model stay unseen."""
     question, curve = round_.settings.question, []
     aside = [fraction("curve", duplicate_key(payload)) < _VALIDATION_SHARE for payload in inputs]
@@ -138,7 +154,9 @@ def _learning_curve(round_: OpenRound, inputs: list[Row], labels: list[int]) -> 
     y = np.array(labels)
     for size in (len(train) // 8, len(train) // 4, len(train) // 2, len(train)):
         if len(test) > 1 and can_train(seen := y[train[:size]].tolist()):
-            model = Classifier.train([inputs[i] for i in train[:size]], seen, len(question.labels))
+            model = Classifier.train(
+                [inputs[i] for i in train[:size]], seen, len(question.labels), encoder
+            )
             p = model.predict([inputs[i] for i in test])
             # Over all options, and halved, so that for two options it is the usual Brier score.
             brier = mean_of(((p - np.eye(p.shape[1])[y[test]]) ** 2).sum(axis=1) / 2).named("brier")

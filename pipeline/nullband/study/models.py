@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from nullband.core.errors import NullbandError, require
 from nullband.study.keys import without_keys
 
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 _LOOKS_PINNED = re.compile(r"\d+\.\d+\.\d+|\d{4}-?\d\d-?\d\d|@\w|[-:]v?\d+\.\d+$")
 _VERSIONED_BASE = re.compile(r"/v\d\w*/openai$")  # As Gemini's, which no /v1 follows.
 
@@ -173,8 +174,15 @@ class LocalModel:
     holdout: float = 0.5
     teacher: str | None = None
     terms_allow_training: bool = False
+    features: Literal["words", "embeddings"] = "words"
+    encoder: str | None = None
 
     def __post_init__(self) -> None:
+        if self.features == "embeddings":
+            object.__setattr__(self, "encoder", self.encoder or DEFAULT_ENCODER)
+        require(
+            self.features != "words" or not self.encoder, 'encoder needs features = "embeddings".'
+        )
         require(0 < self.holdout < 1, "holdout must be between 0 and 1.")
         require(
             self.terms_allow_training or not self.teacher,
@@ -192,7 +200,7 @@ def identity(entry: ModelEntry) -> dict[str, Any]:
         HttpModel: ("model", "wording", "body", "omit", "questions_per_request"),
         RecordedModel: ("model", "file", "probability"),
         PythonModel: ("model", "function"),
-        LocalModel: ("train_on", "holdout", "teacher"),
+        LocalModel: ("train_on", "holdout", "teacher", "encoder"),
     }[type(entry)]
     return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}
 

@@ -1,16 +1,16 @@
 """A table with one row per case."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import repeat
-
-import orjson
 
 from nullband.core.document import Document
 from nullband.core.errors import require
+from nullband.core.paths import ABSENT, Fields, at, remove
 from nullband.core.values import fold
 from nullband.study.settings import CorpusSettings
-from nullband.tables import Nested, Table
-from nullband.tables.records import as_cell
+from nullband.tables import Table
+from nullband.tables.cells import as_cell, unpacked
 
 
 class TableRows:
@@ -29,42 +29,63 @@ class TableRows:
                 f'[corpus] text cannot be "{name}": ids, labels and recorded answers are never '
                 "shown or sent.",
             )
-        self.keys = [
+        self._left_out = {*hidden, *(map(fold, texts) if len(texts) == 1 else ())}
+        self._columns = [
             name
             for name in table.columns
-            if fold(name) not in hidden and (name not in texts or len(texts) > 1)
+            if fold(name) not in self._left_out
             if table.has_header or name != "1"
         ]
+        self._inner = [name for name in self._left_out if "." in name]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The columns that a document's `meta` holds, and the dotted paths into them."""
+        paths = (
+            path
+            for path in self.table.paths()
+            if not any(f"{fold(path)}.".startswith(f"{name}.") for name in self._left_out)
+        )
+        return [*self._columns, *paths]
 
     def documents(self, rows: Sequence[int]) -> Iterator[Document]:
-        columns = [map(_value, self.table.take(name, rows)) for name in self.keys]
-        metas = (dict(zip(self.keys, row, strict=True)) for row in zip(*columns, strict=True))
-        return map(Document, self.wholes(rows), metas if columns else repeat({}))
+        return map(Document, self.wholes(rows), self._metas(rows, self._columns))
+
+    def _metas(self, rows: Sequence[int], names: Sequence[str]) -> Iterator[Fields]:
+        columns = [map(unpacked, self.table.take(name, rows)) for name in names]
+        for row in zip(*columns, strict=True) if columns else repeat((), len(rows)):
+            yield _without(dict(zip(names, row, strict=True)), self._inner)
 
     def wholes(self, rows: Sequence[int]) -> Iterator[str]:
         parts = [self.table.take(name, rows) for name in self._texts]
         return map(_joined, zip(*parts, strict=True)) if parts[1:] else map(str.strip, parts[0])
 
     def values(self, rows: Sequence[int], name: str) -> Iterator[object]:
-        key = Document("", dict.fromkeys(self.keys)).key(name)
-        return map(_value, self.table.take(key, rows)) if key else repeat(None, len(rows))
+        asked = f"{fold(name)}."
+        holders = [column for column in self._columns if asked.startswith(f"{fold(column)}.")]
+        key = Document("", dict.fromkeys(holders)).key(name) or name
+        return (meta.get(key) for meta in self._metas(rows, holders))
 
 
 def row_document(
     row: Mapping[str, object], texts: Sequence[str], hidden: Collection[str]
 ) -> Document:
     """One row from the user's own code, read as `TableRows` would read it from a file."""
-    cells = Document("", {name: as_cell(value) for name, value in row.items()})
-    keys = [cells.key(name) or "" for name in texts]
-    require(all(keys), f"A document needs the fields {', '.join(texts)}.")
-    left_out = {*map(fold, hidden), *(map(fold, keys) if len(keys) == 1 else ())}
-    meta = {name: _value(cell) for name, cell in cells.meta.items() if fold(name) not in left_out}
-    return Document(_joined([cells.meta[key] for key in keys]), meta)
+    fields = {name: unpacked(as_cell(value)) for name, value in row.items()}
+    parts = [at(fields, name) for name in texts]
+    require(ABSENT not in parts, f"A document needs the fields {', '.join(texts)}.")
+    text = _joined(list(map(as_cell, parts)))
+    left_out = {*map(fold, hidden), *(map(fold, texts) if len(texts) == 1 else ())}
+    meta = {name: value for name, value in fields.items() if fold(name) not in left_out}
+    return Document(text, _without(meta, [name for name in left_out if "." in name]))
+
+
+def _without(meta: dict[str, object], paths: Sequence[str]) -> Fields:
+    """A label or an id inside a nested column is no more part of a document than any other."""
+    for path in paths:
+        remove(meta, path)
+    return Fields(meta)
 
 
 def _joined(parts: Sequence[str]) -> str:
     return "\n\n".join(filter(None, map(str.strip, parts)))
-
-
-def _value(cell: str) -> object:
-    return orjson.loads(str(cell)) if isinstance(cell, Nested) else cell.strip()

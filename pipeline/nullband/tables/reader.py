@@ -1,22 +1,25 @@
 """From a file's bytes to a table, whatever its format."""
 
+import gzip
 import sys
-import zipfile
+import zlib
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError, require
-from nullband.core.files import check_unpacked, decode
+from nullband.core.files import decode
+from nullband.tables.cells import as_cell
 from nullband.tables.delimited import delimited_rows
-from nullband.tables.layout import Row, find_named_header, to_table
-from nullband.tables.records import PARQUET, as_cell, is_json, json_table, parquet_table
+from nullband.tables.layout import to_table
+from nullband.tables.records import PARQUET, is_json, json_table, parquet_table
 from nullband.tables.table import Table
+from nullband.tables.workbooks import OLD_EXCEL, ZIP, sheet_rows
 
 __all__ = ["as_cell", "parse_table", "read_table"]
 
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_GZIP = b"\x1f\x8b"
 BIG_BYTES = 4 * limits.MB
 _PARQUET_PACKING = 16  # About how many times smaller than its text a Parquet file can be.
 
@@ -45,42 +48,32 @@ def _is_worth_streaming(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(len(PARQUET))
     size = path.stat().st_size * (_PARQUET_PACKING if start == PARQUET else 1)
-    return size >= BIG_BYTES and start not in (_ZIP, _OLD_EXCEL)
+    return size >= BIG_BYTES and not start.startswith((ZIP, OLD_EXCEL, _GZIP))
 
 
 def parse_table(data: bytes, name: str, wanted: Sequence[str] = ()) -> Table:
     limits.check_size(name, len(data), limits.TABLE_BYTES)
+    if data.startswith(_GZIP):
+        data = _gunzipped(data, name)
     if data.startswith(PARQUET):
         return parquet_table(data, name)
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        return to_table(_sheet_rows(data, name, wanted), name, wanted)
+    if data.startswith((ZIP, OLD_EXCEL)):
+        return to_table(sheet_rows(data, name, wanted), name, wanted)
     text = decode(data, name)
     if is_json(text):
-        return json_table(text, name)
+        return json_table(text, name, wanted)
     return to_table(delimited_rows(text, name, wanted), name, wanted)
 
 
-def _sheet_rows(data: bytes, name: str, wanted: Sequence[str]) -> list[Row]:
-    """The first sheet with the wanted header, or else the one sheet that holds a table."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    sheets: dict[str, list[Row]] = {}
+def _gunzipped(data: bytes, name: str) -> bytes:
+    pieces, size = [], 0
     try:
-        if data.startswith(_ZIP):
-            check_unpacked(data, name, limits.WORKBOOK_UNPACKED_BYTES)
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        for title in book.sheet_names:
-            grid = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            rows = [(n, list(map(as_cell, cells))) for n, cells in enumerate(grid, 1)]
-            rows = [row for row in rows if any(map(str.strip, row[1]))]
-            if find_named_header(rows, wanted) is not None:
-                return rows
-            if any(sum(map(bool, cells)) > 1 for _, cells in rows):
-                sheets[title] = rows
-    except (CalamineError, zipfile.BadZipFile):
-        raise NullbandError(f"{name} is not a readable workbook. Save it again as .xlsx.") from None
-    require(
-        len(sheets) < 2,
-        f"{name} has tables on several sheets ({', '.join(sheets)}). Save the one to read alone.",
-    )
-    return next(iter(sheets.values()), [])
+        with gzip.open(BytesIO(data)) as file:
+            while piece := file.read(limits.MB):
+                limits.check_size(
+                    f"{name}, unpacked,", size := size + len(piece), limits.TABLE_BYTES
+                )
+                pieces.append(piece)
+    except (OSError, EOFError, zlib.error):
+        raise NullbandError(f"{name} is a damaged gzip file. Pack or copy it again.") from None
+    return b"".join(pieces)

@@ -1,38 +1,24 @@
 """Tables of typed values, from JSON and Parquet, as text cells."""
 
-import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from nullband.core.errors import NullbandError
-from nullband.tables.table import Nested, Table
+from nullband.core import limits
+from nullband.core.errors import NullbandError, require, some
+from nullband.core.paths import ABSENT, at
+from nullband.tables.cells import as_cell
+from nullband.tables.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
 
 PARQUET = b"PAR1"
-
-
-def as_cell(value: object) -> str:
-    """A typed cell as the text that a CSV file would hold."""
-    match value:
-        case None:
-            return ""
-        case str():
-            return value.replace("\r\n", "\n") if "\r" in value else value
-        case bool():
-            return "true" if value else "false"
-        case float() if value.is_integer() and abs(value) < 1e16:
-            return str(int(value))
-        case datetime.datetime() if value.time() == datetime.time():
-            return value.date().isoformat()
-        case list() | dict():
-            return Nested(orjson.dumps(value, default=str).decode())
-    return str(value)
+_USUAL_WRAPPERS = ("results", "data", "rows", "records", "items", "predictions")
 
 
 def parquet_table(data: bytes, name: str) -> Table:
@@ -65,13 +51,56 @@ def is_json(text: str) -> bool:
     return text[:1000].lstrip().removeprefix("[").lstrip().startswith("{")
 
 
-def json_table(text: str, name: str) -> Table:
-    """JSON Lines, or one array of objects."""
-    whole = text.lstrip().startswith("[")
-    records = dict(json_records([text] if whole else text.split("\n"), name))
-    if whole and isinstance(array := records[1], list):
-        records = dict(enumerate(array, 1))
+def is_json_lines(lines: Iterable[str]) -> bool:
+    """Whether the first line is a whole object, and more follows."""
+    first = list(islice(filter(str.strip, lines), 2))
+    return len(first) == 2 and first[0].lstrip()[0] == "{" and first[0].rstrip()[-1] == "}"
+
+
+def json_table(text: str, name: str, wanted: Sequence[str] = ()) -> Table:
+    """JSON Lines, or one array of objects, which may be wrapped in an object."""
+    lines = text.split("\n")
+    if is_json_lines(lines):
+        records = dict(json_records(lines, name))
+    else:
+        ((_, whole),) = json_records([text], name)
+        rows = _unwrapped(whole, name, wanted) if isinstance(whole, dict) else whole
+        records = dict(enumerate(rows if isinstance(rows, list) else [rows], 1))
     return Table(name, json_columns(records.items(), name), list(records))
+
+
+def _unwrapped(whole: dict[str, Any], name: str, wanted: Sequence[str]) -> list[Any]:
+    """The rows in one object: its list of objects, its columns, or else the object itself."""
+
+    def held(row: object) -> int:
+        return sum(at(row, column) is not ABSENT for column in wanted)
+
+    lists = dict(_lists_of_objects(whole, ""))
+    most = max((held(rows[0]) for rows in lists.values()), default=0)
+    if lists and most >= held(whole):
+        fitting = [path for path, rows in lists.items() if held(rows[0]) == most]
+        fitting = [path for path in fitting if path in _USUAL_WRAPPERS] or fitting
+        require(
+            len(fitting) == 1,
+            f"{name} holds several lists of rows ({some(fitting)}). Save the one to read alone.",
+        )
+        return lists[fitting[0]]
+    columns = list(whole.values())
+    if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
+    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        numbers = list(columns[0])  # pandas writes each column as a mapping from row numbers.
+        if all(map(str.isdecimal, numbers)):
+            return [{key: column[number] for key, column in whole.items()} for number in numbers]
+    return [whole]
+
+
+def _lists_of_objects(value: dict[str, Any], path: str) -> Iterator[tuple[str, list[Any]]]:
+    for key, inner in value.items():
+        if isinstance(inner, dict) and path.count(".") < limits.NESTING:
+            yield from _lists_of_objects(inner, f"{path}{key}.")
+        elif isinstance(inner, list) and inner and isinstance(inner[0], dict):
+            yield path + key, inner
 
 
 def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[int, object]]:

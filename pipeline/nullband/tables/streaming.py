@@ -96,7 +96,8 @@ def _text_table(source: _Source, file: TextIO, wanted: Sequence[str]) -> Table:
     if "\0" in sample:
         raise _ReadWhole
     if records.is_json(sample):
-        if sample.lstrip().startswith("["):
+        file.seek(0)
+        if not records.is_json_lines(iter(file.readline, "")):
             raise _ReadWhole
         return _plain(name, source.stored(_json_batches(_Lines(file), name), file.encoding))
     separator = delimited.find_separator(sample, name, wanted)

@@ -3,20 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from nullband.core.errors import NullbandError, nearest, some
+from nullband.core.paths import leaves
 from nullband.core.values import fold
+from nullband.tables.cells import Columns, Nested, unpacked
 
 if TYPE_CHECKING:
     import polars as pl
 
+__all__ = ["BLANKS", "Column", "Nested", "Table", "quoted"]
+
+_PATH_ROWS = 200
 # What `str.strip` removes. By itself, polars would leave four of them.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
-
-
-class Nested(str):
-    """A cell that held a list or a mapping, as JSON."""
 
 
 class Column(Sequence[str]):
@@ -45,8 +46,23 @@ class Table:
     has_header: bool = True
     skipped: Sequence[int] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", Columns(self.columns))
+
+    def paths(self) -> list[str]:
+        """The dotted paths into the mappings that the first rows hold."""
+        first = range(min(len(self.rows), _PATH_ROWS))
+        found = (
+            path
+            for name in self.columns
+            for cell in self.take(name, first)
+            if isinstance(cell, Nested)
+            for path in leaves(unpacked(cell), name)
+        )
+        return [path for path in dict.fromkeys(found) if path not in self.columns]
+
     def find(self, name: str) -> str | None:
-        """The column of that name, whatever its letter case, or of that number."""
+        """The column of that name, whatever its letter case, of that number or at that path."""
         if name in self.columns:
             return name
         matches = [column for column in self.columns if fold(column) == fold(name)]
@@ -54,14 +70,16 @@ class Table:
             raise NullbandError(f'{self.name}: several columns are named "{name}". Rename one.')
         if not matches and name.isdecimal() and 0 < int(name) <= len(self.columns):
             return list(self.columns)[int(name) - 1]
-        return matches[0] if matches else None
+        if matches:
+            return matches[0]
+        return name if cast(Columns, self.columns).inner(name) else None
 
     def need(self, name: str, setting: str, *, position: int | None = None) -> str:
         """As `find`, but absence is an error. `position` serves two columns without a header."""
         if found := self.find(name):
             return found
         if self.has_header:
-            hint = f"{nearest(name, self.columns)} It is set by {setting}."
+            hint = f"{nearest(name, [*self.columns, *self.paths()])} It is set by {setting}."
             raise NullbandError(f'{self.name} has no column "{name}". {hint}')
         if position and len(self.columns) == 2:
             return str(position)

@@ -107,6 +107,11 @@ def _described(name: str, found: "Preview", most: int | None) -> Iterator[str]:
     if found.gated:
         yield f"Decided by a gate, and never sent: {count(found.gated, 'case')}."
     yield f"Redaction does not catch {NOT_CAUGHT}."
+    for column in found.giveaways:
+        yield (
+            f'Warning: "{column}" gives the label away: cases that share its value share their '
+            "label. A model could pass without reading the text, so leave it out of what is sent."
+        )
     for sending in found.models:
         yield f"\n{sending.model}: up to {count(sending.cases, 'payload')} to {sending.to}"
         if sending.request:

@@ -18,6 +18,7 @@ from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
 from nullband.privacy.credentials import CREDENTIALS, names_a_credential
 from nullband.privacy.fields import BUILT_IN, FEATURES
+from nullband.privacy.own_values import OwnValues
 from nullband.privacy.redaction import redact
 from nullband.study import usercode
 from nullband.study.settings import ProjectionSettings
@@ -91,12 +92,14 @@ class Projector:
             self.fields, self._build = declared, self._build.build
         require(self.fields, f"Declare the fields that {settings.build} returns: fields = [...].")
         require(not settings.build or callable(self._build), f"{settings.build} is no function.")
-        self.only_text = not self._build and {"text", "excerpt"}.issuperset(self.fields)
+        plain = not self._build and not settings.redact_columns
+        self.only_text = plain and {"text", "excerpt"}.issuperset(self.fields)
 
     def payload(self, document: Document) -> Redacted:
         if self.only_text:
             return Redacted(self._of_text(str(document.text)), _ONLY_HERE)
-        data = {name: self._clean(value, 0) for name, value in self._fields(document).items()}
+        own = OwnValues(document, self.settings.redact_columns)
+        data = {name: self._clean(value, own, 0) for name, value in self._fields(document).items()}
         return Redacted(self._json(data), _ONLY_HERE)
 
     def payloads(self, documents: Sequence[Document]) -> list[Redacted]:
@@ -119,6 +122,19 @@ class Projector:
         watched = _Watched(document.meta)
         self._fields(replace(document, meta=watched))
         return tuple(sorted(watched.read))
+
+    def require_struck_columns(self, document: Document) -> None:
+        """For a row that comes alone. Without such a column, its value would stay in the text."""
+        missing = [name for name in self.settings.redact_columns if not document.key(name)]
+        require(
+            not missing,
+            f"The document lacks {some(missing)}, which redact_columns strikes from its text. Give "
+            "the whole row, with an empty value where there is none. Nothing was sent.",
+        )
+
+    def _redact(self, text: str, own: OwnValues) -> str:
+        """Own values go last: with one struck, an address or a number might not be recognised."""
+        return own.strike(redact(text, self._extra))
 
     def _of_text(self, text: str) -> str:
         return self._json(dict.fromkeys(self.fields, redact(text, self._extra)))
@@ -151,33 +167,35 @@ class Projector:
         require(not missing, f"{reference} left out the field {some(missing)}. Nothing was sent.")
         return {name: built[name] for name in self.fields}
 
-    def _clean(self, value: Any, depth: int) -> Any:
+    def _clean(self, value: Any, own: OwnValues, depth: int) -> Any:
         """Redact every string, keys too, and any whole number that reads as an identifier."""
         if isinstance(value, str):
-            return redact(str(value), self._extra)
+            return self._redact(str(value), own)
         require(depth < limits.NESTING, f"A payload nests more than {limits.NESTING} levels deep.")
         match value:
             case None | bool():
                 return value
             case float() if not (value.is_integer() and abs(value) >= 1e6):
+                if (struck := own.strike(str(value))) != str(value):
+                    return struck
                 return float(value) if math.isfinite(value) else None
             case int() | float():
-                hidden = redact(str(int(value)), self._extra)
+                hidden = self._redact(str(int(value)), own)
                 return int(value) if hidden == str(int(value)) and abs(value) < 2**63 else hidden
             case datetime.date():
-                return value.isoformat()
+                return own.strike(value.isoformat())
             case list() | tuple():
-                return [self._clean(item, depth + 1) for item in value]
+                return [self._clean(item, own, depth + 1) for item in value]
             case Mapping():
                 cleaned: dict[str, Any] = {}
                 for position, (key, item) in enumerate(value.items(), 1):
-                    name = redact(str(key), self._extra)
+                    name = self._redact(str(key), own)
                     name += f" {position}" * (name in cleaned)
                     secret = type(item) in (str, int) and item and names_a_credential(str(key))
-                    cleaned[name] = CREDENTIALS if secret else self._clean(item, depth + 1)
+                    cleaned[name] = CREDENTIALS if secret else self._clean(item, own, depth + 1)
                 return cleaned
         if hasattr(value, "tolist"):  # NumPy's scalars and arrays.
-            return self._clean(value.tolist(), depth + 1)
+            return self._clean(value.tolist(), own, depth + 1)
         raise NullbandError(f"A payload holds JSON values, and a {type(value).__name__} is none.")
 
 

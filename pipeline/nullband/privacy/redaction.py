@@ -20,14 +20,14 @@ _WORDS = r"(?:[A-Za-zà-ÿ][a-zà-ÿ]{0,14}+(?:['’][a-z]{1,2})?+[,.!?]?+(?: |\
 _ONLY_WORDS = re.compile(rf"{_WORDS}(?:[0-9]{{1,3}}+[,.!?]?+(?:\Z| {_WORDS}))?+")
 
 # Accents and vowel signs that are written as characters of their own, which \w leaves out.
-_MARKS = (
+MARKS = (
     r"\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed"
     r"\u0900-\u0963\u0981-\u0df3\u0e31-\u0ece\u0f71-\u0fbc\u102b-\u103e\u1056-\u109d\u17b4-\u17d3"
     r"\u1ab0-\u1aff\u1dc0-\u1dff\u3099\u309a"
 )
-_LOCAL = rf"[\w{_MARKS}.+%'’&~#$!\\-]"
-_LABEL = rf"[\w{_MARKS}-]{{1,63}}"
-_ENDING = rf"[^\W\d_][\w{_MARKS}-]{{1,62}}"
+_LOCAL = rf"[\w{MARKS}.+%'’&~#$!\\-]"
+_LABEL = rf"[\w{MARKS}-]{{1,63}}"
+_ENDING = rf"[^\W\d_][\w{MARKS}-]{{1,62}}"
 _AT = re.compile(r"[@＠\[(](?:(?<=[@＠])|(?i:at|arroba)[\])])")
 _EMAIL = re.compile(
     rf"""(?:(?<!{_LOCAL})(?P<quote>['’]?+){_LOCAL}++|"[^"\n]{{1,64}}")

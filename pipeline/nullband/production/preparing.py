@@ -41,6 +41,8 @@ class Preparer:
         return (self._question.label(gate.otherwise) or "") if gate else None
 
     def payload(self, document: Document) -> Redacted:
+        if self._content["text_columns"]:  # Unlike a row, front matter may lack a key.
+            self._projector.require_struck_columns(document)
         return self._projector.payload(document)
 
     @cached_property

@@ -11,6 +11,7 @@ from nullband.models.adapters import bundles_for
 from nullband.models.rate_limits import likely_tokens, price
 from nullband.privacy import Projector, Redacted
 from nullband.protocol.frozen import OpenRound
+from nullband.protocol.giveaways import giveaways
 from nullband.protocol.payloads import payloads
 from nullband.protocol.unchanged import as_begun
 from nullband.study.models import (
@@ -44,6 +45,7 @@ class Preview:
     gated: int
     payloads: dict[str, Redacted]
     models: list[Sending]
+    giveaways: list[str]
 
 
 def preview(round_: OpenRound) -> Preview:
@@ -57,7 +59,8 @@ def preview(round_: OpenRound) -> Preview:
     fields = Projector(settings.projection, round_.study.root).fields
     whole = "text" in fields and not settings.projection.build
     gated = {c for own in questions for c in own.state.cases(where=pl.col("gated"))["case_id"]}
-    return Preview(fields, whole, len(gated - found.keys()), found, models)
+    telling = dict.fromkeys(name for own in questions for name in giveaways(own, found))
+    return Preview(fields, whole, len(gated - found.keys()), found, models, list(telling))
 
 
 def _sending(questions: list[OpenRound], name: str, found: dict[str, Redacted]) -> Sending | None:
@@ -115,8 +118,10 @@ def _what(round_: OpenRound, model: str) -> tuple[str, str]:
     settings = round_.settings
     entry = settings.models[model]
     address = entry.endpoint if isinstance(entry, HttpModel) else None
+    # A fragment keeps the settings in the order in which recorded approvals hashed them.
+    projection = orjson.Fragment(orjson.dumps(settings.projection.stored()))
     sent: tuple[object, ...]
-    sent = (model, identity(entry), address, settings.gates, settings.projection, round_.code())
+    sent = (model, identity(entry), address, settings.gates, projection, round_.code())
     if model == settings.guide:  # Agreeing to a sample, or to a smaller pool, does not cover it.
         sent += (round_.state.count(~pl.col("gated")),)
     return digest(*sent, round_.sources(), round_.columns()["text"])[:32], digest(*sent)[:32]

@@ -248,7 +248,7 @@ def _depends_on(round_: OpenRound) -> Row:
         "question": asdict(settings.question),
         "questions": _asked_together(round_),
         "gates": plain(settings.gates),
-        "projection": asdict(settings.projection),
+        "projection": plain(settings.projection),
         "code": round_.state.facts.frozen.get("code", {}),
     }
 

@@ -180,6 +180,8 @@ def plain(value: Any) -> Any:
     """A setting as JSON values."""
     if isinstance(value, tuple):
         return [plain(item) for item in value]
+    if isinstance(value, ProjectionSettings):
+        return value.stored()
     return value if isinstance(value, str | int | None) else asdict(value)
 
 

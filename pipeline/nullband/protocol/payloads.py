@@ -46,8 +46,15 @@ def documents(round_: OpenRound, ids: pl.Series) -> Iterator[tuple[str, Document
     return iter(round_.corpus.load(unchanged(round_, ids)) if len(ids) else ())
 
 
+def projector_of(round_: OpenRound) -> Projector:
+    """A misspelt column would strike nothing, so the corpus must have each one."""
+    for name in round_.settings.projection.redact_columns:
+        round_.corpus.require_key(name, "[projection] redact_columns")
+    return Projector(round_.settings.projection, round_.study.root)
+
+
 def payload_batches(round_: OpenRound, ids: pl.Series) -> Iterator[dict[str, Redacted]]:
-    projector = Projector(round_.settings.projection, round_.study.root)
+    projector = projector_of(round_)
     same = unchanged(round_, ids) if len(ids) else ids
     for start in range(0, len(same), _BATCH):
         batch = dict(round_.corpus.load(same.slice(start, _BATCH)))
@@ -56,7 +63,7 @@ def payload_batches(round_: OpenRound, ids: pl.Series) -> Iterator[dict[str, Red
 
 def payload_texts(round_: OpenRound, ids: pl.Series) -> Iterator[pl.DataFrame]:
     """`case_id` and the `payload` as JSON, in batches and in no particular order."""
-    projector = Projector(round_.settings.projection, round_.study.root)
+    projector = projector_of(round_)
     if ids.is_empty():
         return
     corpus = round_.corpus

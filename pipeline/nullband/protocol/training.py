@@ -13,11 +13,11 @@ from nullband.core.summary import Summary
 from nullband.models.classifier import Classifier, can_train, duplicate_key
 from nullband.models.encoder import Encoder, open_encoder
 from nullband.models.trained import Trained
-from nullband.privacy import Projector, Redacted
+from nullband.privacy import Redacted
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.label_files import fixed_labels
 from nullband.protocol.measured import answers_of
-from nullband.protocol.payloads import documents
+from nullband.protocol.payloads import documents, projector_of
 from nullband.stats.intervals import mean_of
 from nullband.study.models import LocalModel, identity
 
@@ -127,7 +127,7 @@ def _encoder(round_: OpenRound, source: str | None) -> Encoder | None:
 def _payloads(round_: OpenRound, source: OpenRound, ids: pl.Series) -> dict[str, Redacted]:
     """The source's documents, through the projection of the round that the model answers in."""
     found = dict(documents(source, ids))
-    projector = Projector(round_.settings.projection, round_.study.root)
+    projector = projector_of(round_)
     return dict(zip(found, projector.payloads(list(found.values())), strict=True))
 
 

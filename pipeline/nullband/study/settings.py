@@ -1,12 +1,13 @@
 """The sections of study.toml, other than the question, the analysis and the models."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import ONLY_QUESTION, Question, round_key
+from nullband.core.values import fold
 from nullband.study.models import LocalModel, ModelEntry
 
 Value = bool | int | str
@@ -69,12 +70,22 @@ class ProjectionSettings:
     build: str | None = None
     excerpt_characters: int = 600
     redact: tuple[str, ...] = ()
+    redact_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.fields or self.build, "declare the fields that may leave the machine.")
         require(self.excerpt_characters > 0, "excerpt_characters must be above 0.")
         for pattern in self.redact:
             _check_pattern(pattern)
+        for name in self.redact_columns:
+            require(
+                fold(name) not in map(fold, self.fields),
+                f'"{name}" is in redact_columns, so it cannot be sent. Take it out of fields.',
+            )
+
+    def stored(self) -> dict[str, Any]:
+        """As ledgers and policies hold it. An unused `redact_columns` changes no hash."""
+        return {k: v for k, v in asdict(self).items() if v or k != "redact_columns"}
 
 
 @dataclass(frozen=True)

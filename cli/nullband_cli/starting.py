@@ -26,11 +26,26 @@ def demo(folder: Folder = None, study: NoStudy = None) -> None:
     warn(f"\nNext: nullband report main{where}   (or preview main, status, ui, sql QUERY)")
 
 
-def init(folder: Folder = None, study: NoStudy = None) -> None:
-    """Write a commented study.toml."""
+def init(
+    folder: Folder = None,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE_OR_FOLDER", help="Fit the study to this data."),
+    ] = None,
+    study: NoStudy = None,
+) -> None:
+    """Write a commented study.toml, or one that fits your data."""
+    from nullband.demo.fitting import write_fitted
     from nullband.demo.writing import write_template
     from nullband.study.study import STUDY_VARIABLE
 
     root = folder or study or Path(os.environ.get(STUDY_VARIABLE) or ".")
+    if source:
+        fitted = write_fitted(root.expanduser(), source.expanduser())
+        say(f"Wrote {shown(fitted.path)}.\n")
+        say("\n".join(f"{topic:<12}{choice}" for topic, choice in fitted.choices))
+        warn("\nCheck these choices, and put the question in your own words.")
+        warn(f"Then see what would leave: nullband preview {fitted.first_round}")
+        return
     say(f"Wrote {shown(write_template(root.expanduser()))}.")
     warn("Set its corpus, question and model. Then see what would leave: nullband preview first")

@@ -1,0 +1,134 @@
+"""`init --from` writes a study that fits the data."""
+
+import json
+import tomllib
+
+import pytest
+
+from tests.support.studies import generated
+
+
+@pytest.fixture
+def fitted(project, nullband):
+    def fitted(source):
+        said = nullband("init", project.root, "--from", source).out
+        path = project.root / "study.toml"
+        text = path.read_text()
+        path.write_text(text.replace("[analysis]", "[analysis]\nworlds = 1000\nresamples = 200"))
+        return tomllib.loads(text), said
+
+    return fitted
+
+
+def test_recorded_truth_answers_are_measured_and_no_telling_column_is_used(project, fitted, shared):
+    study, said = fitted(shared / "clinc_scope")
+    assert study["projection"] == {"fields": ["excerpt"]} and "groups" not in study["corpus"]
+    assert study["analysis"] == {"cutoff_method": "walk"}
+    assert "split, intent, domain: each gives the label away" in said
+    assert project.run("main").problems == []
+    verdict = project.verdict("main")
+    assert (verdict["n"], verdict["ece"]) == (2400, pytest.approx(0.05348, abs=1e-5))
+
+
+def test_a_choice_gets_its_options_and_a_column_for_each(project, fitted, shared):
+    study, said = fitted(shared / "complaints_choice")
+    assert len(study["question"]["options"]) == 10 and "cases_jev.csv" in said
+    assert study["models"]["recorded"]["probability"] == "p_{option}"
+    assert not {"choice", "confidence"} & set(study["corpus"].get("groups", ()))
+    assert project.run("main").problems == []
+    verdict = project.verdict("main")
+    assert (verdict["n"], verdict["ece"]) == (1000, pytest.approx(0.1407, abs=1e-4))
+
+
+def test_a_labelled_corpus_runs_once_a_model_is_filled_in(project, fitted, shared):
+    study, said = fitted(shared / "sms_spam/corpus.csv")
+    assert "models" not in study and "Fill in" in said
+    project.write("m.py", "def answer(p):\n    return 0.9 if '[' in p['excerpt'] else 0.1")
+    with (project.root / "study.toml").open("a") as file:
+        file.write('sample = 300\n[models.m]\nkind = "python"\nfunction = "m.py:answer"\n')
+    assert project.run("main").problems == []
+    assert project.verdict("main")["n"] == 300
+
+
+def test_an_export_with_its_own_names_is_understood(project, fitted):
+    rows = [
+        {
+            "Ticket ID": row["id"],
+            "Subject": f"About order {n}",
+            "Body": f"{row['text']} Ana",
+            "conversationId": f"t{n // 2}",
+            "Customer name": "Ana Reis",
+            "Language": ("en", "pt", "nl")[n % 3],
+            "Queue": f"desk {row['label']}",
+            "Urgent": row["label"] if n else "",
+            "cost": 0.004,
+            "urgent_prob": row["probability"],
+        }
+        for n, row in enumerate(generated(90))
+    ]
+    study, _ = fitted(project.save('my "tickets".csv', rows))
+    assert study["corpus"] == {
+        "path": 'my "tickets".csv',
+        "id": "Ticket ID",
+        "text": ["Subject", "Body"],
+        "groups": ["Language"],
+        "cluster": "conversationId",
+    }
+    assert study["projection"] == {"fields": ["excerpt"], "redact_columns": ["Customer name"]}
+    assert study["models"]["recorded"]["probability"] == "urgent_prob"
+    assert project.run("main").problems == []
+    assert len(project.table("judgements", "main")) == 89
+
+
+def test_a_table_without_ids_is_numbered_and_stars_are_a_number(project, fitted):
+    rows = [
+        {"id": 1, "review": row["text"], "stars": 1 + n % 5, "share": 0.5}
+        for n, row in enumerate(generated(20))
+    ]
+    study, said = fitted(project.write("reviews.jsonl", "\n".join(map(json.dumps, rows))))
+    assert (study["question"]["min"], study["question"]["max"]) == (1, 5)
+    assert "reviews-numbered.jsonl" in said and "models" not in study
+    assert project.seal("main").problems == []
+    assert project.round("main").state.mark.seals == 20
+
+
+def test_a_heading_that_gives_the_label_away_is_no_part_of_the_text(project, fitted):
+    rows = [row | {"title": f"Closed as {row['label']}"} for row in generated(60)]
+    study, said = fitted(project.save("cases.csv", rows))
+    assert study["corpus"]["text"] == "text" and "title: each gives" in said
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_folder_of_documents_takes_labels_and_answers_from_beside_them(project, fitted, labelled):
+    rows = [r | {"id": f"{'ab'[n % 2]}/{r['id']}.md"} for n, r in enumerate(generated(40))]
+    for row in rows:
+        project.write(f"notes/{row['id']}", row.pop("text"))
+    if labelled:
+        project.save("notes/labels.csv", rows)
+    study, _ = fitted(project.root / "notes")
+    assert study["corpus"] == {"path": "notes", "groups": ["folder"]}
+    if labelled:
+        assert project.run("main").problems == [] and project.verdict("main")["n"] == 40
+    else:
+        project.seal("first")
+        assert len(project.ids("cases", "first")) == 10
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "does not exist"),
+        ("probability,label\n0.2,0\n0.9,1\n", "nullband check"),
+        ("ham,See you at home\nspam,Win a prize\nham,Back at six\n", "no header row"),
+    ],
+)
+def test_data_that_makes_no_study_leaves_nothing_behind(project, nullband, content, message):
+    path = project.write("data.csv", content) if content else project.root / "data.csv"
+    assert message in nullband("init", project.root, "--from", path, status=2).err
+    assert not (project.root / "study.toml").exists()
+
+
+def test_a_study_is_never_replaced(project, nullband):
+    before = (project.fill(5).root / "study.toml").read_text()
+    refused = nullband("init", project.root, "--from", project.root / "cases.csv", status=2)
+    assert "exists" in refused.err and (project.root / "study.toml").read_text() == before

@@ -1,0 +1,94 @@
+"""The command that decides new documents by a policy."""
+
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nullband.core.errors import UNANSWERED, NullbandError, count, require
+from nullband_cli.terminal import JsonOption, NoStudy, YesOption, agrees, say, say_json, shown, warn
+
+if TYPE_CHECKING:
+    from nullband.production.batch import Batch, Totals
+
+
+def decide(
+    policies: Annotated[
+        list[Path], typer.Argument(metavar="POLICY...", help="A policy, or one for each question.")
+    ],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A folder or a table.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .xlsx or .parquet file.")],
+    id_column: Annotated[
+        str | None, typer.Option("--id", metavar="COL", help="The ids. Default: as in the round.")
+    ] = None,
+    answers: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The table of recorded answers. Default: INPUT."),
+    ] = None,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+    study: NoStudy = None,
+) -> None:
+    """Decide new documents by a policy. After a stop, run it again to go on."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from nullband.production.batch import planned
+    from nullband.production.policy import Policy
+
+    loaded, out = [Policy.load(path) for path in policies], out.expanduser()
+    with (
+        redirect_stdout(sys.stderr),  # The user's own functions may print.
+        planned(loaded, source, out, id_column=id_column, answers=answers) as batch,
+    ):
+        if before := batch.cases - batch.due:
+            warn(f"Decided in an earlier run, and not asked again: {count(before, 'case')}.")
+        if batch.due:
+            _seek_approval(batch, yes)
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            quiet = not sys.stderr.isatty()
+            with Progress(*columns, console=Console(stderr=True), disable=quiet) as bar:
+                task = bar.add_task("Deciding", total=batch.cases, completed=before)
+                try:
+                    batch.decide(partial(bar.advance, task))
+                except NullbandError as error:
+                    stopped = f"Stopped before {shown(out)} was written: {error}"
+                    raise NullbandError(
+                        f"{stopped} What was decided is kept.", error.status
+                    ) from None
+        totals = batch.write(out)
+    _tell(totals, batch.cases, out, as_json)
+
+
+def _seek_approval(batch: "Batch", yes: bool) -> None:
+    from nullband.report.numbers import money
+
+    for sending in batch.sendings():
+        warn(f"{sending.model}: up to {count(batch.due, 'payload')} to {sending.to}")
+        if sending.request:
+            if sending.needs_approval:
+                warn(f"The first request: {sending.request}")
+            known = sending.cost_usd is not None
+            warn(f"Cost: {f'about {money(sending.cost_usd)}' if known else 'no price is set'}.")
+        agreed = yes or not sending.needs_approval or agrees(f"Send them to {sending.model}?")
+        require(agreed, "Nothing was sent. Add --yes to agree.")
+
+
+def _tell(totals: "Totals", cases: int, out: Path, as_json: bool) -> None:
+    from nullband.report.numbers import money
+
+    counts = {name: totals.decisions[name] for name in ("accept", "reject", "review")}
+    if as_json:
+        more = {"audit": totals.audits, "failed": totals.failures.total()}
+        say_json({"out": str(out), "cases": cases} | counts | more | {"cost_usd": totals.cost_usd})
+    else:
+        told = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+        cost = "" if totals.cost_usd is None else f" Cost: {money(totals.cost_usd)}."
+        say(f"{shown(out)}   {count(cases, 'case')}: {told}. To audit: {totals.audits:,}.{cost}")
+    for reason, number in totals.failures.most_common(3):
+        warn(f"In review for want of a usable answer: {number:,} ({reason.rstrip('.')}).")
+    if totals.retry:
+        raise NullbandError(f"Run the command again to retry {totals.retry:,} of them.", UNANSWERED)

@@ -92,6 +92,13 @@ def test_a_table_without_ids_is_numbered_and_stars_are_a_number(project, fitted)
     assert project.round("main").state.mark.seals == 20
 
 
+def test_one_faulty_probability_is_named_by_the_run_and_does_not_hide_its_column(project, fitted):
+    rows = list(generated(20))
+    rows[3]["probability"] = "#DIV/0!"
+    fitted(project.save("cases.csv", rows))
+    assert 'row 5: "#DIV/0!" is not a probability' in str(project.run("main").problems)
+
+
 def test_a_heading_that_gives_the_label_away_is_no_part_of_the_text(project, fitted):
     rows = [row | {"title": f"Closed as {row['label']}"} for row in generated(60)]
     study, said = fitted(project.save("cases.csv", rows))

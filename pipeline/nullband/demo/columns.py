@@ -144,8 +144,9 @@ def _is_truth(column: Sequence[str]) -> bool:
 
 
 def _probabilities(cells: Cells) -> list[str]:
+    """A few faulty cells do not hide a column: the run names their rows."""
     numeric = [name for name in cells if any(map(parse_number, cells[name][:1000]))]
-    return [name for name in numeric if not read_probabilities(cells[name]).invalid]
+    return [n for n in numeric if 4 * len(read_probabilities(cells[n]).invalid) <= len(cells[n])]
 
 
 def _option_prefix(cells: Cells, options: Sequence[str]) -> str | None:

@@ -40,6 +40,8 @@ def read_document(path: Path) -> Document:
         raise NullbandError(str(error.strerror)) from None
     except NullbandError:
         raise
+    except ModuleNotFoundError as error:
+        raise NullbandError(f"reading it needs {error.name}, of the extra [documents]") from None
     except Exception:  # Each parser fails in ways of its own on a damaged file.
         raise NullbandError("the file is damaged, or locked by a password") from None
     most = limits.DOCUMENT_CHARACTERS

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 sheets = typer.Typer(no_args_is_help=True, help="Label through a spreadsheet: export, import.")
 
 Labeller = Annotated[str, typer.Option(metavar="NAME", help="Who gives the labels.")]
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The spreadsheet.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The file of labels.")]
 
 
 def _views(study: Path | None, name: str, question: str | None) -> "list[Study]":
@@ -91,9 +91,10 @@ def export_labels(
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     study: StudyOption = None,
 ) -> None:
-    """Write the cases to label as a blind .csv or .xlsx."""
+    """Write the cases to label as a blind .csv or .xlsx, or as .json for Label Studio."""
     from nullband.web.labelling.sheets import export_sheet
     from nullband.web.labelling.shown import open_for_labelling
+    from nullband.web.labelling.tasks import configuration_path
 
     require(
         force or not file.exists(),
@@ -104,10 +105,29 @@ def export_labels(
     say(f"Wrote {count(summary.counts['cases'], 'case')} to {shown(file)}.")
     for note in summary.notes:
         warn(note)
+    if file.suffix.lower() == ".json":
+        warn(
+            f"In Label Studio, paste {shown(configuration_path(file))} as the labelling interface "
+            f"and import the tasks. Export as JSON, then: nullband labels import {name} EXPORT"
+        )
+        return
     columns = some([own.question for own in questions], 12)
     columns = columns if questions[0].settings.questions[1:] else "label"
     columns = f"columns {columns}" if questions[1:] else f"column {columns}"
     warn(f"Fill in the {columns} from the top. Then: nullband labels import {name} {file}")
+
+
+def _import_copy(questions: "list[OpenRound]", file: Path, *, yes: bool) -> None:
+    from nullband.protocol.copies import doubts_of_copy, import_copy
+
+    for doubt in (doubts := doubts_of_copy(questions[0], file)):
+        warn(doubt)
+        require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
+    taken = import_copy(questions, file, doubts).counts
+    say(f"Took {count(taken['labels'], 'new label')} and {count(taken['answers'], 'answer')}.")
+    if taken["exposed"]:
+        warn(f"{count(taken['exposed'], 'label')} exposed: a model had answered that content.")
+    warn(f"Next: nullband run {questions[0].name}")
 
 
 @sheets.command("import")
@@ -128,11 +148,22 @@ def import_labels(
     yes: YesOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Seal the labels in a table, all or none. It asks first if a seal or a label would be lost."""
+    """Seal the labels in a table, a tool's export or another copy's ledger, all or none.
+
+    It asks first if a seal or a label would be lost.
+    """
+    from nullband.ledger.copies import is_ledger
     from nullband.protocol.importing import seal_imports
     from nullband.web.labelling.sheets import plan_sheets
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
+    if is_ledger(file):
+        require(
+            not (labeller or question or id_column or column),
+            "A ledger is taken whole. Leave out --labeller, --question, --id and --label.",
+        )
+        _import_copy(_open(study, name, None, seal=False, yes=yes)[0], file, yes=yes)
+        return
     questions, moved = _open(study, name, question, seal=False, yes=yes)
     plans = plan_sheets(
         questions,
@@ -155,7 +186,8 @@ def import_labels(
     say(f"Sealed {count(len(sealed), 'new label')}.")
     if exposed := int(sealed["exposed"].sum()):
         warn(
-            f"{count(exposed, 'label')} exposed, since a model had already answered that content. "
+            f"{count(exposed, 'label')} exposed, since a model had already answered that content "
+            "or suggested an answer. "
             "Only the page or this round's own blind sheet, under a --labeller who is new to the "
             "study, gives labels that are not."
         )

@@ -51,7 +51,7 @@ class Seals(RuleBasedStateMachine):
     def import_a_file(self, rows):
         lines = "".join(f"{case},{label}\n" for case, label in rows.items())
         path = self.project.write("labels.csv", f"id,label\n{lines}")
-        read = read_labels(self.round, path, self.round.settings)
+        read, _ = read_labels(self.round, path, self.round.settings)
         seal_import(self.round, plan_import(self.round, read, Import("file", FROM_STUDY, "")))
         for case, label in rows.items():
             if self.file.get(case) != label:

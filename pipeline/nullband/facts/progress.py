@@ -3,6 +3,7 @@
 import polars as pl
 
 from nullband.core.columns import surely_distinct
+from nullband.ledger.records import Record
 from nullband.protocol.designs import design_of
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import is_biased, one_look
@@ -30,6 +31,10 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
     state, settings, counts = round_.state, round_.settings, case_counts(round_)
     contents = state.cases("content", where=~pl.col("gated"))["content"]
     labellers = set(state.cases("labeller", where=pl.col("sealed"))["labeller"].unique()) - {""}
+    exports = _exports(round_)
+    labellers = labellers.union(*(read.get("labellers", ()) for read in exports))
+    # Each export of a project repeats the one before, so their counts are not added up.
+    fullest = max(reversed(exports), key=lambda read: read["compared"], default={})
     chosen_by = state.facts.draw.get("chosen_by", settings.cases)
     return RoundRow(
         question_name=round_.question,
@@ -61,7 +66,19 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
         failing_share_low=failing.low,
         failing_share_high=failing.high,
         ledger_head=round_.ledger.head or None,
+        label_tools=", ".join(sorted({read["tool"] for read in exports})) or None,
+        shared_cases=fullest.get("compared", 0),
+        disputed=len(fullest.get("disputed", ())),
     )
+
+
+def _exports(round_: OpenRound) -> list[Record]:
+    """What was read from labelling tools, here or in the round whose labels this one takes."""
+    source = round_.settings.labels_from
+    return [
+        *(_exports(round_.other(source)) if source else ()),
+        *round_.state.facts.exports.values(),
+    ]
 
 
 def model_facts(round_: OpenRound) -> list[ModelRow]:

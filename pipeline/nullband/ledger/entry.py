@@ -34,6 +34,10 @@ class Entry:
         )
         self._add(filled({"kind": kind} | fields))
 
+    def copy(self, record: Record) -> None:
+        """A record of another copy of this ledger, where it has met these rules."""
+        self._add(record)
+
     def draw(self, cases: pl.DataFrame) -> None:
         """Record cases, from the columns of the draw that `State.cases` gives."""
         text = pl.when(pl.col("text") != pl.col("content")).then("text")

@@ -57,6 +57,7 @@ class Facts:
     withheld: dict[str, list[str]] = field(default_factory=dict)
     confirmations: list[Record] = field(default_factory=list)
     tries: list[Record] = field(default_factory=list)
+    exports: dict[str, Record] = field(default_factory=dict)
     answer_counts: dict[str, int] = field(default_factory=dict)
     failures_from: dict[str, int] = field(default_factory=dict)
     drawn_unanswered: int | None = None
@@ -102,9 +103,10 @@ class State:
         return index.height if where is None else int(index.select(where.sum()).item())
 
     def labellers(self) -> set[str]:
-        """Everyone who has sealed a label here, other than through an earlier round."""
+        """Everyone who has given a label here, other than through an earlier round."""
         seals = self._logs.seals.read("labeller", "source").unique()
-        return set(seals.filter(~pl.col("source").str.starts_with(FROM_ROUND))["labeller"])
+        own = seals.filter(~pl.col("source").str.starts_with(FROM_ROUND))["labeller"]
+        return set(own).union(*(read.get("labellers", ()) for read in self.facts.exports.values()))
 
     def first_sealed(self) -> str:
         """The time of the round's first seal, if it has one."""
@@ -213,6 +215,8 @@ class State:
                 facts.confirmations.append(record)
             case "try":
                 facts.tries.append(record)
+            case "export":
+                facts.exports[record["source"]] = record
             case "failure":
                 logs.failures.add(record)
             case "row":

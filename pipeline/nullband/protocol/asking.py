@@ -18,7 +18,7 @@ from nullband.protocol.draw import gates_hash, update_draw
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import back_test, is_scored, require_few_unscored, reveal
 from nullband.protocol.importing import Import, plan_import, seal_import
-from nullband.protocol.label_files import fixed_labels
+from nullband.protocol.label_files import fixed_labels, study_file
 from nullband.protocol.payloads import unchanged
 from nullband.protocol.requests import Asking, carried_together
 from nullband.protocol.tries import guide_level, record_tries
@@ -83,9 +83,13 @@ def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
     if not settings.labels or summary.problems or not is_scored(round_):
         return
     round_.require_unchanged()
+    if reading := study_file(round_)[1]:
+        reading.skips.clear()  # The walk may never pick those cases, and stops at one that it does.
     # A label that turns out to be exposed counts as an error, after which the walk wants more.
     while (rows := back_test(round_, guide_level(round_), audit_cases(round_))).height:
-        plan = plan_import(round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller))
+        plan = plan_import(
+            round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller, reading)
+        )
         require(not plan.doubts, f"Nothing was sealed. {' '.join(plan.doubts)}")
         if seal_import(round_, plan).is_empty():
             return

@@ -13,7 +13,7 @@ from nullband.ledger import Ledger
 from nullband.protocol.designs import in_hash_order
 from nullband.protocol.drawn import DRAWN, NO_CASES, describe, group_values
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.label_files import study_labels
+from nullband.protocol.label_files import study_cases
 from nullband.protocol.measured import measurements, reached
 from nullband.protocol.payloads import present_content
 from nullband.protocol.shifts import shift_warning, shifted
@@ -162,7 +162,7 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
         taken = _taken(round_) if taken is None else taken
         ids, texts = ids.filter(~ids.is_in(taken["case_id"].implode())), taken["text"]
     if settings.cases == "labelled":
-        ids = _among(ids, study_labels(round_)["case_id"])
+        ids = _among(ids, study_cases(round_))
     return ids if settings.source else in_hash_order(ids, settings.seed, settings.name), texts
 
 

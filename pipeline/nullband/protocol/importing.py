@@ -15,6 +15,7 @@ from nullband.protocol.exposure import Exposure
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.sheet_keys import SheetKey
 from nullband.protocol.shifts import shift_warning, shifted
+from nullband.protocol.tool_labels import Reading
 from nullband.tables.spreadsheets import Originals, is_rounded, unguarded
 
 _ID = pl.col("case_id")
@@ -30,6 +31,7 @@ class Import:
     file: str
     source: str
     labeller: str
+    reading: Reading | None = None
     fresh: pl.DataFrame = field(default_factory=pl.DataFrame)
     unknown: list[str] = field(default_factory=list)
     undrawn: list[str] = field(default_factory=list)
@@ -43,7 +45,7 @@ class Import:
             (self.undrawn, "for cases that this round did not draw"),
             (self.outdated, "for documents that have changed since the sheet was exported"),
         )
-        return [
+        return [f"{self.file}: {note}" for note in (self.reading.notes if self.reading else ())] + [
             f"{self.file}: left out {count(len(ids), 'label')} {why}: {some(ids)}."
             for ids, why in told
             if ids
@@ -67,8 +69,11 @@ def plan_import(
         )
     _require_matching_ids(state, rows["case_id"], plan)
     named = pl.lit(plan.labeller) if plan.labeller else pl.col("labeller")
+    if plan.reading:  # A tool knows who gave each label.
+        named = pl.col("labeller").replace("", plan.labeller)
     rows = rows.join(drawn, on="case_id").sort("position").with_columns(labeller=named)
     plan.outdated, untouched, blind = _read_sheet_keys(round_, rows)
+    blind = [] if plan.reading else blind  # Nothing shows what else a tool had on the screen.
     old = _ID.is_in(_seen(state, rows, plan.source).implode()) | _ID.is_in(untouched)
     plan.fresh = rows.filter(~_ID.is_in(plan.outdated), _ID.is_in(list(again)) | ~old).with_columns(
         blind_labeller=pl.when(_ID.is_in(blind)).then("labeller").otherwise(pl.lit(""))
@@ -82,12 +87,19 @@ def plan_import(
 def seal_import(round_: OpenRound, plan: Import) -> pl.DataFrame:
     """Seal every fresh row or none, and give the new seals. The plan's doubts count as agreed."""
     if plan.fresh.is_empty():
+        if plan.reading:
+            with round_.writing() as entry:
+                plan.reading.record(entry, plan.source)
         return pl.DataFrame(schema={"case_id": pl.String, "exposed": pl.Boolean})
     with round_.writing() as entry:
         _require_as_planned(round_, plan)
         round_.freeze_question(entry)
-        labels = plan.fresh.with_columns(exposed=Exposure(round_).exposed(plan.fresh))
-        return entry.seal(labels, source=plan.source)
+        prompted = plan.fresh["case_id"].is_in(plan.reading.prompted if plan.reading else [])
+        labels = plan.fresh.with_columns(exposed=Exposure(round_).exposed(plan.fresh) | prompted)
+        sealed = entry.seal(labels, source=plan.source)
+        if plan.reading:
+            plan.reading.record(entry, plan.source)
+        return sealed
 
 
 def seal_imports(plans: Sequence[tuple[OpenRound, Import]]) -> pl.DataFrame:

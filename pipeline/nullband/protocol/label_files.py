@@ -19,13 +19,26 @@ from nullband.protocol.sheet_keys import (
     id_hash,
     mark_column,
 )
+from nullband.protocol.tool_labels import Reading, has_question, tool_labels
 from nullband.study.settings import Round
-from nullband.tables import Table, read_table
+from nullband.tables import Table
+from nullband.tables.exports import Export, read_label_file
 from nullband.tables.spreadsheets import Originals, unguarded
 from nullband.tables.table import quoted
 
 
 def study_labels(round_: OpenRound) -> pl.DataFrame:
+    return study_file(round_)[0]
+
+
+def study_cases(round_: OpenRound) -> pl.Series:
+    """With the skipped and disputed ones, or the hard cases would drop out unseen."""
+    rows, reading = study_file(round_)
+    skipped = pl.Series(list(reading.skips if reading else ()), dtype=pl.String)
+    return pl.concat([rows["case_id"], skipped])
+
+
+def study_file(round_: OpenRound) -> tuple[pl.DataFrame, Reading | None]:
     path = round_.study.path(round_.settings.labels or "")
     require(path.exists(), f"{path} does not exist. It is set by [rounds.{round_.name}] labels.")
     return read_labels(round_, path, round_.settings)
@@ -43,13 +56,26 @@ def fixed_labels(round_: OpenRound) -> dict[str, str]:
     return {"labels_hash": labels_hash(study_labels(round_))} if guided else {}
 
 
-def read_labels(round_: OpenRound, path: Path, settings: Round) -> pl.DataFrame:
-    table = read_table(path, [settings.label_id, settings.label_column])
-    return labels_in(round_, table, settings)
+def read_labels(
+    round_: OpenRound, path: Path, settings: Round
+) -> tuple[pl.DataFrame, Reading | None]:
+    file = read_label_file(path, settings.label_id, [settings.label_column])
+    return labels_of(round_, file, settings)
 
 
-def has_labels(table: Table, settings: Round) -> bool:
+def labels_of(
+    round_: OpenRound, file: Table | Export, settings: Round
+) -> tuple[pl.DataFrame, Reading | None]:
+    """The rows that `labels_in` describes and, of a tool's export, what else it says."""
+    if isinstance(file, Export):
+        return tool_labels(round_, file, settings)
+    return labels_in(round_, file, settings), None
+
+
+def has_labels(table: Table | Export, settings: Round) -> bool:
     """Whether the table has a column for this one of several questions."""
+    if isinstance(table, Export):
+        return has_question(table, settings)
     exported = _sheet_keys(table).is_not_null().any()
     return bool(table.find(settings.question_name if exported else settings.label_column))
 

@@ -9,7 +9,7 @@ from nullband.ledger.records import FROM_ROUND, FROM_STUDY
 from nullband.protocol.exposure import Exposure
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.importing import Import, plan_import, seal_import
-from nullband.protocol.label_files import study_labels
+from nullband.protocol.label_files import study_file, study_labels
 from nullband.protocol.payloads import documents
 from nullband.protocol.shifts import shift_warning, shifted
 from nullband.study import usercode
@@ -28,8 +28,10 @@ def seal_supplied(round_: OpenRound) -> list[str]:
     if settings.draw == "guided":  # Its guide has yet to pick from the file, so it is only read.
         study_labels(round_)
         return []
-    plan = Import(settings.labels, FROM_STUDY, settings.labeller)
-    plan_import(round_, study_labels(round_), plan)
+    rows, reading = study_file(round_)
+    plan = plan_import(
+        round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller, reading)
+    )
     if plan.doubts:
         command = shlex.join([round_.name, str(round_.study.path(settings.labels))])
         raise NullbandError(

@@ -119,7 +119,18 @@ def cautions(tables: Tables) -> Iterator[str]:
     if facts["exposed"]:
         yield (
             f"{count(facts['exposed'], 'label')} exposed: a model had answered that content in "
-            "another round before the seal."
+            "another round before the seal"
+            + (", or the labeller saw a model's suggestion." if facts["label_tools"] else ".")
+        )
+    if facts["label_tools"]:
+        yield (
+            f"Labels from {facts['label_tools']} are not proven blind: an export does not show "
+            "whether the labeller had seen a model's answer."
+        )
+    if shared := facts["shared_cases"]:
+        yield (
+            f"The labellers agreed on {whole(shared - facts['disputed'])} of the "
+            f"{count(shared, 'case')} that several of them labelled."
         )
     if facts["chosen_by"] == "labelled":
         who = facts["labellers"] or "whoever labelled them"

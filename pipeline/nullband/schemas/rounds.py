@@ -47,6 +47,9 @@ class RoundRow(OfRound):
     ]
     guide: Annotated[str | None, "A guided round's model."]
     ledger_head: Annotated[str | None, "The hash of the ledger's last record."]
+    label_tools: Annotated[str | None, "The labelling tools whose exports gave labels."]
+    shared_cases: Annotated[int, "Cases that several people labelled in such an export."]
+    disputed: Annotated[int, "Those of them on which the people disagreed."]
 
 
 class GateAuditRow(OfRound):

@@ -14,11 +14,12 @@ from nullband.ledger.records import FROM_FILE, FROM_STUDY
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import pass_over
 from nullband.protocol.importing import Import, plan_import
-from nullband.protocol.label_files import has_labels, labels_in
+from nullband.protocol.label_files import has_labels, labels_of
 from nullband.protocol.sheet_keys import KEY_COLUMN, NOT_NEEDED, SheetKey, id_hash, mark_column
 from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
-from nullband.tables import read_table
+from nullband.tables.exports import read_label_file
 from nullband.web.labelling.shown import answer_names, cases_to_label, shown_columns, shown_texts
+from nullband.web.labelling.tasks import write_tasks
 
 
 class _Cells(NamedTuple):
@@ -33,7 +34,11 @@ class _Cells(NamedTuple):
 def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool) -> Summary:
     """The cases to label, in order, with no model's answer and no mark on a gate's audit."""
     round_, kind = questions[0], path.suffix.lower()
-    require(kind in (".csv", ".xlsx"), f"{path.name}: name the file .csv or .xlsx.")
+    require(
+        kind in (".csv", ".xlsx", ".json"),
+        f"{path.name}: name the file .csv or .xlsx, or .json for Label Studio.",
+    )
+    require(not (sealed_too and kind == ".json"), "A task file holds no labels. Leave out --all.")
     labels, marks, notes = zip(*map(_column_names, questions), strict=True)
     require(KEY_COLUMN not in labels, f'Rename the question "{KEY_COLUMN}": a sheet uses the name.')
     widths = {"id": 16, "text": 100} | dict.fromkeys(labels, 14)
@@ -46,6 +51,10 @@ def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool
             "This is one batch of a guided round. Its labels decide which cases come next, so "
             "import it and export again, until no case is left."
         )
+    if kind == ".json":
+        named = dict(zip(labels, questions, strict=True))
+        write_tasks(path, named, list(map(_about, questions)), rows)
+        return summary
     if kind == ".csv":
         write_file(path, csv_sheet(list(widths), rows))
         return summary
@@ -153,7 +162,7 @@ def plan_sheets(
         id_column or first.label_id,
     )
     wanted = [column or round_.settings.label_column for round_ in questions]
-    table, plans = read_table(path, [id_column, *wanted]), []
+    table, plans = read_label_file(path, id_column, wanted), []
     for round_, name in zip(questions, wanted, strict=True):
         settings = replace(
             round_.settings,
@@ -164,8 +173,9 @@ def plan_sheets(
         if first.questions[1:] and not has_labels(table, settings):
             continue
         file = f"{path.name} ({round_.question})" if several else path.name
-        plan = Import(file, source, labeller or settings.labeller)
-        plan_import(round_, labels_in(round_, table, settings), plan, again=again)
+        rows, reading = labels_of(round_, table, settings)
+        plan = Import(file, source, labeller or settings.labeller, reading)
+        plan_import(round_, rows, plan, again=again)
         plans.append((round_, plan))
     require(
         plans,

@@ -30,10 +30,14 @@ def run_line(nullband, line):
     if words[0] in ("label", "workbench"):
         served = nullband.serve(*words)
         assert served.request(f"/?token={served.token}")[0] == 200
+        if words[:2] == ["label", "notes"]:  # The manual's way to an alarm.
+            card = served.post("show")
+            while card["case"]:
+                card = served.post("label", handle=card["case"]["handle"], label="no")
     elif ">" in words:
         Path(words[-1]).write_text(nullband(*words[:-2]).out)
     else:
-        assert nullband(*words).out
+        assert nullband(*words, status=int("# Exits 1" in line)).out
 
 
 def test_the_readme_leads_to_a_study_of_ones_own(project, nullband, vendor, monkeypatch):
@@ -58,7 +62,9 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     assert {tuple(payload) for payload in sent} == {("claim", "source_shape")}
     assert "[EMAIL]" in str(sent) and "@" not in str(sent)
     assert Path("warehouse/reports/main/cleanup.xlsx").exists()
-    for kind, text in blocks("sh python", *PAGES[1:]):
+    for kind, text in blocks("sh python toml", *PAGES[1:]):
+        if text.startswith("[deployments."):
+            Path("study.toml").write_text(f"{Path('study.toml').read_text()}\n{text}")
         if kind == "python":
             subprocess.run([sys.executable, "-c", text], check=True)
         for line in text.splitlines() * (kind == "sh"):

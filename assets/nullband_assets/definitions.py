@@ -4,6 +4,7 @@ import dagster as dg
 
 from nullband.core.errors import NullbandError
 from nullband.study.study import Study
+from nullband_assets.deployments import deployment_definitions
 from nullband_assets.monitors import monitor_definitions
 from nullband_assets.pipeline import pipeline
 
@@ -14,7 +15,8 @@ def _definitions() -> dg.Definitions:
     except NullbandError:  # The sensor and every run will say what is wrong.
         return pipeline(None)
     monitors = (monitor_definitions(*named) for named in study.settings.monitors.items())
-    return dg.Definitions.merge(pipeline(study), *monitors, dg.Definitions())
+    deployed = (deployment_definitions(study, name) for name in study.settings.deployments)
+    return dg.Definitions.merge(pipeline(study), *monitors, *deployed, dg.Definitions())
 
 
 defs = _definitions()

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from nullband.core.errors import NullbandError
 from nullband.study.study import Study
+from nullband_assets.deployments import deployment_definitions
 from nullband_assets.instance import open_instance
 from nullband_assets.monitors import monitor_definitions
 
@@ -24,6 +25,8 @@ def serve_ui(study: Study, port: int, ready: Callable[[str], None]) -> int:
         raise NullbandError(f"Port {port} is in use. Choose another with --port.") from None
     for named in study.settings.monitors.items():  # A fault is told here, and not in a trace.
         monitor_definitions(*named)
+    for name in study.settings.deployments:
+        deployment_definitions(study, name)
     open_instance(study).dispose()
     command = [sys.executable, "-m", "dagster", "dev", "-m", "nullband_assets.definitions"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]

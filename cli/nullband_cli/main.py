@@ -14,6 +14,7 @@ from nullband.core.errors import NullbandError, explain
 from nullband_cli import (
     comparing,
     deciding,
+    deployments,
     labels,
     pairs,
     planning,
@@ -32,7 +33,7 @@ for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
     *(results.report, comparing.compare, results.sql, verifying.verify, running.ui, running.worker),
     *(pairs.check, planning.plan, pairs.workbench),
-    *(sending.probe, production.policy, deciding.decide, production.monitor),
+    *(sending.probe, production.policy, deciding.decide, production.monitor, deployments.clear),
 ):
     # A query may open with a comment, which looks like an option.
     app.command(context_settings={"ignore_unknown_options": command is results.sql})(command)

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -9,6 +10,7 @@ import typer
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.question import round_key
+from nullband_cli import deployments
 from nullband_cli.sending import seek_approval
 from nullband_cli.terminal import (
     AnyRound,
@@ -42,14 +44,25 @@ def run(
         bool, typer.Option("--retry-failed", help="Ask again where a reply was refused or invalid.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Run even if nothing is new.")] = False,
+    day: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="A deployment's day. Default: today, in UTC."),
+    ] = None,
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Seal labels, ask the models and print whether each may act alone."""
+    """Seal labels, ask the models and print whether each may act alone.
+
+    With a deployment's name, decide its inbox and read its audits. Exits 1 if it is halted.
+    """
     from nullband.facts.freshness import is_fresh
     from nullband.study.study import Study
 
     loaded = Study.load(study)
+    if name and name in loaded.settings.deployments:
+        when = day.date() if day else None
+        return _finish([deployments.run_day(loaded, name, when, yes=yes, as_json=as_json)])
+    require(not day, "--day goes with a deployment's name.")
     names, found = _rounds(loaded, name), {}
     if force or retry_failed or not all(is_fresh(loaded, name) for name in names):
         from nullband_assets.runner import run_rounds
@@ -106,7 +119,7 @@ def status(
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Show where each round stands, and its next step."""
+    """Show where each round and deployment stands, and its next step."""
     from nullband.facts.status import status as status_of
     from nullband.report.columns import columns
     from nullband.report.names import CLEARANCES, GUIDED
@@ -114,14 +127,20 @@ def status(
     from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []
-    for own in _rounds(loaded, name):
+    deployed, standings = [own for own in loaded.settings.deployments if name in (None, own)], []
+    for own in deployed:
+        try:
+            standings.append(deployments.standing_of(loaded, own))
+        except NullbandError as error:
+            problems.append(f"{own}: {error}")
+    for own in [] if deployed and (name or not loaded.rounds) else _rounds(loaded, name):
         try:
             views = [loaded.about(own, question)] if question else loaded.by_question(own)
             rows += [status_of(view, own) for view in views]
         except NullbandError as error:
             problems.append(str(error))
     if as_json:
-        say_json(rows)
+        say_json([*rows, *map(deployments.as_row, standings)])
     elif rows:
         table = [["round", "acts alone", *(k.replace("_", " ") for k in _STATUS_COLUMNS), "next"]]
         for row in rows:
@@ -137,6 +156,8 @@ def status(
                 "of its model, at level "
                 f'{row["next_try_level"]:.2g}. A round with purpose = "pilot" costs no try.'
             )
+    if standings and not as_json:
+        say("\n" * bool(rows) + deployments.status_table(standings))
     require(not problems, "\n".join(problems))
 
 

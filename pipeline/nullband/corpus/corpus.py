@@ -16,6 +16,7 @@ from nullband.core.id_index import IdIndex, Rows
 from nullband.corpus.folder import FolderRows, list_files
 from nullband.corpus.table import TableRows
 from nullband.study.models import RecordedModel
+from nullband.study.settings import CorpusSettings
 from nullband.study.study import STUDY_FILE, Study
 from nullband.tables import Table, read_table
 from nullband.tables.table import quoted
@@ -142,7 +143,11 @@ def load_corpus(study: Study) -> Corpus:
     if key not in _loaded:
         _loaded.clear()
         cache = study.scratch("corpus.cache")
-        corpus = _from_folder(study, cache) if path.is_dir() else _from_table(study, cache)
+        if path.is_dir():
+            corpus = folder_corpus(_files(study), cache)
+            study.scratch("corpus.json").unlink(missing_ok=True)  # An older version's copy.
+        else:
+            corpus = table_corpus(path, settings, reserved_columns(study), cache)
         why = "".join(f" {case}: {why}." for case, why in list(corpus.unreadable.items())[:3])
         require(len(corpus.ids), f"The corpus {path} holds no document that can be read.{why}")
         for name in settings.groups:
@@ -151,19 +156,18 @@ def load_corpus(study: Study) -> Corpus:
     return _loaded[key]
 
 
-def _from_folder(study: Study, cache: Path) -> Corpus:
-    files = _files(study)
+def folder_corpus(files: dict[str, Path], cache: Path) -> Corpus:
     source = FolderRows(files, cache)
-    study.scratch("corpus.json").unlink(missing_ok=True)  # An older version's copy of the text.
     ids = [None if name in source.unreadable else name for name in files]
     return Corpus(source, IdIndex(pl.Series("case_id", ids, pl.String)), source.unreadable)
 
 
-def _from_table(study: Study, cache: Path) -> Corpus:
-    settings = study.settings.corpus
-    table = read_table(study.path(settings.path), [settings.id, *settings.text_columns], cache)
+def table_corpus(
+    path: Path, settings: CorpusSettings, reserved: Sequence[str], cache: Path
+) -> Corpus:
+    table = read_table(path, [settings.id, *settings.text_columns], cache)
     ids = table.id_series(settings.id, "[corpus] id")
-    source, index = TableRows(table, settings, reserved_columns(study)), IdIndex(ids)
+    source, index = TableRows(table, settings, reserved), IdIndex(ids)
     empty = ids.index_of("")
     repeats = index.repeats if empty is None else index.repeats[index.repeats < empty]
     for part in _slices(repeats, _batch_rows(table)):
@@ -191,6 +195,7 @@ def corpus_signature(study: Study) -> str:
 def _files(study: Study) -> dict[str, Path]:
     """Never the study's own files, even if they lie in the corpus folder."""
     own = [*_GENERATED, *(round_.labels for round_ in study.every_question if round_.labels)]
+    own += [f"deployments/{name}" for name in study.settings.deployments]
     own += [model.file for model, _ in _recorded(study)]
     skip = {study.path(name).resolve() for name in own}
     return list_files(study.path(study.settings.corpus.path).resolve(), skip)

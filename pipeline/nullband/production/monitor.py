@@ -1,20 +1,22 @@
 """Live decisions against the policy's promise."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.values import fold
-from nullband.production.policy import Decision, Policy
+from nullband.production.policy import Policy
 from nullband.schemas.policy import SIDES, CusumPoint, Promise, SideWatch, Watch, promises
 from nullband.stats.cusum import ALARM_AT, cusum
 from nullband.stats.intervals import share_difference, wilson
 from nullband.tables import Table, read_table
 from nullband.tables.pairs import Pairs, read_pairs
 
-__all__ = ["Watch", "watch"]
+__all__ = ["Labelled", "Watch", "watch", "watch_labelled"]
 
 _POINTS = 400
 _CLUSTERED = (
@@ -24,6 +26,15 @@ _CLUSTERED = (
 
 Audits = dict[int, tuple[bool, float]]
 """For each audited row, whether it counts as an error, and its weight."""
+
+
+class Labelled(NamedTuple):
+    """A decision with its outcome. `option` is None where one cutoff serves all options."""
+
+    row: int
+    decision: str
+    option: str | None
+    outcome: bool
 
 
 def watch(
@@ -59,17 +70,32 @@ def watch(
     )
     options = _options(table, pairs, answer, content["labels"])
     decisions = list(map(policy.decide_at, pairs.probabilities, options))
+    rows = zip(pairs.rows, decisions, options, pairs.outcomes, strict=True)
+    labelled = [Labelled(row, made, option, y) for row, made, option, y in rows if y is not None]
+    versions = {cell.strip() for cell in table.columns.get(table.find("served_model") or "", ())}
+    void = policy.served_model is not None and bool(versions - {policy.served_model, ""})
+    return watch_labelled(policy, labelled, Counter(decisions), void=void, notes=pairs.notes)
+
+
+def watch_labelled(
+    policy: Policy,
+    labelled: Sequence[Labelled],
+    logged: Counter[str],
+    *,
+    void: bool,
+    notes: Sequence[str] = (),
+) -> Watch:
+    """`labelled` is in time order, and `logged` counts every decision, labelled or not."""
+    content = policy.content
     automatic = [
         (row, decision, option, y != (decision == "accept"))
-        for row, decision, option, y in zip(
-            pairs.rows, decisions, options, pairs.outcomes, strict=True
-        )
-        if decision != "review" and y is not None
+        for row, decision, option, y in labelled
+        if decision != "review"
     ]
     sides, path = [], []
     for promise in promises(content):
         if promise.cut["measure"] == "recall":
-            audits, unwatched = _true_cases(pairs, decisions, content["audit_share"])
+            audits, unwatched = _true_cases(labelled, logged, content["audit_share"])
         else:
             own = (promise.side, promise.option)
             audits = {row: (wrong, 1.0) for row, *key, wrong in automatic if tuple(key) == own}
@@ -79,11 +105,9 @@ def watch(
         path += points
     cuts = [*(content[side] for side in SIDES), *content["options"].values()]
     share, size = min(1.0, sum(cut["share"] for cut in cuts if cut)), content["effective_n"]
-    live = wilson(len(decisions) - decisions.count("review"), len(decisions))
+    live = wilson(logged.total() - logged["review"], logged.total())
     shift = share_difference(live, wilson(round(share * size), size))
-    traffic = None in pairs.outcomes
-    versions = {cell.strip() for cell in table.columns.get(table.find("served_model") or "", ())}
-    void = policy.served_model is not None and bool(versions - {policy.served_model, ""})
+    traffic = logged.total() > len(labelled)
     watched = automatic and not any(found.unwatched for found in sides)
     alarm = min((found.alarm_row for found in sides if found.alarm_row), default=None)
     worst = max(sides, key=lambda found: -1 if found.cusum is None else found.cusum)
@@ -100,7 +124,7 @@ def watch(
         passing_share=live.value if traffic else None,
         shifted=shift.side_of(0) != 0 if traffic else None,
         path=path,
-        notes=pairs.notes + [_CLUSTERED] * content["clustered"],
+        notes=[*notes, *[_CLUSTERED] * content["clustered"]],
     )
 
 
@@ -129,21 +153,19 @@ def _options(table: Table, pairs: Pairs, column: str | None, labels: list[str]) 
 
 
 def _true_cases(
-    pairs: Pairs, decisions: list[Decision], audit_share: float
+    rows: Sequence[Labelled], logged: Counter[str], audit_share: float
 ) -> tuple[Audits, str | None]:
     """The true cases, of which the rejected ones are errors; or why the log cannot show a recall.
 
     People label most reviewed cases and few of the others. So a case weighs the inverse of the
     share of its decision's rows that have an outcome, scaled to at most 1.
     """
-    if None not in pairs.outcomes and audit_share < 1:
+    if len(rows) == logged.total() and audit_share < 1:
         return {}, (
             "every row has an outcome, so the log does not show how many cases each audit stands "
             "for. Log every decision, and leave the outcome empty where nobody looked"
         )
-    rows = list(zip(pairs.rows, decisions, pairs.outcomes, strict=True))
-    logged = Counter(decisions)
-    labelled = Counter(decision for _, decision, y in rows if y is not None)
+    labelled = Counter(row.decision for row in rows)
     if missing := [decision for decision in ("reject", *logged) if not labelled[decision]]:
         return {}, (
             f'no case with the decision "{missing[0]}" has an outcome. True cases can be among '
@@ -151,7 +173,7 @@ def _true_cases(
         )
     stands_for = {decision: logged[decision] / labelled[decision] for decision in logged}
     most = max(stands_for.values())
-    audits = {row: (made == "reject", stands_for[made] / most) for row, made, y in rows if y}
+    audits = {row: (made == "reject", stands_for[made] / most) for row, made, _, y in rows if y}
     if sum(weight for _, weight in audits.values()) < 1:
         return {}, "the audits hold too few true cases so far"
     return audits, None

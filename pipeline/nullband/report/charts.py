@@ -1,6 +1,7 @@
 """The Altair charts. Each draws aggregates, so its size does not grow with the cases."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice, product
 from typing import Any
 
 import altair as alt
@@ -19,6 +20,8 @@ BLUE, ORANGE, RED, GREEN, PURPLE = "#0072B2", "#E69F00", "#D55E00", "#009E73", "
 INK, GREY, PALE = "#1c2733", "#8794a1", "#e3e8ee"
 _VERDICT_COLOURS = [GREY, PURPLE, RED, BLUE]
 _VERDICT_SHAPES = ["circle", "cross", "triangle-up", "square"]
+_LINE_COLOURS = [BLUE, ORANGE, GREEN, PURPLE, INK, "#56B4E9"]
+_DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3]]
 _MOST_ROWS = 24
 _LEGEND = alt.Legend(title=None, orient="top", columns=3)
 
@@ -258,13 +261,17 @@ def learning_curve(rows: list[LearningCurveRow]) -> Chart:
 def monitor(path: list[CusumPoint], alarm_at: float) -> Chart:
     y = alt.Y("cusum:Q", title="Evidence of a higher error rate")
     limit = _of([{"cusum": alarm_at}])
+    lines = list(dict.fromkeys(point["side"] for point in path))
+    looks = list(islice(cycle(product(_DASHES, _LINE_COLOURS)), len(lines)))
+    dashes, colours = [dash for dash, _ in looks], [colour for _, colour in looks]
     return alt.layer(
         _of(path)
         .mark_line(strokeWidth=1.5)
         .encode(
             alt.X("audited:Q", title="Audited decisions of that side", axis=alt.Axis(tickCount=6)),
             y,
-            alt.Color("side:N", legend=_LEGEND).scale(range=[BLUE, ORANGE]),
+            alt.Color("side:N", legend=_LEGEND).scale(domain=lines, range=colours),
+            alt.StrokeDash("side:N", legend=_LEGEND).scale(domain=lines, range=dashes),
         ),
         limit.mark_rule(color=RED, strokeDash=[4, 3]).encode(y),
         limit.mark_text(text="alarm", color=RED, align="left", x=4, dy=-8).encode(y),

@@ -65,6 +65,12 @@ def schemas() -> dict[str, Schema]:
     return found
 
 
+def row_schema(row: type, phrase: str) -> Schema:
+    """For a table that belongs to no round."""
+    hints = get_type_hints(row, include_extras=True)
+    return Schema(phrase, tuple(_column(name, hint, False) for name, hint in hints.items()))
+
+
 def question_column(table: str) -> str:
     """Every table ends with the question's name. In `rounds`, `question` is its text."""
     return "question_name" if table == "rounds" else "question"

@@ -18,6 +18,7 @@ import duckdb
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.files import locked
+from nullband.store import deployments
 from nullband.store.parquet import table_path
 from nullband.store.schema import Schema, schemas
 from nullband.study.study import Study
@@ -66,6 +67,11 @@ def _build(study: Study, snapshot: Path, cap: dict[str, str]) -> None:
         for name, schema in schemas().items():
             paths = [table_path(view, name, round_name) for round_name, view in asked]
             _fill(db, name, schema, [path for path in paths if path.exists()])
+        if study.settings.deployments:
+            for name, schema in deployments.SCHEMAS.items():
+                paths = [deployments.path(study, own, name) for own in study.settings.deployments]
+                _fill(db, name, schema, [path for path in paths if path.exists()])
+            db.execute(deployments.VIEWS)
         db.execute("COMMIT; CHECKPOINT built")
 
 

@@ -12,7 +12,7 @@ from nullband.core.formats import Format
 from nullband.study.models import ModelEntry
 from nullband.study.rounds import SECTIONS, rounds_of, study_models
 from nullband.study.sections import build, gates_of, named
-from nullband.study.settings import CorpusSettings, MonitorSettings, Round
+from nullband.study.settings import CorpusSettings, DeploymentSettings, MonitorSettings, Round
 
 FORMAT = Format()
 # What a line that does not parse often holds. The line itself is not shown, as it may hold a key.
@@ -33,6 +33,7 @@ class StudyFile:
     rounds: dict[str, dict[str, Round]] = field(default_factory=dict)
     models: dict[str, ModelEntry] = field(default_factory=dict)
     monitors: dict[str, MonitorSettings] = field(default_factory=dict)
+    deployments: dict[str, DeploymentSettings] = field(default_factory=dict)
     sensor_asks: bool = False
     executor: Literal["in_process", "celery"] = "in_process"
 
@@ -73,6 +74,10 @@ def _study(raw: dict[str, Any]) -> StudyFile:
                 problem = f'[rounds.{name}] draws on "{other}", which does not ask "{question}".'
                 require(question in rounds[other] or other == settings.same_cases_as, problem)
     monitors = named(raw.get("monitors", {}), "monitors")
+    deployments = {}
+    for name, own in named(raw.get("deployments", {}), "deployments").items():
+        require(name not in rounds, f"[deployments.{name}] has a round's name. Choose another.")
+        deployments[name] = build(DeploymentSettings, own, f"deployments.{name}")
     return build(
         StudyFile,
         {key: raw[key] for key in ("sensor_asks", "executor") if key in raw},
@@ -80,5 +85,6 @@ def _study(raw: dict[str, Any]) -> StudyFile:
         corpus=corpus,
         rounds=rounds,
         models=models,
+        deployments=deployments,
         monitors={n: build(MonitorSettings, m, f"monitors.{n}") for n, m in monitors.items()},
     )

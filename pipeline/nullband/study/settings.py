@@ -114,6 +114,26 @@ class MonitorSettings:
 
 
 @dataclass(frozen=True)
+class DeploymentSettings:
+    """`id` and `text` name an inbox table's columns, where they are not those of the corpus."""
+
+    policy: str
+    inbox: str
+    id: str | None = None
+    text: str | tuple[str, ...] | None = None
+    schedule: str = "0 6 * * *"
+    renew_days: int = 90
+    webhook_env: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.renew_days > 0, "renew_days must be above 0.")
+        require(
+            self.webhook_env is None or self.webhook_env.isidentifier(),
+            "webhook_env is the name of an environment variable, never the address itself.",
+        )
+
+
+@dataclass(frozen=True)
 class Round:
     """One question of a round, with the study's sections filled in where it does not override them.
 

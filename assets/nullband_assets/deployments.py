@@ -1,0 +1,85 @@
+"""For each [deployments] entry of the study: three assets by day, a check and a schedule."""
+
+from collections.abc import Iterator
+from datetime import UTC, date
+
+import dagster as dg
+
+from nullband.core.errors import NullbandError
+from nullband.deployment.deciding import decide_day
+from nullband.deployment.deployment import Deployment, today
+from nullband.deployment.publishing import publish
+from nullband.deployment.status import standing
+from nullband.deployment.watching import watch
+from nullband.report.deployment import sentences
+from nullband.study.study import Study
+from nullband_assets.assets import Checked
+from nullband_assets.boundary import step
+from nullband_assets.resources import StudyFolder
+from nullband_assets.results import as_metadata
+
+Done = Iterator[dg.MaterializeResult[None]]
+
+
+def deployment_definitions(study: Study, name: str) -> dg.Definitions:
+    deployment, key = Deployment(study, name), f"deployment_{name.replace('-', '__')}"
+    with deployment.log(create=False) as log:
+        first = log.value("SELECT min(day) FROM decisions") or today().isoformat()
+    days = dg.DailyPartitionsDefinition(start_date=first, end_offset=1)  # Today is one of them.
+    monitor_key = dg.AssetKey([key, "monitor"])
+
+    @dg.asset(key_prefix=key, group_name=key, partitions_def=days)
+    @step
+    def decisions(context: dg.AssetExecutionContext, study: StudyFolder) -> Done:
+        """The inbox's new documents, decided and added to the log."""
+        day = date.fromisoformat(context.partition_key)
+        summary = decide_day(Deployment(study.load(), name), day)
+        yield dg.MaterializeResult(metadata=as_metadata(context, summary))
+
+    @dg.asset(
+        key=monitor_key,
+        group_name=key,
+        partitions_def=days,
+        deps=[decisions],
+        check_specs=[dg.AssetCheckSpec("policy_holds", asset=monitor_key)],
+    )
+    @step
+    def monitor(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
+        """Sealed audits against the policy's promise. A halt calls the webhook."""
+        own = Deployment(study.load(), name)
+        summary, found = watch(own), standing(own)
+        told = {"status": found.monitor, "to_label": found.to_label}
+        yield dg.MaterializeResult(metadata=as_metadata(context, summary) | told)
+        halted = found.state == "halted"
+        yield dg.AssetCheckResult(
+            passed=not (halted or any(side.unwatched for side in found.watch.sides)),
+            severity=dg.AssetCheckSeverity.ERROR if halted else dg.AssetCheckSeverity.WARN,
+            description=" ".join(sentences(found, own.policy.content)),
+        )
+
+    @dg.asset(key_prefix=key, group_name=key, partitions_def=days, deps=[monitor])
+    @step
+    def page(study: StudyFolder) -> Done:
+        """The log in the warehouse, and the page of volume, accuracy, drift and cost."""
+        own = Deployment(study.load(), name)
+        told = {"certificate": publish(own).certificate, "page": dg.MetadataValue.path(own.page)}
+        yield dg.MaterializeResult(metadata=told)
+
+    def run_today(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+        day = context.scheduled_execution_time.astimezone(UTC).date()
+        return dg.RunRequest(partition_key=day.isoformat())
+
+    job = dg.define_asset_job(key, [decisions, monitor, page])
+    try:
+        schedule = dg.ScheduleDefinition(
+            name=key,
+            job=job,
+            cron_schedule=deployment.settings.schedule,
+            execution_fn=run_today,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise NullbandError(
+            f'[deployments.{name}] schedule is a cron line, such as "0 6 * * *".'
+        ) from None
+    return dg.Definitions(assets=[decisions, monitor, page], jobs=[job], schedules=[schedule])

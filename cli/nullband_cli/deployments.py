@@ -1,0 +1,111 @@
+"""`clear`, and what `run`, `status` and `label` do for a deployment."""
+
+import sys
+import textwrap
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nullband.core.errors import CONDITION_FAILED, NullbandError, count
+from nullband.core.summary import Summary
+from nullband_cli.terminal import StudyOption, agrees, say, say_json, shown, warn
+
+if TYPE_CHECKING:
+    from nullband.core.rows import Row
+    from nullband.deployment.deployment import Deployment
+    from nullband.schemas.deployment import Standing
+    from nullband.study.study import Study
+
+
+def clear(
+    name: Annotated[str, typer.Argument(metavar="DEPLOYMENT", help="A deployment of the study.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="What was found or mended.")] = "",
+    study: StudyOption = None,
+) -> None:
+    """Let a halted deployment decide again."""
+    from nullband.deployment import watching
+    from nullband.deployment.deployment import Deployment
+    from nullband.study.study import Study
+
+    watching.clear(Deployment(Study.load(study), name), reason)
+    say(f"{name} decides again from its next run. The cases that went to review stay there.")
+
+
+def run_day(study: "Study", name: str, day: date | None, *, yes: bool, as_json: bool) -> Summary:
+    from nullband.deployment.deciding import decide_day
+    from nullband.deployment.deployment import Deployment, today
+    from nullband.deployment.publishing import publish
+    from nullband.deployment.watching import watch
+    from nullband.report.deployment import headline, sentences
+    from nullband.report.text import WIDTH
+
+    deployment = Deployment(study, name)
+    with redirect_stdout(sys.stderr):  # The user's own functions may print.
+        with suppress(NullbandError):  # The run meets the same fault, and tells it.
+            _seek_approval(deployment, yes=yes)
+        summary, watched = decide_day(deployment, day or today()), watch(deployment)
+        summary.notes += watched.notes
+        summary.problems += watched.problems
+        found = publish(deployment)
+    if as_json:
+        say_json(as_row(found) | {"new": summary.counts["decided"]})
+    else:
+        say(f"{name}   {headline(found).upper()}   {count(summary.counts['decided'], 'new case')}")
+        for sentence in sentences(found, deployment.policy.content):
+            say(textwrap.fill(sentence, WIDTH, break_on_hyphens=False))
+        say(f"Page: {shown(deployment.page)}")
+    if found.state == "halted":
+        summary.add_problem(NullbandError(f"Halted. Next: {found.next}", CONDITION_FAILED))
+    return summary
+
+
+def _seek_approval(deployment: "Deployment", *, yes: bool) -> None:
+    from nullband.deployment import approval
+    from nullband.privacy import NOT_CAUGHT
+
+    if asked := approval.request(deployment):
+        warn(f"{deployment.name} has {count(asked.new, 'new document')}. The first payloads:\n")
+        warn("\n".join(asked.payloads))
+        warn(f"\nCase ids and file names stay here. Redaction does not catch {NOT_CAUGHT}.")
+        if yes or agrees(f"Send these, and every later document of the inbox, to {asked.to}?"):
+            approval.approve(deployment)
+
+
+def label_queue(
+    study: "Study", name: str, who: str, *, skipped: bool, port: int, ready: Callable[[str], None]
+) -> None:
+    from nullband.deployment.deployment import Deployment
+    from nullband.web.labelling.deployed import serve_queue
+
+    try:
+        serve_queue(Deployment(study, name), labeller=who, skipped=skipped, port=port, ready=ready)
+    except KeyboardInterrupt:
+        warn(f"\nEvery label is in the log. Next: nullband run {name}")
+
+
+def standing_of(study: "Study", name: str) -> "Standing":
+    from nullband.deployment.deployment import Deployment
+    from nullband.deployment.status import standing
+
+    return standing(Deployment(study, name))
+
+
+def as_row(found: "Standing") -> "Row":
+    return {key: value for key, value in vars(found).items() if key != "watch"}
+
+
+def status_table(standings: "list[Standing]") -> str:
+    from nullband.report.columns import columns
+    from nullband.report.deployment import headline
+    from nullband.report.numbers import NONE, percent, whole
+
+    table = [["deployment", "reads", "certificate", "last day", "decided", "automated", "to label"]]
+    table[0].append("next")
+    for own in standings:
+        words = [own.deployment, headline(own), own.certificate, own.last_day or NONE]
+        figures = [whole(own.decided), percent(own.automated_share), whole(own.to_label)]
+        table.append([*words, *figures, own.next])
+    return "\n".join(columns(table, right=range(4, 7)))

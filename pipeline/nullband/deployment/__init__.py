@@ -1,0 +1,1 @@
+"""A policy at work: its inbox, its log of decisions, its queue for people and its alarm."""

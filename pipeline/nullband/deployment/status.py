@@ -1,0 +1,41 @@
+"""Where a deployment stands, read from its log. Nothing is written."""
+
+from nullband.deployment.deployment import Deployment
+from nullband.deployment.periods import periods, watched_periods
+from nullband.deployment.renewal import queued, tested
+from nullband.deployment.watching import reading
+from nullband.schemas.deployment import Standing
+
+
+def standing(deployment: Deployment) -> Standing:
+    name = deployment.name
+    with deployment.log(create=False) as log:
+        halt, found = log.halt, reading(deployment, log)
+        rows = {p.number: tested(name, p, queued(log, p)) for p in periods(log)}
+        watched = [p.number for p in watched_periods(deployment, log)]
+        decided, automatic, last_day, cost = log.rows(
+            "SELECT count(*), avg(decision <> 'review'), max(day), sum(cost_usd) FROM decisions"
+        ).fetchone()
+        waiting = log.value("SELECT count(*) FROM latest WHERE place NOT NULL AND number IS NULL")
+    # A period's result stands while the next one gathers its audits, and no longer.
+    passed = [n for n in watched[-2:] if not halt and all(row["confirmed"] for row in rows[n])]
+    certificate = "unconfirmed"
+    if passed:
+        certificate = "confirmed" if passed[-1] == watched[0] else "renewed"
+    return Standing(
+        deployment=name,
+        state="halted" if halt else "running",
+        monitor=found.status,
+        halted_because=halt.detail["why"] if halt else None,
+        certificate=certificate,
+        confirmed_from=rows[passed[-1]][0]["first_day"] if passed else None,
+        last_day=last_day,
+        decided=decided,
+        automated_share=automatic,
+        to_label=waiting,
+        cost_usd=cost,
+        next=f"nullband {'clear' if halt else 'label' if waiting else 'run'} {name}"
+        + " --reason TEXT" * bool(halt),
+        promises=[row for own in rows.values() for row in own],
+        watch=found,
+    )

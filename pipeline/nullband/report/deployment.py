@@ -1,0 +1,62 @@
+"""A deployment in sentences."""
+
+from collections.abc import Iterator
+
+from nullband.core.errors import count
+from nullband.report.numbers import money, percent, whole
+from nullband.report.production import watch_sentences
+from nullband.schemas.deployment import Standing
+from nullband.schemas.policy import PolicyContent, Watch
+
+
+def promise_name(side: str, option: str | None, measure: str) -> str:
+    if measure == "recall":
+        return "true cases kept"
+    return f"{side}s" + (f' of "{option}"' if option else "")
+
+
+def alarm_sentence(found: Watch) -> str:
+    failing = [promise_name(s.side, s.option, s.measure) for s in found.sides if s.alarm_row]
+    return f"The audits show more errors than the policy promises, for {' and '.join(failing)}."
+
+
+def headline(found: Standing) -> str:
+    return "halted" if found.halted_because else found.monitor
+
+
+def halt_sentence(found: Standing) -> str:
+    return f"{found.halted_because} Every case goes to review until you run: {found.next}"
+
+
+def totals_sentence(found: Standing) -> str:
+    cost = "" if found.cost_usd is None else f", for {money(found.cost_usd)}"
+    share = f", {percent(found.automated_share)} of them automatically" * bool(found.decided)
+    return (
+        f"{count(found.decided, 'case')} decided so far{share}{cost}. "
+        f"Waiting for a person: {whole(found.to_label)}."
+    )
+
+
+def certificate_sentence(found: Standing, content: PolicyContent) -> str:
+    if found.confirmed_from:
+        return (
+            f"The certificate is {found.certificate}: the audits of the period from "
+            f"{found.confirmed_from} reach every target."
+        )
+    if found.halted_because:
+        return "While it is halted, audits confirm nothing."
+    if content["clustered"] or content["weighted"]:
+        return (
+            "Audits have no clusters or weights, so they cannot confirm this certificate. Use a "
+            "new round: nullband policy ROUND --confirm PATH"
+        )
+    return "The audits do not yet confirm the certificate on live traffic."
+
+
+def sentences(found: Standing, content: PolicyContent) -> Iterator[str]:
+    if found.halted_because:
+        yield halt_sentence(found)
+    yield totals_sentence(found)
+    yield from watch_sentences(found.watch)
+    yield from found.watch.notes
+    yield certificate_sentence(found, content)

@@ -1,0 +1,74 @@
+"""The tables of a deployment, as the types of their rows, and where it stands."""
+
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+from nullband.schemas.policy import Watch
+
+Deployment = Annotated[str, "The deployment's name."]
+Period = Annotated[int, "The stretch of traffic that is tested on its own, counted from 1."]
+
+
+class DecisionRow(TypedDict):
+    deployment: Deployment
+    row: Annotated[int, "Its place in the log, counted from 1."]
+    case_id: Annotated[str, "The document's id in the inbox."]
+    day: Annotated[str, "The day that it was decided, as YYYY-MM-DD."]
+    period: Period
+    decision: Annotated[str, "accept, reject or review."]
+    audit: Annotated[bool, "Whether this automatic decision was drawn for a person to check."]
+    answer: Annotated[str | None, "The model's likeliest answer, or a gate's."]
+    signal: Annotated[float | None, "What the cutoff was compared with. Null without an answer."]
+    served_model: Annotated[str | None, "The version that answered."]
+    reason: Annotated[str | None, "Why something other than a cutoff decided it."]
+    cost_usd: Annotated[float | None, "What asking cost, if the price is known."]
+    label: Annotated[str | None, "A person's sealed label."]
+    labeller: Annotated[str | None, "Who labelled or skipped it."]
+    skipped: Annotated[bool, "Whether a person passed it over."]
+
+
+class PromiseRow(TypedDict):
+    deployment: Deployment
+    period: Period
+    first_day: Annotated[str, "The day that the period began."]
+    side: Annotated[str, "accept or reject."]
+    option: Annotated[str | None, "The option, where each has its own cutoff."]
+    measure: Annotated[str, "accuracy or recall."]
+    target: Annotated[float, "What the policy promises."]
+    n: Annotated[int, "The labelled cases that count."]
+    lost: Annotated[int, "The audits that were skipped or passed over, and count as errors."]
+    accuracy: Annotated[float | None, "The weighted share that was right, of the labelled cases."]
+    lower_bound: Annotated[float | None, "It holds however often it is looked at."]
+    level: Annotated[float, "The chance that this bound is too high."]
+    confirmed: Annotated[bool, "Whether the bound reaches the target."]
+
+
+class EventRow(TypedDict):
+    deployment: Deployment
+    time: Annotated[str, "When it was recorded, in UTC."]
+    kind: Annotated[str, "period, approval, run, seal, halt, webhook or clear."]
+    detail: Annotated[str, "What was recorded, as JSON."]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`state` is running or halted, and `monitor` is the status of `watch`.
+
+    `certificate` is confirmed or renewed if the audits of the period that began on
+    `confirmed_from` reach every target, and otherwise unconfirmed.
+    """
+
+    deployment: str
+    state: str
+    monitor: str
+    halted_because: str | None
+    certificate: str
+    confirmed_from: str | None
+    last_day: str | None
+    decided: int
+    automated_share: float | None
+    to_label: int
+    cost_usd: float | None
+    next: str
+    promises: list[PromiseRow]
+    watch: Watch

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from nullband.deployment import renewal
+from nullband.deployment.periods import Period
+from nullband.deployment.renewal import Queued
+from nullband.schemas.policy import Promise
+from tests.support.deployments import Live, truthful
+
+ACCEPT = Promise("accept", None, {"measure": "accuracy", "target": 0.9})
+RECALL = Promise("reject", None, {"measure": "recall", "target": 0.9})
+CLEAN = [(100, 96, True), (100, 4, False)]
+
+
+def cases(number, decision, outcome, handled=True):
+    return [Queued(0, "", decision, None, 0.05, handled, outcome)] * number
+
+
+def result(promise, queue, plain=True):
+    [row] = renewal.tested("live", Period(1, 1, "", "", [promise], "probability", plain), queue)
+    return row
+
+
+def test_skipped_audits_count_as_errors_and_a_backlog_does_not():
+    right, waiting = cases(100, "accept", True), cases(50, "accept", None, handled=False)
+    assert result(ACCEPT, right + waiting)["confirmed"]
+    assert result(ACCEPT, right + waiting)["lost"] == 1
+    assert not result(ACCEPT, waiting + right)["confirmed"]
+    assert not result(ACCEPT, right + cases(10, "accept", None))["confirmed"]
+    assert not result(ACCEPT, right, plain=False)["confirmed"]
+
+
+def test_a_recall_weighs_each_case_by_its_chance_to_reach_a_person():
+    queue = cases(400, "review", True) + cases(20, "accept", True) + cases(10, "reject", True)
+    found = result(RECALL, queue)
+    assert found["accuracy"] == pytest.approx((400 + 20 * 20) / (400 + 30 * 20))
+    assert not found["confirmed"]
+
+
+def test_review_cases_alone_confirm_nothing():
+    reviews = cases(2000, "review", True)
+    assert result(RECALL, reviews)["lower_bound"] is None
+    assert result(RECALL, reviews + cases(50, "reject", False))["confirmed"]
+
+
+def test_looking_after_every_few_audits_rarely_confirms_a_broken_promise():
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(100):
+        queue = [cases(1, "accept", bool(right))[0] for right in rng.random(200) < 0.899]
+        false += any(result(ACCEPT, queue[:n])["confirmed"] for n in range(40, 201, 20))
+    assert false <= 3
+
+
+def test_audits_confirm_a_certificate_and_later_ones_renew_it(project, vendor):
+    live = Live(project, vendor, renew_days=30)
+    live.run(1, *CLEAN)
+    live.label(lambda text: None if "odds 96" in text else truthful(text))
+    assert live.standing.certificate == "unconfirmed"
+    assert "skipped audits" in live.standing.watch.notes[0]
+    live.label(skipped=True)
+    assert live.standing.certificate == "confirmed"
+    live.run(31, *CLEAN)
+    assert live.standing.certificate == "confirmed"
+    live.label()
+    assert live.standing.certificate == "renewed"
+    for number in (61, 91):
+        live.run(number, (1, 50, True))
+    found = live.standing
+    assert found.certificate == "unconfirmed"
+    assert sum(row["level"] for row in found.promises) == pytest.approx(0.05 * 4 / 5)

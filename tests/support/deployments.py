@@ -1,0 +1,82 @@
+"""A deployment of a small generated round, and a person who labels its queue."""
+
+import json
+from datetime import timedelta
+
+from nullband.deployment.deciding import decide_day
+from nullband.deployment.deployment import Deployment, today
+from nullband.deployment.status import standing
+from nullband.deployment.watching import watch
+from nullband.web.labelling.deployed import QueueSession
+from nullband.web.labelling.session import Move
+from tests.support.policies import certified
+
+
+def day(number):
+    return today() - timedelta(400 - number)
+
+
+def truthful(text):
+    return "yes" if "true" in text else "no"
+
+
+class Live:
+    """The policy accepts odds of 96 and rejects odds of 4, at a target of 0.7. It audits 30%."""
+
+    def __init__(self, project, vendor, entry=(), **settings):
+        self.project, self.vendor, self.arrived = project, vendor, 0
+        certified(project, vendor.entry(retries=0, price_per_million=1))
+        if entry:
+            self.change_policy(lambda content: content["reach"]["entry"].update(entry))
+        project.set(deployments={"live": {"policy": "policy.json", "inbox": "in.csv"} | settings})
+        vendor.requests.clear()
+
+    @property
+    def deployment(self):
+        return Deployment(self.project.study, "live")
+
+    def change_policy(self, change):
+        content = json.loads((self.project.root / "policy.json").read_text())
+        change(content)
+        self.project.write("policy.json", json.dumps(content))
+
+    def arrive(self, *groups):
+        """Replace the inbox. A group is (cases, the model's odds, whether they are true)."""
+        cases = [(odds, true) for size, odds, true in groups for _ in range(size)]
+        rows = [
+            {"id": f"n{number}", "text": f"Note {number} has odds {odds}, and is {true}.".lower()}
+            for number, (odds, true) in enumerate(cases, self.arrived)
+        ]
+        self.arrived += len(rows)
+        self.project.save("in.csv", rows)
+
+    def run(self, number, *groups):
+        if groups:
+            self.arrive(*groups)
+        summary = decide_day(self.deployment, day(number))
+        watched = watch(self.deployment)
+        summary.notes += watched.notes
+        summary.problems += watched.problems
+        return summary
+
+    def label(self, answer=truthful, most=None, **options):
+        """Gives the cards that were shown. An answer of None skips."""
+        shown = []
+        with self.deployment.log() as log:
+            session = QueueSession(self.deployment, log, **options)
+            card = session.show(Move())
+            while (case := card["case"]) and len(shown) != most:
+                shown.append(case)
+                label = answer(case["text"])
+                move = Move(handle=case["handle"], label=label or "", reason="unclear")
+                card = session.label(move) if label else session.skip(move)
+        return shown
+
+    def rows(self, where="1"):
+        with self.deployment.log() as log:
+            return list(map(dict, log.rows(f"SELECT * FROM latest WHERE {where} ORDER BY row")))
+
+    @property
+    def standing(self):
+        watch(self.deployment)
+        return standing(self.deployment)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nullband.core.errors import count, require, some
+from nullband_cli.deployments import label_queue
 from nullband_cli.terminal import (
     OpenOption,
     PortOption,
@@ -67,10 +68,14 @@ def label(
     open_browser: OpenOption = True,
     study: StudyOption = None,
 ) -> None:
-    """Label a round blind, on a page on loopback."""
+    """Label a round or a deployment's queue blind, on a page on loopback."""
     from nullband.facts.progress import case_counts
+    from nullband.study.study import Study
     from nullband.web.labelling.page import serve_labelling
 
+    if name in (loaded := Study.load(study)).settings.deployments:
+        ready = announcing("The page", open_browser)
+        return label_queue(loaded, name, labeller, skipped=skipped, port=port, ready=ready)
     questions, _ = _open(study, name, question, seal=True)
     who, ready = labeller or questions[0].settings.labeller, announcing("The page", open_browser)
     try:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Protocol
 
 from pydantic import TypeAdapter, ValidationError
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError
+from nullband.core.question import Question
 from nullband.core.rows import Row
 from nullband.protocol.frozen import OpenRound
 from nullband.report.pages import page
@@ -18,16 +20,40 @@ from nullband.web.loopback import serve
 _MOVE = TypeAdapter(Move)
 
 
+class Moves(Protocol):
+    """What the page's routes call: a round's session, or a deployment's."""
+
+    def show(self, move: Move) -> Row: ...
+    def hold(self, move: Move) -> Row: ...
+    def label(self, move: Move) -> Row: ...
+    def skip(self, move: Move) -> Row: ...
+
+
 def serve_labelling(
     *questions: OpenRound, labeller: str, skipped: bool, port: int, ready: Callable[[str], None]
 ) -> None:
-    session, round_ = Session(*questions, skipped=skipped), questions[0]
+    asked = [
+        question_row(own.question, own.settings.question, own.settings.ruler) for own in questions
+    ]
+    session, name = Session(*questions, skipped=skipped), questions[0].name
+    serve_session(session, name, asked, labeller=labeller, port=port, ready=ready)
+
+
+def serve_session(
+    session: Moves,
+    name: str,
+    questions: list[Row],
+    *,
+    labeller: str,
+    port: int,
+    ready: Callable[[str], None],
+) -> None:
     html = page(
         "label.html",
         __package__,
-        title=f"Label {round_.name}",
-        round=round_.name,
-        questions=list(map(_question, questions)),
+        title=f"Label {name}",
+        round=name,
+        questions=questions,
         labeller=labeller,
         note_characters=limits.NOTE_CHARACTERS,
     )
@@ -41,8 +67,8 @@ def serve_labelling(
     serve(html, actions, port=port, ready=ready)
 
 
-def _question(round_: OpenRound) -> Row:
-    question, names = round_.settings.question, answer_names(round_)
+def question_row(title: str, question: Question, ruler: str) -> Row:
+    names = answer_names(question)
     keys = "yn" if question.type == "truth" else _digits(list(names), question.type == "number")
     answers = [
         {"label": label, "name": name, "key": keys[index : index + 1]}
@@ -50,9 +76,9 @@ def _question(round_: OpenRound) -> Row:
         for index, (label, name) in enumerate(names.items())
     ]
     return {
-        "name": round_.question,
+        "name": title,
         "text": question.text,
-        "ruler": round_.settings.ruler,
+        "ruler": ruler,
         "hint": question.hint,
         "typed": not keys,
         "answers": answers if keys or question.type != "number" else [],

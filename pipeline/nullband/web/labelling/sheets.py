@@ -62,7 +62,7 @@ def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool
     about.append("Label from the top, without gaps.")
     choices = {name: ["yes", "no"] for name in marks}
     for column, own in zip(labels, questions, strict=True):
-        choices[column] = list(answer_names(own).values())
+        choices[column] = list(answer_names(own.settings.question).values())
     write_file(path, xlsx_sheet(widths, rows, choices=choices, about=about))
     if cut := sum(len(row[1]) > CELL_CHARACTERS for row in rows):
         summary.notes.append(
@@ -80,7 +80,7 @@ def _column_names(round_: OpenRound) -> tuple[str, str, str]:
 
 
 def _about(round_: OpenRound) -> list[str]:
-    settings, names = round_.settings, answer_names(round_)
+    settings, names = round_.settings, answer_names(round_.settings.question)
     title = f"{round_.question}: " * bool(settings.questions[1:]) + settings.question.text
     meanings = [f"{names[label]}: {text}" for label, text in settings.question.descriptions.items()]
     return [title, *filter(None, [settings.ruler]), *meanings]
@@ -105,7 +105,7 @@ def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[st
 
 
 def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _Cells]:
-    names, cells = answer_names(round_), {}
+    names, cells = answer_names(round_.settings.question), {}
     held = round_.state.cases("content", "label", "ambiguous", "note")
     cases = order.to_frame("case_id").join(held, on="case_id", maintain_order="left")
     cases = cases if sealed_too else cases.filter(pl.col("label").is_null())

@@ -6,6 +6,7 @@ import orjson
 import polars as pl
 
 from nullband.core.errors import require
+from nullband.core.question import Question
 from nullband.facts.freshness import catching_up, has_caught_up
 from nullband.protocol.designs import design_of
 from nullband.protocol.draw import update_draw
@@ -74,9 +75,8 @@ def shown_texts(round_: OpenRound, ids: pl.Series, columns: list[str]) -> Iterat
         yield case, "\n".join([*lines, "", document.whole]) if lines else document.whole
 
 
-def answer_names(round_: OpenRound) -> dict[str, str]:
+def answer_names(question: Question) -> dict[str, str]:
     """Each label, and how a person reads it."""
-    question = round_.settings.question
     if question.type == "truth":
         return {"true": "yes", "false": "no"}
     return {label: label for label in question.labels}

@@ -156,7 +156,7 @@ const commands = {
   a: () => pressed(byId("ambiguous"), !marks().ambiguous),
   m: () => reveal(note),
   s: () => {
-    say("A skipped case is lost. With over 5% lost, the round cannot pass or certify a model.");
+    say(card.skipping ?? "A skipped case is lost. With over 5% lost, the round cannot pass or certify a model.");
     reveal(reason);
   },
   b: () => send("show", { back: card.back + 1 }),

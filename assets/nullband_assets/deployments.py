@@ -16,7 +16,7 @@ from nullband.study.study import Study
 from nullband_assets.assets import Checked
 from nullband_assets.boundary import step
 from nullband_assets.resources import StudyFolder
-from nullband_assets.results import as_metadata
+from nullband_assets.results import Metadata, as_metadata
 
 Done = Iterator[dg.MaterializeResult[None]]
 
@@ -48,7 +48,7 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
         """Sealed audits against the policy's promise. A halt calls the webhook."""
         own = Deployment(study.load(), name)
         summary, found = watch(own), standing(own)
-        told = {"status": found.monitor, "to_label": found.to_label}
+        told: Metadata = {"status": found.monitor, "to_label": found.to_label}
         yield dg.MaterializeResult(metadata=as_metadata(context, summary) | told)
         halted = found.state == "halted"
         yield dg.AssetCheckResult(
@@ -62,7 +62,10 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
     def page(study: StudyFolder) -> Done:
         """The log in the warehouse, and the page of volume, accuracy, drift and cost."""
         own = Deployment(study.load(), name)
-        told = {"certificate": publish(own).certificate, "page": dg.MetadataValue.path(own.page)}
+        told: Metadata = {
+            "certificate": publish(own).certificate,
+            "page": dg.MetadataValue.path(own.page),
+        }
         yield dg.MaterializeResult(metadata=told)
 
     def run_today(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:

@@ -17,7 +17,7 @@ from nullband.report.deployment import alarm_sentence
 def reading(deployment: Deployment, log: Log) -> Watch:
     per_option, logged = bool(deployment.policy.content["options"]), Counter[str]()
     labelled, skipped = [], 0
-    for period in watched_periods(deployment, log):
+    for period in (watched := watched_periods(deployment, log)):
         cases = queued(log, period)
         skipped += sum(c.handled and c.outcome is None and c.decision != "review" for c in cases)
         labelled += [
@@ -30,6 +30,10 @@ def reading(deployment: Deployment, log: Log) -> Watch:
     void = bool(log.halt and log.halt.detail["cause"] == "version")
     note = f"These figures leave out {count(skipped, 'skipped audit')}, which may hide errors."
     notes = [note] if skipped else []
+    if len(watched) < len(log.events("period")):
+        notes.append(
+            "The monitor leaves out other policies' cases, and those before a cleared halt."
+        )
     return watch_labelled(deployment.policy, labelled, logged, void=void, notes=notes)
 
 

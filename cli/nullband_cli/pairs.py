@@ -25,6 +25,10 @@ from nullband_cli.terminal import (
     warn,
 )
 
+TrueOption = Annotated[
+    str | None, typer.Option(metavar="VALUE", help="Which of two outcome words means true.")
+]
+
 
 def check(
     file: Annotated[
@@ -32,6 +36,7 @@ def check(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
+    true: TrueOption = None,
     group: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Also judge each value of this column.")
     ] = None,
@@ -65,6 +70,10 @@ def check(
     ] = None,
     recall: Annotated[
         float | None, typer.Option(help="The share of true cases that must not be rejected.")
+    ] = None,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OPTION=SHARE", help="One option's own target, as in refund=0.99."),
     ] = None,
     bins: Annotated[int, typer.Option(help="The number of bins.")] = 10,
     binning: Annotated[
@@ -101,7 +110,7 @@ def check(
     as_json: JsonOption = False,
     study: NoStudy = None,
 ) -> None:
-    """Give the verdict on ready (probability, outcome) pairs."""
+    """Give the verdict on ready (probability, outcome) pairs, or on a classifier's output."""
     from nullband.assessment import assess_example, assess_pairs, policy_of
     from nullband.core.files import write_file
     from nullband.tables import read_table
@@ -112,6 +121,7 @@ def check(
     options |= {"cutoffs": tuple(cutoff)} if cutoff else {}
     options |= {"still_labelling": still_labelling, "recall": recall}
     options |= {"accept_target": accept_target, "reject_target": reject_target}
+    options |= {"targets": dict(map(_option_target, targets or []))}
     require(bool(file) != bool(example), "Give one of: a FILE, - to paste pairs, --example NAME.")
     require(file or not group, "The examples have no column to group by.")
     require(file or not (weight or cluster), "The examples have no weights or clusters.")
@@ -133,6 +143,8 @@ def check(
             groups=group or [],
             weight=weight,
             cluster=cluster,
+            true=true,
+            classifier=True,
             percent=percent,
             skip_invalid=skip_invalid,
             sampled_at_random=sampled_at_random,
@@ -141,7 +153,8 @@ def check(
     else:
         result = assess_example(example or "", **options)
     if as_json:
-        listed = {"subgroups": result.tables["subgroups"]} if group else {}
+        parts = group or (file and pairs.choices)
+        listed = {"subgroups": result.tables["subgroups"]} if parts else {}
         say_json(result.to_dict() | listed | {"notes": result.notes})
         warn("\n".join(result.notes))
     else:
@@ -160,6 +173,14 @@ def check(
     if demand == "within-tolerance" and not result.tolerance_met:
         problem = f"Required: within tolerance. The verdict is {result.verdict}."
         raise NullbandError(problem, CONDITION_FAILED)
+
+
+def _option_target(typed: str) -> tuple[str, float]:
+    option, _, share = typed.rpartition("=")
+    with suppress(ValueError):
+        if option:
+            return option, float(share)
+    raise NullbandError(f'--targets is "{typed}". Write an option and a share, as in refund=0.99.')
 
 
 def workbench(port: PortOption = 0, open_browser: OpenOption = True, study: NoStudy = None) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from nullband.core.errors import require
+from nullband_cli.pairs import TrueOption
 from nullband_cli.terminal import (
     JsonOption,
     OutcomeOption,
@@ -34,6 +35,7 @@ def plan(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
+    true: TrueOption = None,
     percent: PercentOption = False,
     kind: Annotated[
         Literal["truth", "confidence"],
@@ -68,7 +70,9 @@ def plan(
     from nullband.facts.outlook import scores_in_file, scores_of_round
 
     if source == "-" or Path(source).is_file() or set(source) & set("./"):
-        scores = scores_in_file(Path(source), probability, outcome, percent=percent, kind=kind)
+        scores = scores_in_file(
+            Path(source), probability, outcome, percent=percent, kind=kind, true=true
+        )
     else:
         from nullband.study.study import Study
 

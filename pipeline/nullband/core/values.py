@@ -4,8 +4,14 @@ import re
 import unicodedata
 from functools import lru_cache
 
+ROUNDING = 1e-6
+"""How far past 0 or 1 the arithmetic of floats can take a probability."""
+
+# The second line of each has what spreadsheets write in other languages.
 _TRUE = "1 true t yes y ja j goed waar juist sim s verdadeiro certo correct right"
+_TRUE += " wahr vrai verdadero vero sant sand sann tosi prawda pravda igaz истина"
 _FALSE = "0 false f no n nee fout onwaar onjuist nao falso errado incorrect wrong"
+_FALSE += " falsch faux falskt falsk usann epatosi fałsz nepravda hamis ложь"
 _OUTCOMES = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"])
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(%?)", re.ASCII)

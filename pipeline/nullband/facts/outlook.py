@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from nullband.assessment.options import judge_pairs
 from nullband.core.analysis import Analysis
 from nullband.core.errors import require, some
 from nullband.results.inputs import measurements
-from nullband.stats.answers import Judged, from_confidence, from_truth
+from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools
 from nullband.stats.forecast import Forecast, RecallCost, forecast, recall_cost
 from nullband.stats.levels import try_level
@@ -50,14 +51,26 @@ class Scores:
 
 
 def scores_in_file(
-    path: Path, probability: str | None, outcome: str | None, *, percent: bool, kind: str
+    path: Path,
+    probability: str | None,
+    outcome: str | None,
+    *,
+    percent: bool,
+    kind: str,
+    true: str | None = None,
 ) -> Scores:
     table = read_table(path, list(filter(None, [probability, outcome])))
     pairs = read_pairs(
-        table, probability=probability, outcome=outcome, percent=percent, keep_unlabelled=True
+        table,
+        probability=probability,
+        outcome=outcome,
+        percent=percent,
+        keep_unlabelled=True,
+        true=true,
+        classifier=True,
     )
     p, y = np.array(pairs.probabilities), np.array([bool(y) for y in pairs.outcomes])
-    judged = from_truth(p, y) if kind == "truth" else from_confidence(p, y)
+    judged, _ = judge_pairs(p, y, pairs.choices, kind, Analysis())
     return Scores(judged, np.array([y is not None for y in pairs.outcomes]), notes=pairs.notes)
 
 

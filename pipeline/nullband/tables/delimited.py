@@ -12,12 +12,14 @@ from nullband.core import limits
 from nullband.core.errors import NullbandError
 from nullband.core.values import parse_number
 from nullband.tables.layout import SAMPLE_ROWS, Row, are_values, find_named_header
+from nullband.tables.markdown import markdown_rows, rule_line
 from nullband.tables.quotes import holds_rows, is_well_quoted
 
 # In order of preference: where a comma and another separator both fit, as in "0,87;1", the comma
 # is the decimal mark.
 _SEPARATORS = "\t;|, "
-_SPLIT_DECIMAL = re.compile(r"[01],\d+,(?:[01]|[^\W\d]+)|(?:[01]|[^\W\d]+),[01],\d+")
+_DECIMAL, _WORD = r"(?:[01],\d+|\d+,\d+%)", r"(?:[01]|[^\W\d]+)"
+_SPLIT_DECIMAL = re.compile(f"{_DECIMAL},{_WORD}|{_WORD},{_DECIMAL}")
 
 SAMPLE_CHARACTERS = 200_000
 WIDTH_ROWS = 1000
@@ -39,13 +41,15 @@ class Spanning(NamedTuple):
 def find_separator(sample: str, name: str, wanted: Sequence[str]) -> str:
     csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
     separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, wanted))
-    if separator == ",":
+    if separator in ", ":
         _refuse_split_decimals(sample, name)
     return separator
 
 
 def delimited_rows(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     sample = text[:SAMPLE_CHARACTERS]
+    if (rule := rule_line(sample)) is not None:
+        return markdown_rows(text, rule)
     separator = find_separator(sample, name, wanted)
     rows: list[Row] = []
     spanning: list[Spanning] = []
@@ -190,5 +194,7 @@ def _refuse_split_decimals(sample: str, name: str) -> None:
     lines = [line for line in sample.replace(" ", "").split("\n")[:SAMPLE_ROWS] if line]
     split = [line for line in lines if _SPLIT_DECIMAL.fullmatch(line)]
     named_three = any(re.fullmatch(r"[^\d,][^,]*(,[^\d,][^,]*){2}", line) for line in lines[:10])
-    if 2 * len(split) >= len(lines) > 0 and not named_three:
+    # Among whole percentages, one "92,5%" is enough: it cannot be an id beside a probability.
+    mixed = any("%" in line for line in split) and lines[-1].count(",") + lines[0].count(",") < 4
+    if (2 * len(split) >= len(lines) > 0 or mixed) and not named_three:
         raise NullbandError(f'{name}: in "{split[0]}", {COMMA_TWICE}')

@@ -12,12 +12,13 @@ from nullband.tables.table import Table
 
 Row = tuple[int, list[str]]
 SAMPLE_ROWS = 60
+_MISTYPED_NUMBER = re.compile(r"[0oO][.,]+\w*\d\S*")
 _DATE_OR_TIME = re.compile(r"\d\d:\d\d|(?<![\d.,])(?:19|20)\d\d\b")
 
 
 def find_named_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     """The first row that holds every wanted column name."""
-    names = {fold(name) for name in wanted if not name.isdecimal()}
+    names = {fold(name) for name in wanted if not name.isdecimal() and "{option}" not in name}
     for index, (_, cells) in enumerate(rows[:SAMPLE_ROWS] if names else ()):
         if names <= {fold(cell) for cell in cells if len(cell) < 200}:
             return index
@@ -171,7 +172,10 @@ def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
     if below and _same_kind_of_id(cells[0], below[0]):
         return True
     words = (fold(cell) for cell in cells if 1 < len(cell) < 12)
-    return any(parse_outcome(w) is not None and w not in _OUTCOME_HEADERS for w in words)
+    mistyped = len(cells) == 2 and any(map(_MISTYPED_NUMBER.fullmatch, cells))
+    return mistyped or any(
+        parse_outcome(w) is not None and w not in _OUTCOME_HEADERS for w in words
+    )
 
 
 _OUTCOME_HEADERS = frozenset(["correct", "right", "goed", "waar", "juist", "certo", "no"])

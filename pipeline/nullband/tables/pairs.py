@@ -3,47 +3,32 @@
 import math
 import re
 import shlex
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+import struct
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
+from nullband.core.choices import Choices, option_key
 from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold, is_missing, parse_number, parse_outcome
-from nullband.tables.probabilities import read_probabilities
+from nullband.tables.classifiers import Answers, classifier_answers
+from nullband.tables.guessing import candidates, pair_columns
+from nullband.tables.probabilities import not_a_probability, read_probabilities
 from nullband.tables.table import Table, quoted
 
-_PROBABILITY_NAMES = (
-    "p prob proba probability probabilities probabilidade kans confidence confianca zekerheid "
-    "score forecast prediction predicted pred"
-)
-_OUTCOME_NAMES = (
-    "y outcome outcomes label labels truth true actual observed result correct right target "
-    "resultado uitkomst goed waar"
-)
-_FLAG_NAMES = (
-    "audit",
-    "audited",
-    "to audit",
-    "is audit",
-    "ambiguous",
-    "exposed",
-    "gated",
-    "sampled",
-)
-"""Columns of true and false that say something about a row, and are never its outcome."""
 _CLUSTER_NAME = re.compile(
     r"(conversation|conv|thread|session|dialog|dialogue|chat|user|customer|patient|author|document"
     r"|doc|ticket|prompt|cluster) ?(id|key|number|no)?"
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _TITLE_LINES = 4
-_ID_NAMES = ("id", "index", "row", "nr", "no", "#", "number", "unnamed: 0")
 
 
 @dataclass(frozen=True)
 class Pairs:
     """`outcomes` has None for a row that is not labelled yet.
 
-    `lost` counts the rows that were left out before the last labelled one.
+    `lost` counts the rows that were left out before the last labelled one. With `choices`,
+    the pairs are the top answer's probability and whether it was right.
     """
 
     probabilities: list[float]
@@ -54,6 +39,7 @@ class Pairs:
     lost: int = 0
     weights: list[float] | None = None
     clusters: list[str] | None = None
+    choices: Choices | None = None
 
 
 def read_pairs(
@@ -68,34 +54,35 @@ def read_pairs(
     skip_invalid: bool = False,
     keep_unlabelled: bool = False,
     sampled_at_random: bool = False,
+    true: str | None = None,
+    classifier: bool = False,
 ) -> Pairs:
+    """With `classifier`, the table may also hold options or classes in place of yes and no."""
     require(table.rows, f"{table.name} has no rows to measure.")
     group_columns = [table.need(name, "--group") for name in groups]
     weight = None if weight is None else table.need(weight, "--weight")
     cluster = None if cluster is None else table.need(cluster, "--cluster")
     taken = [*group_columns, *filter(None, (weight, cluster))]
-    p_name, y_name = _columns(table, probability, outcome, taken, keep_unlabelled)
-    p_cells = table.columns[p_name]
-    y_cells = table.columns[y_name] if y_name else [""] * len(p_cells)
-    column = read_probabilities(p_cells, percent=percent)
-    known = {cell: parse_outcome(cell) for cell in set(y_cells)}
-    outcomes = [known[cell] for cell in y_cells]
-    bad_y = [i for i, y in enumerate(outcomes) if y is None and not is_missing(y_cells[i])]
-    bad_p = [
-        i
-        for i, p in enumerate(column.values)
-        if p is None and (outcomes[i] is not None or not is_missing(p_cells[i]))
-    ]
-    if bad_p and not skip_invalid:
-        raise NullbandError(
-            f"{table.where(bad_p)}: {quoted(p_cells[bad_p[0]])} is not a probability from 0 to 1. "
-            "If the column holds percentages, add --percent; --skip-invalid leaves such rows out."
+    outcome = table.need(outcome, "--outcome") if outcome else None
+    answers = None
+    if classifier:
+        answers = classifier_answers(
+            table, probability, outcome, taken, true=true, percent=percent, optional=keep_unlabelled
         )
-    if bad_y and not skip_invalid:
-        raise NullbandError(
-            f"{table.where(bad_y)}: {quoted(y_cells[bad_y[0]])} is not an outcome. Use yes or no "
-            "(1 or 0), or leave the cell empty; --skip-invalid leaves such rows out."
+    if answers is None:
+        probability = table.need(probability, "--probability") if probability else None
+        names = pair_columns(
+            table, probability, outcome, taken, optional=keep_unlabelled, true=true
         )
+        answers = _plain_answers(table, *names, true=true, percent=percent)
+        if len(candidates(table, [])) > 2 and names[1] and not (probability and outcome):
+            answers.notes.append(
+                'The probability is column "{}" and the outcome "{}".'.format(*names)
+            )
+    if answers.faults and not skip_invalid:
+        rows, problem = answers.faults[0]
+        raise NullbandError(f"{table.where(rows)}: {problem}; --skip-invalid leaves such rows out.")
+    outcomes = answers.outcomes
     weights = _weights(table, weight) if weight else []
     bad_w = [i for i, w in enumerate(weights) if not w and outcomes[i] is not None]
     if weight and bad_w and not skip_invalid:
@@ -103,19 +90,17 @@ def read_pairs(
             f"{table.where(bad_w)}: {quoted(table.columns[weight][bad_w[0]])} is not a weight. "
             "A weight is a number above 0; --skip-invalid leaves such rows out."
         )
-    invalid = {*bad_p, *bad_y, *bad_w}
+    invalid = {*(i for rows, _ in answers.faults for i in rows), *bad_w}
     kept = {
         i: p
-        for i, p in enumerate(column.values)
+        for i, p in enumerate(answers.probabilities)
         if p is not None and i not in invalid and (keep_unlabelled or outcomes[i] is not None)
     }
     require(kept, f"{table.name} has no row with both a probability and an outcome.")
-    notes = []
-    if len(table.columns) > 2 and y_name and not (probability and outcome):
-        notes.append(f'The probability is column "{p_name}" and the outcome "{y_name}".')
+    notes = answers.notes
     if len(table.skipped) > _TITLE_LINES:
         notes.append(f"Left out: {count(len(table.skipped), 'line')} above the table.")
-    if column.read_as_percent:
+    if answers.read_as_percent:
         notes.append("The probabilities were read as percentages.")
     reached = max([*kept, *invalid]) + 1
     lost = 0 if sampled_at_random or keep_unlabelled else reached - len(kept)
@@ -133,7 +118,7 @@ def read_pairs(
     elif all(is_missing(table.columns[cluster][i]) for i in kept):
         raise NullbandError(f'{table.name}: the column "{cluster}" is empty. Check --cluster.')
     return Pairs(
-        list(kept.values()),
+        _from_16_bits(list(kept.values())),
         [outcomes[i] for i in kept],
         [table.rows[i] for i in kept],
         {name: [table.columns[name][i].strip() for i in kept] for name in group_columns},
@@ -141,7 +126,77 @@ def read_pairs(
         lost,
         [weights[i] for i in kept] if weight else None,
         [table.columns[cluster][i] for i in kept] if cluster else None,
+        answers.choices and _kept_choices(answers.choices, kept),
     )
+
+
+def _kept_choices(choices: Choices, kept: Collection[int]) -> Choices:
+    return replace(
+        choices,
+        labels=[choices.labels[i] for i in kept],
+        top=[choices.top[i] for i in kept],
+        shares=choices.shares and [choices.shares[i] for i in kept],
+    )
+
+
+def _from_16_bits(values: list[float]) -> list[float]:
+    """Written out in full, a 16-bit 0.9 is 0.89990234375, and would fall in the bin below."""
+
+    def narrowed(value: float) -> float:
+        return float(struct.unpack("e", struct.pack("e", value))[0])
+
+    if any(narrowed(value) != value for value in values):
+        return values
+    return [round(p, 2) if narrowed(round(p, 2)) == p else p for p in values]
+
+
+def _plain_answers(
+    table: Table, p_name: str, y_name: str | None, *, true: str | None, percent: bool
+) -> Answers:
+    p_cells = table.columns[p_name]
+    y_cells = table.columns[y_name] if y_name else [""] * len(p_cells)
+    column = read_probabilities(p_cells, percent=percent)
+    known = _meanings(y_cells, true, f'{table.name}: the outcome column "{y_name}"')
+    outcomes = [known.get(cell) for cell in y_cells]
+    bad_y = [i for i, y in enumerate(outcomes) if y is None and not is_missing(y_cells[i])]
+    bad_p = [
+        i
+        for i, p in enumerate(column.values)
+        if p is None and (outcomes[i] is not None or not is_missing(p_cells[i]))
+    ]
+    faults = [(bad_p, not_a_probability(p_cells[bad_p[0]]))] if bad_p else []
+    if bad_y:
+        advice = "Use yes or no (1 or 0), or leave the cell empty"
+        faults.append((bad_y, f"{quoted(y_cells[bad_y[0]])} is not an outcome. {advice}"))
+    return Answers(column.values, outcomes, faults, [], column.read_as_percent)
+
+
+def _meanings(cells: Sequence[str], true: str | None, column: str) -> dict[str, bool | None]:
+    """Whether each filled cell means true. Two unknown words are never told apart by guessing."""
+    keys = {cell: option_key(cell) for cell in dict.fromkeys(cells) if not is_missing(cell)}
+    words = list(dict.fromkeys(keys.values()))
+    if true is None and "-1" in words and set(words) <= {"-1", "1", "+1"}:
+        return {cell: key != "-1" for cell, key in keys.items()}
+    if true is not None:
+        require(
+            option_key(true) in words and len(words) <= 2,
+            f"{column} holds {some(words) or 'nothing'}. --true needs two values there, of which "
+            f'"{true}" is one.',
+        )
+        return {cell: key == option_key(true) for cell, key in keys.items()}
+    known = {cell: parse_outcome(cell) for cell in keys}
+    if len(words) == 2 and (set(known.values()) == {None} or set(words) == {"1", "2"}):
+        raise NullbandError(
+            f"{column} holds {quoted(words[0])} and {quoted(words[1])}. Say which of them the "
+            f"probability is about, as in --true {shlex.quote(words[0][:30])}."
+        )
+    require(
+        len(words) < 3 or set(known.values()) != {None},
+        f"{column} holds {some(list(map(quoted, words)), 3)}, and not yes or no. If these are "
+        'classes, add a column "predicted" with the same names, or name a column per option with '
+        '--probability "p_{option}".',
+    )
+    return known
 
 
 def _weights(table: Table, name: str) -> list[float]:
@@ -180,58 +235,3 @@ def _repeated_ids(table: Table, rows: Collection[int]) -> list[str]:
                     f"--cluster {shlex.quote(name)}."
                 ]
     return []
-
-
-def _columns(
-    table: Table, probability: str | None, outcome: str | None, taken: list[str], optional: bool
-) -> tuple[str, str | None]:
-    """The two columns: as given, else by a usual name, else by what they hold."""
-    p = table.need(probability, "--probability") if probability else None
-    y = table.need(outcome, "--outcome") if outcome else None
-    require(p is None or p != y, "--probability and --outcome name the same column.")
-    free = [name for name in table.columns if name not in (p, y, *taken)]
-    free = [name for name in free if fold(name) not in _FLAG_NAMES]
-    free = [name for name in free if not _counts_rows(name, table.columns[name])] or free
-    outcomes = [y] if y else _fitting(table, free, _OUTCOME_NAMES, _is_outcome)
-    numbers = [p] if p else _fitting(table, free, _PROBABILITY_NAMES, _is_probability)
-    if len(numbers) > 1:  # Zeros and ones are more likely the outcomes.
-        numbers = [name for name in numbers if name not in outcomes] or numbers
-    if len(numbers) == 1:
-        outcomes = [name for name in outcomes if name != numbers[0]]
-        others = [name for name in free if name != numbers[0]]
-        if not outcomes and optional and not set(map(fold, others)) & set(_OUTCOME_NAMES.split()):
-            return numbers[0], None
-        outcomes = outcomes or (others if len(others) == 1 else [])
-    for found, what in ((numbers, "probability"), (outcomes, "outcome")):
-        if len(found) != 1:
-            problem = f"several columns could be the {what}" if found else f"no {what} was found"
-            raise NullbandError(
-                f"{table.name}: {problem} ({some(found or list(table.columns), 12)}). "
-                "Name the columns with --probability and --outcome."
-            )
-    return numbers[0], outcomes[0]
-
-
-def _fitting(table: Table, free: list[str], usual: str, fits: Callable[[str], bool]) -> list[str]:
-    shares = {}
-    for name in free:
-        cells = table.columns[name]
-        sample = [cell for cell in cells[:: len(cells) // 500 + 1] if not is_missing(cell)]
-        shares[name] = sum(map(fits, sample)) / len(sample) if sample else None
-    named = [name for name in free if fold(name) in usual.split() and shares[name] != 0]
-    return named or [name for name in free if (shares[name] or 0) >= 0.6]
-
-
-def _is_outcome(cell: str) -> bool:
-    return len(cell) < 20 and parse_outcome(cell) is not None
-
-
-def _is_probability(cell: str) -> bool:
-    number = parse_number(cell)
-    return number is not None and 0 <= number[0] <= 100
-
-
-def _counts_rows(name: str, cells: Sequence[str]) -> bool:
-    start = [cell.strip() for cell in cells[:50]]
-    counting = (list(map(str, range(first, first + len(start)))) for first in (0, 1))
-    return fold(name) in _ID_NAMES or (len(start) > 2 and start in counting)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from nullband.core.values import is_missing, parse_number
+from nullband.core.values import ROUNDING, is_missing, parse_number
+from nullband.tables.table import quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,7 +41,7 @@ def read_probabilities(cells: Sequence[str], *, percent: bool = False) -> Probab
         value = -1.0 if number is None else number[0]
         if number and (number[1] or percent or guessed):
             value = round(value / 100, 15)
-        shares[cell] = value if 0 <= value <= 1 else None
+        shares[cell] = min(max(value, 0.0), 1.0) if -ROUNDING <= value <= 1 + ROUNDING else None
     values = [shares[cell] for cell in cells]
     invalid = [i for i, value in enumerate(values) if value is None and not is_missing(cells[i])]
     return ProbabilityColumn(values, invalid, guessed)
@@ -80,8 +81,21 @@ def probability_series(
         shares = [round(value / 100, 15) for value in hundreds]  # polars rounds otherwise.
         share = number.replace(hundreds, shares)
         read = read.with_columns(pl.when(scaled).then(share).otherwise(number))
-    values = read.select(pl.when(number.is_between(0, 1)).then(number)).to_series()
+    clipped = pl.when(number < 0).then(0.0).when(number > 1).then(1.0).otherwise(number)
+    valid = number.is_between(-ROUNDING, 1 + ROUNDING)
+    values = read.select(pl.when(valid).then(clipped).alias("number")).to_series()
     return values, values.is_null() & ~read["missing"], guessed
+
+
+def not_a_probability(cell: str) -> str:
+    """Why a cell was refused. Only a bare number up to 100 can be mended by --percent."""
+    number = parse_number(cell)
+    if number and number[1] and number[0] > 100:
+        return f"{quoted(cell)} is over 100%, so it is not a probability"
+    problem = f"{quoted(cell)} is not a probability from 0 to 1"
+    if number and 1 < number[0] <= 100:
+        return f"{problem}. If the column holds percentages, add --percent"
+    return problem
 
 
 def _are_percentages(bare: int, above_one: int, highest: float) -> bool:

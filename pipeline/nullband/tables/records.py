@@ -1,7 +1,9 @@
 """Tables of typed values, from JSON and Parquet, as text cells."""
 
+import os
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -33,6 +35,10 @@ def parquet_table(data: bytes, name: str) -> Table:
 def reading_parquet(name: str) -> Iterator[None]:
     import polars as pl
 
+    # Without this, polars panics at a column of intervals.
+    if "POLARS_IMPORT_INTERVAL_AS_STRUCT" not in os.environ:
+        os.environ["POLARS_IMPORT_INTERVAL_AS_STRUCT"] = "1"
+        pl.Config.reload_env_vars()
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -44,7 +50,32 @@ def typed_cells(column: "pl.Series") -> list[str]:
 
     if column.dtype == pl.Float32:  # Through text, a 32-bit 0.7 stays 0.7 and so stays in its bin.
         column = column.cast(pl.String)
+    elif column.dtype == pl.Float16:
+        return ["" if cell == "nan" else cell for cell in column.to_numpy().astype(str).tolist()]
+    elif column.dtype == pl.Binary:
+        return list(map(_binary_cell, column.to_list()))
+    elif isinstance(column.dtype, pl.Struct) and column.struct.fields[:2] == ["months", "days"]:
+        return [_interval_cell(value) if value else "" for value in column.to_list()]
     return list(map(as_cell, column.to_list()))
+
+
+def _binary_cell(value: bytes | None) -> str:
+    """Polars gives a UUID as its 16 bytes, and text too where the file does not mark it as such."""
+    value = value or b""
+    with suppress(UnicodeDecodeError):
+        if (
+            (text := value.decode()).isprintable()
+            or len(value) != 16
+            or (len(text) == 16 and "\0" not in text)
+        ):
+            return as_cell(text)
+    return str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
+
+
+def _interval_cell(parts: dict[str, object]) -> str:
+    """Months and days by name, and the rest as hours, minutes and seconds."""
+    named = (f"{n} {unit}" if isinstance(n, int) else str(n) for unit, n in parts.items() if n)
+    return " ".join(named) or "0 days"
 
 
 def is_json(text: str) -> bool:

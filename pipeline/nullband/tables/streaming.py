@@ -18,6 +18,7 @@ from nullband.core.hashing import digest
 from nullband.tables import blocks, delimited, records
 from nullband.tables.blocks import Batch, Blocks
 from nullband.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, unfenced
+from nullband.tables.markdown import rule_line
 from nullband.tables.regular import Irregular, regular_batches
 from nullband.tables.table import Table
 
@@ -100,6 +101,8 @@ def _text_table(source: _Source, file: TextIO, wanted: Sequence[str]) -> Table:
         if not records.is_json_lines(iter(file.readline, "")):
             raise _ReadWhole
         return _plain(name, source.stored(_json_batches(_Lines(file), name), file.encoding))
+    if rule_line(sample) is not None:
+        raise _ReadWhole
     separator = delimited.find_separator(sample, name, wanted)
     if separator == " ":
         raise _ReadWhole

@@ -42,6 +42,8 @@ def _panel(body: bytes, query: Mapping[str, str]) -> Row:
         groups=[given["group"]] if "group" in given else [],
         weight=given.get("weight"),
         cluster=given.get("cluster"),
+        true=given.get("true"),
+        classifier=True,
         percent="percent" in given,
         skip_invalid="skip-invalid" in given,
         sampled_at_random="sampled-at-random" in given,

@@ -6,18 +6,35 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
+from nullband.assessment.arrays import (
+    as_choices,
+    as_clusters,
+    as_group,
+    as_outcomes,
+    as_probabilities,
+    as_weights,
+)
+from nullband.assessment.options import judge_pairs
 from nullband.core.analysis import Analysis
-from nullband.core.errors import NullbandError, count, nearest, require
+from nullband.core.choices import Choices
+from nullband.core.errors import NullbandError as NullbandError
+from nullband.core.errors import count, nearest, require
 from nullband.core.rows import Row, Tables
-from nullband.core.values import is_missing, parse_outcome
+from nullband.core.values import is_missing as is_missing
+from nullband.core.values import parse_outcome as parse_outcome
 from nullband.report import text
 from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
 from nullband.stats.accepted import cluster_count
-from nullband.stats.answers import Judged, from_confidence, from_truth, with_design, with_group
-from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.answers import (
+    Judged,
+    with_group,
+)
+from nullband.stats.answers import from_confidence as from_confidence
+from nullband.stats.answers import from_truth as from_truth
+from nullband.stats.answers import with_design as with_design
+from nullband.stats.cells import Bools, Ints
+from nullband.stats.cells import Floats as Floats
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import (
     read_history,
@@ -92,9 +109,15 @@ class Assessment:
     unc: float
 
     def __init__(
-        self, judged: Judged, analysis: Analysis, *, one_look: bool = True, lost: int = 0
+        self,
+        judged: Judged,
+        analysis: Analysis,
+        *,
+        one_look: bool = True,
+        lost: int = 0,
+        names: Sequence[str] = (),
     ) -> None:
-        self._judged, self._analysis = judged, analysis
+        self._judged, self._analysis, self._names = judged, analysis, names
         share, chance = lost / (lost + len(judged.p)), simulate_whole(judged, analysis)
         reading = read_whole(judged, analysis, share, chance)
         level = look_level(one_look=one_look, method=analysis.cutoff_method)
@@ -108,6 +131,7 @@ class Assessment:
             lost=lost,
             lost_share=share,
             barred=barred_by(reading, share),
+            labels=names,
         ) | {"null_band": null_band_rows(chance)}
         self._tables["verdicts"][0]["clusters"] = cluster_count(judged)
         self._title, self.notes = "Pairs", [ONE_LOOK if one_look else MANY_LOOKS, UNSEALED]
@@ -123,13 +147,17 @@ class Assessment:
     def tables(self) -> Tables:
         """Each result table as a list of rows, named as in the warehouse."""
         judged, analysis, verdict = self._judged, self._analysis, self.to_dict()
-        words = ("false", "true") if judged.kind == "truth" else ("wrong", "right")
+        words: Sequence[str] = ("false", "true") if judged.kind == "truth" else ("wrong", "right")
+        answers: Bools | Ints = ~judged.y
+        labels: Bools | Ints = judged.y
+        if judged.top is not None and judged.labels is not None:
+            words, answers, labels = self._names, judged.top, judged.labels
         mistakes: list[Row] = [
             {
                 "case_id": f"row {self._rows[i]}",
                 "probability": float(judged.p[i]),
-                "answer": words[not judged.y[i]],
-                "label": words[bool(judged.y[i])],
+                "answer": words[int(answers[i])],
+                "label": words[int(labels[i])],
             }
             for i in surest_mistakes(judged)
         ]
@@ -161,6 +189,7 @@ def assess(
     still_labelling: bool = False,
     weights: Iterable[Any] | None = None,
     clusters: Iterable[Any] | None = None,
+    classes: Iterable[Any] | None = None,
     **options: Any,
 ) -> Assessment:
     """Judge probabilities against what happened.
@@ -171,6 +200,10 @@ def assess(
     `[analysis]`, such as `tolerance`, `target`, `bins` and `seed`. With `still_labelling`, the
     cutoffs' bounds pay for looking again as the pairs grow.
 
+    With `classes`, `probabilities` has shape (n, K) and `outcomes` holds the right classes, as with
+    scikit-learn's `predict_proba` and `classes_`. Two classes that mean false and true, such as
+    0 and 1, are judged as P(true).
+
     `weights` says how much each pair counts, in a sample that over-draws some kinds of case.
     `clusters` names what related pairs share, such as their conversation; None stands alone.
     Either one sets `cutoff_method="walk"`, as `accept_target`, `reject_target` and `recall` do.
@@ -179,9 +212,13 @@ def assess(
     >>> result.verdict, result.ece, result.band
     ('no_answer_yet', 0.2, 0.2)
     """
+    choices = None
+    if classes is not None:
+        probabilities, outcomes, choices = as_choices(probabilities, outcomes, classes)
     return _assess(
         probabilities,
         outcomes,
+        choices=choices,
         kind=kind,
         groups=groups,
         still_labelling=still_labelling,
@@ -195,6 +232,7 @@ def _assess(
     probabilities: Iterable[Any],
     outcomes: Iterable[Any],
     *,
+    choices: Choices | None,
     kind: PairKind,
     groups: Mapping[str, Iterable[Any]] | Iterable[Any] | None,
     still_labelling: bool,
@@ -207,34 +245,43 @@ def _assess(
     for name in options:
         require(name in known, f'There is no option "{name}". {nearest(name, known)}')
     require(kind in ("truth", "confidence"), 'kind is "truth" or "confidence".')
-    p, y = _probabilities(probabilities), _outcomes(outcomes)
+    p, y = as_probabilities(probabilities), as_outcomes(outcomes)
     require(len(p) == len(y), f"There are {len(p):,} probabilities and {len(y):,} outcomes.")
     require(len(p), "There are no pairs to measure.")
+    frame: Any = groups
+    if hasattr(frame, "columns"):
+        groups = {name: frame[name] for name in frame.columns}
     named = groups if isinstance(groups, Mapping) else {} if groups is None else {"group": groups}
-    columns = {str(name): _group(values, f'The group "{name}"') for name, values in named.items()}
+    columns = {str(name): as_group(values, f'The group "{name}"') for name, values in named.items()}
     for name, values in columns.items():
         require(len(values) == len(p), f'The group "{name}" needs one value for each pair.')
     # As `judge` does with a round's frame, but without the time that importing polars takes.
     analysis = Analysis(**options)
-    require(
-        not analysis.targets,
-        "targets sets a target for each option of a choice, and these pairs have no options. "
-        "Use accept_target and reject_target.",
-    )
-    require(
-        kind == "truth" or not (analysis.reject_target or analysis.recall),
-        'A reject target or a recall needs the kind "truth": a confidence has no reject side.',
-    )
     if weights is not None or clusters is not None:
         analysis = replace(analysis, cutoff_method="walk")
-    judged = with_design(
-        from_truth(p, y) if kind == "truth" else from_confidence(p, y),
-        None if weights is None else _weights(weights, len(p)),
-        None if clusters is None else _clusters(clusters, len(p)),
+    judged, notes = judge_pairs(
+        p,
+        y,
+        choices,
+        kind,
+        analysis,
+        None if weights is None else as_weights(weights, len(p)),
+        None if clusters is None else as_clusters(clusters, len(p)),
+    )
+    require(
+        judged.kind == "truth" or not (analysis.reject_target or analysis.recall),
+        'A reject target or a recall needs the kind "truth": a confidence has no reject side.',
     )
     for name, values in columns.items():
         judged = with_group(judged, name, values)
-    result = Assessment(judged, analysis, one_look=not still_labelling, lost=lost)
+    result = Assessment(
+        judged,
+        analysis,
+        one_look=not still_labelling,
+        lost=lost,
+        names=choices.options if choices else (),
+    )
+    result.notes[:0] = notes
     if clusters is None and look_repeated(p, y):
         result.notes.insert(0, REPEATED)
     return result
@@ -262,6 +309,7 @@ def assess_pairs(
     result = _assess(
         pairs.probabilities,
         pairs.outcomes,
+        choices=pairs.choices,
         kind=kind,
         groups=pairs.groups,
         still_labelling=still_labelling,
@@ -288,75 +336,3 @@ def policy_of(result: Assessment) -> PolicyContent:
     verdict = result.to_dict()
     require_unbarred(verdict["barred_by"], result.lost, verdict["lost_share"])
     return certificate(result._judged, result._analysis, result._trials, Origin())
-
-
-def _column(values: Iterable[Any], name: str) -> "np.ndarray[Any, Any]":
-    problem = f"{name} must be a sequence with one value per case, in the cases' order."
-    require(not isinstance(values, Mapping | set | frozenset | str), problem)
-    try:
-        column = np.asarray(values if hasattr(values, "__array__") else list(values))
-    except (TypeError, ValueError):
-        raise NullbandError(problem) from None
-    masked = isinstance(values, np.ndarray) and np.ma.is_masked(values)
-    require(not masked, f"{name} has masked values. Leave those cases out.")
-    column = column[:, 0] if column.shape[1:] == (1,) else column
-    require(column.ndim == 1, f"{name} must have one value per case, not shape {column.shape}.")
-    return column
-
-
-def _group(values: Iterable[Any], name: str) -> list[str]:
-    require(isinstance(values, Iterable), f"{name} must be a sequence with one value per case.")
-    return list(map(str, values))
-
-
-def _weights(values: Iterable[Any], n: int) -> Floats:
-    column = _column(values, "weights")
-    require(len(column) == n, f"There are {n:,} pairs and {len(column):,} weights.")
-    try:
-        weights = column.astype(np.float64)
-    except (TypeError, ValueError):
-        raise NullbandError("weights must be numbers above 0.") from None
-    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))):
-        raise NullbandError(
-            f"weights[{bad[0]}] is {column[bad[0]]}, not a number above 0. Leave out a case that "
-            "should not count."
-        )
-    return weights
-
-
-def _clusters(values: Iterable[Any], n: int) -> Ints:
-    """A number for each cluster, and one of its own for a case in none."""
-    names = [str(name).strip() for name in _column(values, "clusters")]
-    require(len(names) == n, f"There are {n:,} pairs and {len(names):,} values in clusters.")
-    first: dict[str, int] = {}
-    return np.array(
-        [i if is_missing(name) else first.setdefault(name, i) for i, name in enumerate(names)]
-    )
-
-
-def _probabilities(values: Iterable[Any]) -> Floats:
-    column = _column(values, "probabilities")
-    try:
-        p = column.astype(np.float64)
-    except (TypeError, ValueError):
-        raise NullbandError("probabilities must be numbers from 0 to 1.") from None
-    if column.dtype == np.float32:  # A 32-bit 0.7 is 0.69999999, and would fall in the wrong bin.
-        p = np.where((rounded := p.round(6)).astype(np.float32) == column, rounded, p)
-    if len(bad := np.flatnonzero(~((p >= 0) & (p <= 1)))):
-        raise NullbandError(
-            f"probabilities[{bad[0]}] is {column[bad[0]]}, not a number from 0 to 1."
-        )
-    return p
-
-
-def _outcomes(values: Iterable[Any]) -> Bools:
-    column = _column(values, "outcomes")
-    if column.dtype.kind in "biuf":
-        y, valid = column == 1, (column == 0) | (column == 1)
-    else:
-        words, position = np.unique(column.astype(str), return_inverse=True)
-        read = np.array([parse_outcome(str(word)) for word in words], dtype=object)[position]
-        y, valid = read.astype(bool), np.array([value is not None for value in read], dtype=bool)
-    if len(bad := np.flatnonzero(~valid)):
-        raise NullbandError(f"outcomes[{bad[0]}] is {column[bad[0]]}, not true or false (1 or 0).")
-    return np.asarray(y, dtype=bool)

@@ -62,3 +62,15 @@ def test_an_empty_cell_is_no_answer_and_an_invalid_one_is_an_error(tmp_path):
         recorded(tmp_path, text, Question("So?"))
     with pytest.raises(NullbandError, match='rows 2, 4: two different answers for "a"'):
         recorded(tmp_path, "id,probability\na,0.2\nb,0.1\na,0.3\n", Question("So?"))
+
+
+def test_a_stated_option_keeps_its_confidence_and_an_unusable_one_fails(tmp_path):
+    question = Question("Which?", "choice", ("a", "b", "c"))
+    text = "id,pick,sure\n1,B,0.8\n2,,\n3,d,0.9\n4,a,0.2"
+    named = {"probability": "pick", "confidence": "sure"}
+    with pytest.raises(NullbandError, match="row 4: the answer is not one of a, b, c"):
+        recorded(tmp_path, text, question, **named)
+    frame = recorded(tmp_path, text, question, skip_invalid=True, **named)
+    assert frame["probabilities"][0].to_list() == pytest.approx([0.1, 0.8, 0.1])
+    assert frame.filter(pl.col("error").is_not_null())["case_id"].to_list() == ["3", "4"]
+    assert frame.height == 3

@@ -17,24 +17,14 @@ from nullband.assessment.arrays import (
 from nullband.assessment.options import judge_pairs
 from nullband.core.analysis import Analysis
 from nullband.core.choices import Choices
-from nullband.core.errors import NullbandError as NullbandError
 from nullband.core.errors import count, nearest, require
 from nullband.core.rows import Row, Tables
-from nullband.core.values import is_missing as is_missing
-from nullband.core.values import parse_outcome as parse_outcome
 from nullband.report import text
 from nullband.schemas.policy import PolicyContent
 from nullband.stats import examples
 from nullband.stats.accepted import cluster_count
-from nullband.stats.answers import (
-    Judged,
-    with_group,
-)
-from nullband.stats.answers import from_confidence as from_confidence
-from nullband.stats.answers import from_truth as from_truth
-from nullband.stats.answers import with_design as with_design
+from nullband.stats.answers import Judged, with_group
 from nullband.stats.cells import Bools, Ints
-from nullband.stats.cells import Floats as Floats
 from nullband.stats.levels import look_level
 from nullband.stats.measurement import (
     read_history,

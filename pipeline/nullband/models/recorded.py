@@ -1,7 +1,7 @@
 """Answers that already exist in a table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from nullband.core.columns import surely_distinct
 from nullband.core.errors import NullbandError, require
 from nullband.core.question import Question, sums_to_one
+from nullband.core.values import is_missing
 from nullband.study.models import RecordedModel
 from nullband.tables import Table, read_table
 from nullband.tables.probabilities import probability_series
@@ -32,13 +33,22 @@ class RecordedAnswers:
 def read_recorded(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
     """A case with no row, or an empty cell, stays unanswered until the file has it."""
     names = entry.columns(question.labels)
+    top_only = question.type != "truth" and len(names) == 1
     require(
-        question.type == "truth" or len(names) > 1,
-        f'A {question.type} question needs a column per option: probability = "p_{{option}}".',
+        not top_only or entry.confidence,
+        f'A {question.type} question needs a column per option: probability = "p_{{option}}". If '
+        "the file has one answer and how sure it was, name the answer's column in probability, "
+        "and the other in confidence.",
     )
     table = read_table(path, [entry.id, *names])
     columns = [table.need(name, "the model's probability", position=2) for name in names]
-    cells, size = pl.concat(map(table.series, columns)), len(table.rows)
+    notes, size = [], len(table.rows)
+    if top_only:
+        answers, columns = (
+            columns[0],
+            [table.need(entry.confidence or "", "the model's confidence")],
+        )
+    cells = pl.concat(map(table.series, columns))
     values, invalid, as_percent = probability_series(cells, percent=entry.percent)
     invalid_cells = invalid.arg_true()
     invalid_rows = (invalid_cells % max(size, 1)).unique().sort()
@@ -49,6 +59,15 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
             "percentages set percent = true; skip_invalid = true fails only those cases."
         )
     stated = {f"stated {k}": values.slice(k * size, size) for k in range(len(columns))}
+    if top_only:
+        stated, unusable = _spread(table, answers, values, question, entry.skip_invalid)
+        invalid_rows = pl.concat([invalid_rows, unusable])
+        entry = replace(entry, confidence=None)
+        notes.append(
+            f"{table.name} has one answer and one confidence per case. The rest of the probability "
+            "is shared evenly among the other options, so only the top answer's figures are the "
+            "model's own."
+        )
     rows = pl.DataFrame(stated).with_row_index("row")
     rows = rows.with_columns(confidence=_confidence(table, entry), served=_served(table, entry))
     rows = rows.with_columns(case_id=table.id_series(entry.id, "the model's id"))
@@ -61,8 +80,36 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
     )
     return RecordedAnswers(
         frame.select("case_id", "served", "p", "probabilities", "confidence", "error"),
-        [f"{table.name} was read as percentages."] if as_percent else [],
+        notes + [f"{table.name} was read as percentages."] * as_percent,
     )
+
+
+def _spread(
+    table: Table, column: str, sure: pl.Series, question: Question, skip_invalid: bool
+) -> tuple[dict[str, pl.Series], pl.Series]:
+    """A probability per option from an answer and its confidence, and the rows that give none."""
+    cells, size = table.series(column), len(question.labels)
+    known = {cell: question.label(cell) or "" for cell in cells.unique()}
+    answer = cells.replace(known)
+    blank = cells.is_in([cell for cell in known if is_missing(cell) and not known[cell]])
+    unknown, unsure = (answer == "") & ~blank, (answer != "") & (sure <= 1 / size).fill_null(False)
+    for faulty, problem in (
+        (unknown, f"the answer is not {question.hint}"),
+        (unsure, f"with a confidence of 1/{size} or less, the answer is not the likeliest option"),
+    ):
+        if faulty.any() and not skip_invalid:
+            raise NullbandError(
+                f"{table.where(faulty.arg_true().to_list())}: {problem}. skip_invalid = true "
+                "fails only those cases."
+            )
+    usable, rest = (answer != "") & ~unsure, (1 - sure) / (size - 1)
+    shares = {
+        f"stated {k}": pl.select(
+            pl.when(usable).then(sure.zip_with(answer == label, rest))
+        ).to_series()
+        for k, label in enumerate(question.labels)
+    }
+    return shares, (unknown | unsure).arg_true()
 
 
 def _confidence(table: Table, entry: RecordedModel) -> pl.Expr:

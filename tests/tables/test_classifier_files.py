@@ -130,7 +130,7 @@ def test_16_bit_floats_fall_in_the_bin_that_they_open():
 def test_parquet_uuids_and_intervals_are_text(tmp_path):
     case, path = "37e28733-4b08-4a3f-92a1-a4fb43330cda", tmp_path / "t.parquet"
     duckdb.sql(f"select '{case}'::uuid id, interval '3 days 2 hours' gap").write_parquet(str(path))
-    assert parse_table(path.read_bytes(), "t").columns == {"id": [case], "gap": ["3 days 2:00:00"]}
+    assert parse_table(path.read_bytes(), "t").columns == {"id": [case], "gap": ["3 days 02:00:00"]}
 
 
 @pytest.mark.slow

@@ -1,10 +1,8 @@
 """Tables of typed values, from JSON and Parquet, as text cells."""
 
-import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from io import BytesIO
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +12,7 @@ from nullband.core import limits
 from nullband.core.errors import NullbandError, require, some
 from nullband.core.paths import ABSENT, at
 from nullband.tables.cells import as_cell
+from nullband.tables.intervals import intervals_as_text
 from nullband.tables.table import Table
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ _USUAL_WRAPPERS = ("results", "data", "rows", "records", "items", "predictions")
 def parquet_table(data: bytes, name: str) -> Table:
     import polars as pl
 
-    with reading_parquet(name):
-        frame = pl.read_parquet(BytesIO(data))
+    with intervals_as_text(data) as path, reading_parquet(name):
+        frame = pl.read_parquet(path, glob=False, hive_partitioning=False)
     return Table(name, {c.name: typed_cells(c) for c in frame}, range(1, frame.height + 1))
 
 
@@ -35,10 +34,6 @@ def parquet_table(data: bytes, name: str) -> Table:
 def reading_parquet(name: str) -> Iterator[None]:
     import polars as pl
 
-    # Without this, polars panics at a column of intervals.
-    if "POLARS_IMPORT_INTERVAL_AS_STRUCT" not in os.environ:
-        os.environ["POLARS_IMPORT_INTERVAL_AS_STRUCT"] = "1"
-        pl.Config.reload_env_vars()
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -54,8 +49,6 @@ def typed_cells(column: "pl.Series") -> list[str]:
         return ["" if cell == "nan" else cell for cell in column.to_numpy().astype(str).tolist()]
     elif column.dtype == pl.Binary:
         return list(map(_binary_cell, column.to_list()))
-    elif isinstance(column.dtype, pl.Struct) and column.struct.fields[:2] == ["months", "days"]:
-        return [_interval_cell(value) if value else "" for value in column.to_list()]
     return list(map(as_cell, column.to_list()))
 
 
@@ -70,12 +63,6 @@ def _binary_cell(value: bytes | None) -> str:
         ):
             return as_cell(text)
     return str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
-
-
-def _interval_cell(parts: dict[str, object]) -> str:
-    """Months and days by name, and the rest as hours, minutes and seconds."""
-    named = (f"{n} {unit}" if isinstance(n, int) else str(n) for unit, n in parts.items() if n)
-    return " ".join(named) or "0 days"
 
 
 def is_json(text: str) -> bool:

@@ -17,6 +17,7 @@ from nullband.core.files import signature
 from nullband.core.hashing import digest
 from nullband.tables import blocks, delimited, records
 from nullband.tables.blocks import Batch, Blocks
+from nullband.tables.intervals import intervals_as_text
 from nullband.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, unfenced
 from nullband.tables.markdown import rule_line
 from nullband.tables.regular import Irregular, regular_batches
@@ -197,10 +198,15 @@ def _json_batches(lines: _Lines, name: str) -> Iterator[Batch]:
 
 
 def _parquet_batches(path: Path) -> Iterator[Batch]:
+    with intervals_as_text(path) as readable:
+        yield from _parquet_slices(readable, path.name)
+
+
+def _parquet_slices(path: Path, name: str) -> Iterator[Batch]:
     """Slices grow until they hold some tens of blocks, however long the rows are."""
     done, size = 0, 256
     while True:
-        with records.reading_parquet(path.name):
+        with records.reading_parquet(name):
             scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
             frame = scan.slice(done, size).collect()
         row_bytes = frame.estimated_size() / max(1, frame.height) + 16

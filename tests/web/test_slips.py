@@ -1,0 +1,138 @@
+"""A seal is for good, so a slip on the labelling page must be hard to make. In a real browser."""
+
+import socket
+
+from playwright.sync_api import expect
+
+from tests.support.studies import generated, read_csv, write_csv
+from tests.web.browsing import open_page, press, settle
+
+TEAMS = {"text": "Which?", "type": "choice", "options": [f"{c} team" for c in "abcdefghijkl"]}
+LONG = [{"id": name, "text": "A line of text.\n" * 300} for name in "ab"]
+
+
+def start(project, nullband, page, cases, *options, **sections):
+    project.fill(cases, **{"models": {}, "rounds": {"first": {}}} | sections)
+    open_page(page, server := nullband.serve("label", "first", *options, study=project))
+    return server
+
+
+def sealed(project, column="label"):
+    return project.round().state.cases(column)[column].drop_nulls().to_list()
+
+
+def rename(page, name):
+    press(page, "w", *name, "Enter")
+
+
+def test_a_typed_number_is_sealed_as_shown_and_can_be_corrected(project, nullband, page):
+    question = {"text": "How many?", "type": "number", "min": 0, "max": 99}
+    start(project, nullband, page, 2, question=question)
+    press(page, "7", "Enter", "Alt+b", "3")
+    expect(page.locator("#preview")).to_have_text("Enter seals: 3")
+    press(page, "Enter", "7")
+    page.locator("#document").click()
+    press(page, "Backspace", "4", "Enter", done=2)
+    assert sealed(project) == ["3", "4"]
+
+
+def test_a_digit_means_the_level_of_that_name(project, nullband, page):
+    question = {"text": "How bad?", "type": "score", "levels": list("01234")}
+    start(project, nullband, page, 2, question=question)
+    press(page, "3", "0", done=2)
+    assert sealed(project) == ["3", "0"]
+
+
+def test_a_double_tap_seals_one_label(project, nullband, page):
+    start(project, nullband, page, 4)
+    for _ in range(2):
+        page.get_by_role("button", name="yes").click()
+        settle(page)
+    press(page, "n")
+    page.keyboard.press("n")
+    settle(page)
+    assert sealed(project) == ["true", "false"]
+
+
+def test_the_warnings_are_the_same_for_gated_cases(project, nullband, page):
+    rows = [row | {"label": "yes"} for row in generated(4)]
+    gates = [{"kind": "pattern", "pattern": "aaaa[ab]"}]
+    project.fill(rows, gates=gates).run()
+    project.fill([*rows, *(row | {"label": ""} for row in list(generated(8))[4:])])
+    project.set(gates=gates).run()
+    open_page(page, nullband.serve("label", "first", study=project))
+    press(page, "y", "y")
+    warnings = []
+    for _ in range(6):
+        press(page, "b")
+        warnings.append(page.locator("footer").inner_text())
+    assert "breaks the seal" not in warnings[0] and "breaks the seal" in warnings[2]
+    assert len(set(warnings[:2])) == len(set(warnings[2:])) == 1
+
+
+def test_a_note_or_a_mark_added_later_is_kept(project, nullband, page):
+    start(project, nullband, page, 3)
+    press(page, "y", "n", "b", "b", "m", *"odd", "Enter", "y", "a", "f")
+    assert (sealed(project, "note"), sealed(project, "ambiguous")) == (["odd", ""], [False, True])
+    assert sealed(project) == ["true", "false"]
+
+
+def test_a_second_person_who_sets_a_name_gets_another_case(project, nullband, page):
+    server = start(project, nullband, page, 3, "--labeller", "ana")
+    open_page(second := page.context.browser.new_page(), server)
+    rename(second, "rui")
+    assert page.locator("#text").text_content() != second.locator("#text").text_content()
+    press(second, "y")
+    press(page, "n")
+    assert sealed(project, "labeller") == ["ana", "rui"]
+
+
+def test_the_newest_name_wins_and_back_reaches_past_it(project, nullband, page):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    server = start(project, nullband, page, 3, "--labeller", "ana", "--port", port)
+    press(page, "y")
+    rename(page, "rui")
+    page.reload()
+    settle(page)
+    press(page, "b", "n")
+    assert (sealed(project), sealed(project, "labeller")) == (["false"], ["rui"])
+    server.process.kill()
+    server.process.wait()
+    again = nullband.serve("label", "first", "--labeller", "eva", "--port", port, study=project)
+    open_page(page, again)
+    expect(page.locator("#labeller")).to_have_value("eva")
+
+
+def test_the_keyboard_scrolls_the_document_while_an_answer_is_typed(project, nullband, page):
+    start(project, nullband, page, LONG, question=TEAMS)
+    places = [0]
+    for key in ("ArrowDown", "PageDown", "Space"):
+        press(page, key)
+        places.append(page.locator("#reader").evaluate("reader => reader.scrollTop"))
+    assert places == sorted(set(places))
+    expect(page.locator("#typed")).to_have_value("")
+
+
+def test_a_phone_shows_mostly_the_document_and_the_whole_warning(project, nullband, page):
+    page.set_viewport_size({"width": 375, "height": 667})
+    options = {f"option {n}": "A description of some length." for n in range(10)}
+    question = {"text": "Which team should take this?", "type": "choice", "options": list(options)}
+    question["descriptions"] = options
+    rounds = {"first": {"ruler": "Be strict. " * 60}}
+    start(project, nullband, page, LONG, question=question, rounds=rounds)
+    assert page.locator("#reader").bounding_box()["height"] > 667 / 2
+    page.get_by_role("button", name="option 9").click()
+    settle(page)
+    page.get_by_role("button", name="back").click()
+    expect(page.locator("#message")).to_be_in_viewport(ratio=1)
+
+
+def test_the_sheet_of_a_folder_names_no_file_and_comes_back(project, nullband):
+    project.write("notes/urgent/fire.md", "Smoke in the hall.")
+    project.set(corpus={"path": "notes"}, models={}, rounds={"first": {}})
+    nullband("labels", "export", "first", path := project.root / "sheet.csv", study=project)
+    [row] = read_csv(path)
+    assert "urgent" not in str(row) and "fire" not in str(row)
+    nullband("labels", "import", "first", write_csv(path, [row | {"label": "yes"}]), study=project)
+    assert sealed(project) == ["true"]

@@ -16,7 +16,9 @@ const marks = () => ({ ambiguous: byId("ambiguous").getAttribute("aria-pressed")
 const answerRow = () => byId("answers").querySelector(".line:not([hidden])");
 const options = () => [...answerRow().children];
 const typing = () => !byId("typing").hidden;
-const rest = () => (typing() ? typed : byId("reader")).focus();
+// On a phone, a field with the focus brings up a keyboard that covers the document.
+const byTouch = () => options().length && matchMedia("(pointer: coarse)").matches;
+const rest = () => (typing() && !byTouch() ? typed : byId("reader")).focus();
 const nameOf = (label, question) =>
   buttons.find((b) => b.dataset.label === label && b.parentNode.dataset.question === question)?.querySelector("b").textContent ?? label;
 
@@ -104,7 +106,7 @@ function draw(next, sealed) {
   else say(shown?.label && "You labelled this case. Answer again to change it.");
   drawProgress();
   rest();
-  if (typing()) typed.select();
+  if (document.activeElement === typed) typed.select();
 }
 
 function drawProgress() {

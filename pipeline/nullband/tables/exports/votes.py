@@ -8,7 +8,7 @@ from typing import Any, Literal
 import orjson
 
 from nullband.core.errors import NullbandError, nearest
-from nullband.tables.records import as_cell
+from nullband.tables.cells import as_cell
 from nullband.tables.table import Table
 
 Fields = Mapping[str, Any]

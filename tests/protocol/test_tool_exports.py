@@ -257,6 +257,8 @@ def test_scores_are_found_inside_a_reply_of_langfuses_api(study):
         "id,label,answer,Comments\nc0,yes,reject,\nc1,no,accept,late\n",
         "Generated labels\r\n\r\nid;label\r\nc0;Goed\r\nc1;nee\r\nc1;nee\r\nc2;\r\n",
         "c0\t1.0\nc1\t0.0\n",
+        "label,id\nWAHR,c0\nFALSCH,c1\n",
+        "| id | label |\n|---|---|\n| c0 | yes |\n| c1 | no |\n",
     ],
 )
 def test_a_plain_table_is_not_taken_for_an_export(study, text):

@@ -38,7 +38,7 @@ def write_tasks(
             SubElement(view, "Number", control, min=question.labels[0], max=question.labels[-1])
             continue
         choices = SubElement(view, "Choices", control, choice="single-radio")
-        for answer in answer_names(round_).values():
+        for answer in answer_names(question).values():
             SubElement(choices, "Choice", value=answer)
     indent(view)
     tasks = [

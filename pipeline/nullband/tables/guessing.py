@@ -126,6 +126,7 @@ def pair_columns(
 
 
 def _outcome_columns(table: Table, free: Sequence[str], true: str | None) -> list[str]:
+    free = [name for name in free if not has_word(name, "pred predicted prediction guess")]
     if true is None:
         shares = {name: _share(table, name, is_outcome) for name in free}
     else:

@@ -171,6 +171,8 @@ def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
         return True
     if below and _same_kind_of_id(cells[0], below[0]):
         return True
+    if not _COLUMN_NAMES.isdisjoint(map(fold, cells)):  # As in "true,predicted" or "label,yes,no".
+        return False
     words = (fold(cell) for cell in cells if 1 < len(cell) < 12)
     mistyped = len(cells) == 2 and any(map(_MISTYPED_NUMBER.fullmatch, cells))
     return mistyped or any(
@@ -178,4 +180,5 @@ def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
     )
 
 
+_COLUMN_NAMES = frozenset(["label", "pred", "predicted", "prediction", "probability", "confidence"])
 _OUTCOME_HEADERS = frozenset(["correct", "right", "goed", "waar", "juist", "certo", "no"])

@@ -46,7 +46,7 @@ def _tested(
     if option is not None:
         taken &= judged.top == judged.options.index(option)
     counted, right = (judged.y, ~taken) if cut["measure"] == "recall" else (taken, right)
-    weights = None if judged.weights is None else judged.weights[counted]
+    weights = None if judged.weights is None else judged.weights[counted] / judged.weights.max()
     clusters = None if judged.clusters is None else judged.clusters[counted]
     votes = Votes.of(right[counted], weights, clusters)
     return cut | {

@@ -90,6 +90,7 @@ def test_the_sensor_registers_and_seals_and_asks_only_if_the_study_opts_in(proje
     assert [(r.job_name, r.partition_key) for r in tick().run_requests] == [("seal", "first")]
 
 
+@pytest.mark.slow
 def test_a_monitor_is_an_asset_with_a_check_and_a_schedule(project, nullband):
     project.fill(1500).run()
     nullband("policy", "first", "--out", project.root / "policy.json", study=project)

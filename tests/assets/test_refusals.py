@@ -95,6 +95,7 @@ def test_a_faulty_study_file_fails_the_sensors_tick(project):
         tick(project)
 
 
+@pytest.mark.slow
 def test_killed_runs_cannot_fill_the_queue(project, tmp_path):
     bare = yaml.safe_load((Path(__file__).parents[2] / "dagster.yaml").read_text())
     with (

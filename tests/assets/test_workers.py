@@ -125,6 +125,7 @@ def slow_to_end(name):
     require(Path(name).name == "sound", "This round fails.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sound", "failing"])
 def test_the_processes_that_wait_on_workers_end_without_a_signal(tmp_path, name):
     fails = pytest.raises(NullbandError, match="This round fails")

@@ -50,6 +50,7 @@ def test_a_labelled_corpus_runs_once_a_model_is_filled_in(project, fitted, share
     assert project.verdict("main")["n"] == 300
 
 
+@pytest.mark.slow
 def test_an_export_with_its_own_names_is_understood(project, fitted):
     rows = [
         {
@@ -105,6 +106,7 @@ def test_a_heading_that_gives_the_label_away_is_no_part_of_the_text(project, fit
     assert study["corpus"]["text"] == "text" and "title: each gives" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [False, True])
 def test_a_folder_of_documents_takes_labels_and_answers_from_beside_them(project, fitted, labelled):
     rows = [r | {"id": f"{'ab'[n % 2]}/{r['id']}.md"} for n, r in enumerate(generated(40))]

@@ -24,6 +24,7 @@ def measured(project, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_a_slip_in_the_path_loses_nothing(measured, nullband):
     charts(measured.study, "first")
     os.mkfifo("pipe")

@@ -47,6 +47,7 @@ def test_a_target_without_scores_is_refused(nullband):
     assert "needs scores" in nullband("plan", "--recall", "0.9", status=2).err
 
 
+@pytest.mark.slow
 def test_plan_forecasts_the_next_round_from_a_pilot(nullband, project):
     project.fill(150, rounds={"first": {"labels": "cases.csv", "purpose": "pilot"}})
     assert "measured nothing yet" in nullband("plan", "first", study=project, status=2).err

@@ -86,6 +86,7 @@ def test_a_label_can_be_changed_until_the_monitor_has_read_it(live):
     assert [row["label"] for row in live.rows("label NOT NULL")] == ["true"]
 
 
+@pytest.mark.slow
 def test_an_alarm_sends_every_case_to_review_until_it_is_cleared(project, vendor, monkeypatch):
     live = Live(project, vendor, webhook_env="HOOK")
     assert "HOOK is not set" in live.run(1, *BAD).notes[0]

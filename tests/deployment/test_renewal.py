@@ -51,6 +51,7 @@ def test_looking_after_every_few_audits_rarely_confirms_a_broken_promise():
     assert false <= 3
 
 
+@pytest.mark.slow
 def test_audits_confirm_a_certificate_and_later_ones_renew_it(project, vendor):
     live = Live(project, vendor, renew_days=30)
     live.run(1, *CLEAN)

@@ -13,6 +13,7 @@ from tests.support.studies import read_csv
 STORED = Path(__file__).with_name("1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
 def test_format_1_opens_whole_after_a_move_and_with_any_line_ends(project, line_end):
     shutil.copytree(STORED, project.root, dirs_exist_ok=True, ignore=lambda *_: ["__pycache__"])

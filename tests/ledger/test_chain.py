@@ -19,6 +19,7 @@ def afresh(project):
     return Ledger(project.study, "first")
 
 
+@pytest.mark.slow
 def test_a_write_that_stopped_at_any_byte_is_passed_over_and_replaced(project):
     project.fill(6, rounds={"first": {}}).seal()
     path = project.study.ledger_path("first")
@@ -35,6 +36,7 @@ def test_a_write_that_stopped_at_any_byte_is_passed_over_and_replaced(project):
     assert path.read_bytes().count(b"\n") == whole.count(b"\n")
 
 
+@pytest.mark.slow
 def test_a_last_line_without_its_line_end_counts(project, written):
     path, whole = written
     path.write_bytes(whole.rstrip())
@@ -43,6 +45,7 @@ def test_a_last_line_without_its_line_end_counts(project, written):
     assert afresh(project).read().answers("m").height == 7
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_any_other_damage_names_its_line(project, written, data):
     path, whole = written
@@ -56,6 +59,7 @@ def test_any_other_damage_names_its_line(project, written, data):
         afresh(project).read()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])
 def test_a_head_is_found_only_as_a_record_s_own_hash(project, written, end):
     path, whole = written

@@ -1,11 +1,13 @@
 """The index that is kept up label by label, against one that is worked out afresh."""
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 from nullband.ledger.index import index_of
 
 
+@pytest.mark.slow
 def test_patching_the_index_gives_what_building_it_gives(project):
     project.fill(6, rounds={"first": {}}).seal()
     round_ = project.round()

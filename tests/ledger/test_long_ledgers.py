@@ -54,6 +54,7 @@ def small_steps(monkeypatch):
     return shrink
 
 
+@pytest.mark.slow
 def test_a_ledger_in_blocks_says_what_one_in_lines_says(project, tmp_path, small_steps):
     plain = tables(filled(project))
     assert plain[0]["broken"].sum() == 1 and plain[0]["gated"].any()
@@ -68,6 +69,7 @@ def test_a_ledger_in_blocks_says_what_one_in_lines_says(project, tmp_path, small
         shutil.rmtree(long.root / ".nullband/checkpoints")
 
 
+@pytest.mark.slow
 def test_a_label_is_found_after_the_checkpoint(project, small_steps):
     small_steps()
     session = Session(filled(project).round())
@@ -77,6 +79,7 @@ def test_a_label_is_found_after_the_checkpoint(project, small_steps):
     assert project.round().state.cases("sealed")["sealed"].sum() == before + 1
 
 
+@pytest.mark.slow
 def test_a_checkpoint_hides_no_damage_and_a_damaged_one_is_passed_over(project, small_steps):
     small_steps()
     expected, path = tables(filled(project))[0], project.study.ledger_path("first")

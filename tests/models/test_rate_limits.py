@@ -107,6 +107,7 @@ def test_one_bad_reply_is_retried_within_the_run(project, vendor, first):
     assert (project.verdict()["n"], len(vendor.requests)) == (10, 11)
 
 
+@pytest.mark.slow
 def test_retry_after_pauses_the_whole_run(project, vendor):
     times = []
 

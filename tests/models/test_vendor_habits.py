@@ -1,5 +1,6 @@
 """Where one vendor or network differs from the rest."""
 
+import json
 import re
 import socket
 import ssl
@@ -12,10 +13,10 @@ from nullband.core.document import Document
 from nullband.models.hosted import Hosted
 from nullband.models.model import Request
 from nullband.privacy import Projector
-from nullband.protocol.unchanged import as_begun, model_record, require_same_model
 from nullband.study.models import HttpModel
 from nullband.study.settings import ProjectionSettings
 from tests.models.test_adapters import TRUTH, chat
+from tests.support.studies import generated
 from tests.support.vendor import Vendor
 
 YES = chat(Yes=0.8, No=0.2)
@@ -68,12 +69,11 @@ def test_a_round_keeps_the_prompt_that_it_began_with(project, vendor, began, oth
     assert ("prompt_format" in held) == (began == 2)  # Older ledgers have no such field.
     study = project.root / "study.toml"
     study.write_text(re.sub(r"(prompt_format\D+)\d", rf"\g<1>{other}", study.read_text()))
-    round_ = project.round()
-    assert model_record(round_, "m")["entry"] != held["entry"]
-    with pytest.raises(NullbandError, match=f"prompt_format = {began}"):
-        require_same_model(round_, "m")
-    assert as_begun(round_, "m").prompt_format == began
-    require_same_model(round_, "m", as_begun(round_, "m"))
+    project.save("cases.csv", generated(3))
+    assert not project.run().problems
+    same = [re.sub(r"Note \w+ has odds \d+", "", json.dumps(r)) for r in vendor.requests]
+    assert len(same) == 3 and len(set(same)) == 1
+    assert project.round().state.facts.models["m"]["entry"] == held["entry"]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_check_counts_as_one_look_unless_it_pays_for_many(tmp_path, nullband):
     file = pairs(tmp_path, generated(200))
     assert "counts as one look" in nullband("check", file).out
     many = nullband("check", file, "--still-labelling", "--json").json
-    assert many["level"] == approx(0.006) and "one look" not in str(many["notes"])
+    assert many["look_level"] == approx(0.006) and "one look" not in str(many["notes"])
 
 
 def test_fewer_than_ten_bins_can_convict_and_never_pass(tmp_path, nullband):
@@ -153,6 +153,7 @@ def test_an_edited_constant_or_helper_is_named(project, use, file, old):
     assert f"the code of own.py:{use} (in {file})" in problems(project.run())
 
 
+@pytest.mark.slow
 def test_an_edited_helper_is_loaded_afresh_and_voids_a_policy(project, nullband):
     project.write("own.py", OWN)
     project.write("helper.py", HELPER.replace("return text", "return 'ab'"))
@@ -166,6 +167,7 @@ def test_an_edited_helper_is_loaded_afresh_and_voids_a_policy(project, nullband)
         Policy.load(project.root / "policy.json").prepare("A text")
 
 
+@pytest.mark.slow
 def test_an_edited_recorded_file_is_named_and_a_longer_one_is_not(project):
     rows = list(generated(9))
     project.save("answers.csv", rows[:5])

@@ -51,6 +51,7 @@ def test_judge_sends_byte_for_byte_what_the_round_sent(project, vendor, policy):
     assert "a-secret" not in (project.root / "policy.json").read_text()
 
 
+@pytest.mark.slow
 def test_one_questions_policy_sends_all_that_the_round_asked(project, vendor):
     policies = certified_together(project, vendor.entry(price_per_million=1))
     sent, vendor.bodies = sorted(vendor.bodies), []
@@ -111,6 +112,7 @@ def test_a_function_is_asked_outside_the_event_loop_and_a_gate_asks_nothing(proj
     assert "has changed" in Policy.load(project.root / "policy.json").judge("odds 99").reason
 
 
+@pytest.mark.slow
 def test_a_local_model_judges(project):
     policy = certified(project, {"kind": "local"})
     row = project.rows[1]

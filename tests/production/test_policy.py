@@ -143,6 +143,7 @@ def test_recalibration_is_fitted_on_another_round_and_confirmation_gets_one_try(
     assert "one confirmation" in nullband(*confirm, study=project, status=2).err
 
 
+@pytest.mark.slow
 def test_writing_a_policy_again_keeps_its_failed_confirmation(project, certified, nullband):
     sizes = {"first": 1500, "small": 40, "third": 40}
     project.fill(1580, rounds={name: LABELLED | {"sample": n} for name, n in sizes.items()})

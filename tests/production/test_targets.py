@@ -101,6 +101,7 @@ def test_exact_cutoffs_pass_the_same_cases_in_the_file_in_decide_and_in_sql(tmp_
     assert "≥ 0.9999" in next(policy_sides(policy.content, "probability"))
 
 
+@pytest.mark.slow
 def test_each_option_has_its_own_cutoff_confirmation_and_alarm(project):
     rows = choices(1800, bad="other")
     project.fill(rows, question=CHOICE, analysis=PER_OPTION, rounds=two_rounds(900, 900)).run()
@@ -188,6 +189,7 @@ def test_a_refusal_says_what_the_clearance_says(project):
         written(project)
 
 
+@pytest.mark.slow
 def test_a_guided_round_confirms_nothing_and_costs_no_try(project):
     rounds = two_rounds(600, 600) | {"guided": GUIDED | {"pool": 600}}
     project.fill(1800, analysis=WALK | {"target": 0.8}, rounds=rounds).run()
@@ -211,6 +213,7 @@ def test_dependent_or_unequal_cases_do_not_confirm_as_plain_ones_would(tmp_path,
     assert not confirmation(content, replace(fresh, **design), 0.05)["confirmed"]
 
 
+@pytest.mark.slow
 def test_a_clustered_policy_is_confirmed_on_other_clusters_only(project):
     rows = [row | {"talk": f"t{i // 2}"} for i, row in enumerate(generated(2000))]
     corpus = {"path": "cases.csv", "cluster": "talk"}

@@ -70,6 +70,7 @@ def test_the_policy_has_both_stages_and_what_cannot_follow_them_says_so(project,
         policy.sql()
 
 
+@pytest.mark.slow
 def test_the_dear_model_is_paid_only_for_the_cases_that_the_cheap_one_leaves(project, vendor):
     rows = [row | {"text": f"{row['text']} <{row['cheap']} {row['dear']}>"} for row in cases(300)]
 
@@ -105,6 +106,7 @@ def test_a_dear_model_that_is_certified_alone_can_fail_where_the_cheap_one_is_un
     assert not (project.root / "policy.json").exists()
 
 
+@pytest.mark.slow
 def test_each_cascade_is_one_try_and_withdraws_nothing(project):
     def level(*names):
         change(project, cascade=list(names)).run()
@@ -121,6 +123,7 @@ def test_each_cascade_is_one_try_and_withdraws_nothing(project):
     assert project.table("cutoffs") == before
 
 
+@pytest.mark.slow
 def test_a_certified_cascade_stands_when_more_labels_would_fail_it(project):
     fill(project, cases(1200), sample=600).run()
     drawn = set(project.ids())
@@ -133,6 +136,7 @@ def test_a_certified_cascade_stands_when_more_labels_would_fail_it(project):
     assert (row["n"], row["certified"], row["try_number"]) == (1200, True, 2)
 
 
+@pytest.mark.slow
 def test_each_question_has_its_own_cascade(project):
     rows = [
         row
@@ -148,6 +152,7 @@ def test_each_question_has_its_own_cascade(project):
     assert [table[0]["obstacle"] for table in found] == [None, "second"]
 
 
+@pytest.mark.slow
 def test_a_pilot_certifies_no_cascade_and_spends_no_try(project):
     fill(project, cases(300), purpose="pilot").run()
     assert "cascade NOT CERTIFIED A pilot certifies nothing" in summary(project)

@@ -73,6 +73,7 @@ def hosted(project, vendor, cases, kind="systemone"):
     return several(project, cases, models={"m": vendor.entry(kind=kind)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["systemone", "openai_decisions"])
 def test_one_request_per_case_carries_every_question(project, vendor, kind):
     assert not hosted(project, vendor, rows(100), kind).run().problems
@@ -82,6 +83,7 @@ def test_one_request_per_case_carries_every_question(project, vendor, kind):
     assert len(vendor.requests) == 100
 
 
+@pytest.mark.slow
 def test_a_case_waits_until_every_question_has_its_label(project, vendor):
     cases = list(rows(3))
     cases[0]["spam"] = ""
@@ -92,6 +94,7 @@ def test_a_case_waits_until_every_question_has_its_label(project, vendor):
     assert len(vendor.requests) == 3
 
 
+@pytest.mark.slow
 def test_a_question_that_a_gate_decides_is_left_out_of_the_request(project, vendor):
     gate = {"kind": "pattern", "pattern": "aaaab", "audit": 0}
     questions = QUESTIONS | {"spam": QUESTIONS["spam"] | {"gates": [gate]}}
@@ -100,6 +103,7 @@ def test_a_question_that_a_gate_decides_is_left_out_of_the_request(project, vend
     assert carried == [["urgent", "team"], ["urgent", "team"], ["urgent", "team", "spam"]]
 
 
+@pytest.mark.slow
 def test_the_order_of_the_questions_is_frozen_by_the_first_request(project, vendor):
     hosted(project, vendor, rows(2)).run()
     several(project, rows(3), dict(reversed(QUESTIONS.items())))

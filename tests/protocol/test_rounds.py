@@ -198,6 +198,7 @@ def test_the_last_of_many_undrawn_rounds_gates_each_document_about_once(project)
     assert not set(project.ids(name="r0")) & set(project.ids(name="r11"))
 
 
+@pytest.mark.slow
 def test_a_policy_needs_no_other_rounds_ledger(project, nullband):
     project.fill(1100, rounds={"first": LABELLED | {"sample": 1000}, "other": LABELLED}).run()
     project.run("other")

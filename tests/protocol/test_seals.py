@@ -15,6 +15,7 @@ def told(summary):
     return " ".join([*summary.notes, *(message for _, message, _ in summary.problems)])
 
 
+@pytest.mark.slow
 def test_only_sealed_cases_are_asked_and_none_twice(project, vendor):
     project.fill(10, models={"m": vendor.entry()}, rounds={"first": {}}).run()
     assert vendor.requests == []
@@ -34,6 +35,7 @@ def test_label_changed_before_any_answer_is_sealed_again(project):
     assert project.table("broken_seals") == []
 
 
+@pytest.mark.slow
 def test_label_rewritten_after_answer_leaves_the_measurement_for_good(project):
     project.fill(60).run()
     before = project.verdict()
@@ -47,6 +49,7 @@ def test_label_rewritten_after_answer_leaves_the_measurement_for_good(project):
     assert after["first_sealed_ece"] == approx(before["ece"])
 
 
+@pytest.mark.slow
 def test_a_vanished_row_keeps_its_seal(project):
     project.fill(5, rounds={"first": {"labels": "labels.csv"}})
     project.save("labels.csv", project.rows)
@@ -56,6 +59,7 @@ def test_a_vanished_row_keeps_its_seal(project):
     assert project.verdict()["n"] == 5
 
 
+@pytest.mark.slow
 def test_content_changed_between_seal_and_answer_is_not_asked(project):
     project.fill(5).seal()
     project.rows[0]["text"] += " More."
@@ -69,6 +73,7 @@ def test_a_reexport_that_changes_other_columns_changes_nothing(project):
     assert project.verdict()["n"] == 5
 
 
+@pytest.mark.slow
 def test_the_measurement_outlives_its_documents_and_its_warehouse(project):
     project.fill(60).run()
     before = project.verdict()
@@ -82,6 +87,7 @@ def test_the_measurement_outlives_its_documents_and_its_warehouse(project):
     assert project.verdict() == before
 
 
+@pytest.mark.slow
 def test_gated_cases_are_audited_and_neither_sent_nor_measured(project, vendor):
     rows = list(generated(40))
     for row in rows[:29]:
@@ -93,6 +99,7 @@ def test_gated_cases_are_audited_and_neither_sent_nor_measured(project, vendor):
     assert len(vendor.requests) == project.verdict()["n"] == 11
 
 
+@pytest.mark.slow
 def test_labelling_only_some_cases_loses_the_rest_and_certifies_nothing(project):
     project.fill(3000).run()
     assert project.verdict()["verdict"] == "within_tolerance"
@@ -106,6 +113,7 @@ def test_labelling_only_some_cases_loses_the_rest_and_certifies_nothing(project)
     assert not any(row["certified"] for row in project.table("cutoffs"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "named"),
     [
@@ -122,12 +130,14 @@ def test_a_changed_round_is_measured_from_its_ledger_and_takes_nothing_new(proje
     assert project.verdict() == before
 
 
+@pytest.mark.slow
 def test_the_projection_can_be_mended_until_the_first_request(project):
     project.fill(5).seal()
     assert project.set(projection={"fields": ["word_count"]}).run().problems == []
     assert project.table("projections")[0]["payload"] == '{"word_count":5}'
 
 
+@pytest.mark.slow
 def test_a_model_can_be_added_and_a_changed_entry_needs_a_new_name(project, vendor):
     project.fill(60).run()
     project.set(models={"m": RECORDED, "new": vendor.entry()}).run()

@@ -141,6 +141,7 @@ def test_a_rejected_option_in_prodigy_names_no_other(study, asked):
     assert (held(study), held(study, "skipped")) == ({"c0": "billing"}, {"c1": True})
 
 
+@pytest.mark.slow
 def test_disagreements_are_listed_and_stay_in_the_round_as_skips(project):
     project.fill(6, rounds={"first": {"labels": "out.zip", "cases": "labelled"}})
     with zipfile.ZipFile(project.root / "out.zip", "w") as archive:
@@ -213,6 +214,7 @@ def test_a_task_file_is_blind_and_comes_back_with_every_question(two_questions):
     assert [held(project, "skipped", question=n) for n in (0, 1)] == [{second: True}] * 2
 
 
+@pytest.mark.slow
 def test_a_task_file_does_not_make_labels_on_answered_cases_blind(project):
     project.fill(4, rounds={"first": {"labels": "cases.csv"}, "again": {"same_cases_as": "first"}})
     project.run()

@@ -38,6 +38,7 @@ def test_sibling_rounds_count_every_try_on_their_labels(project):
     assert project.table("rounds", "d")[0]["variants"] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "disguise",
     [{"models": {"renamed": RECORDED}}, {"question": {"text": "Is it really so?"}}],
@@ -48,11 +49,13 @@ def test_a_disguise_is_no_fresh_start(project, disguise):
     assert levels(project, "ab") == approx([0.05, 0.0025])
 
 
+@pytest.mark.slow
 def test_a_round_taken_out_of_the_study_still_counts(project):
     project.fill(600, rounds=rounds("a")).run("a")
     assert levels(project.set(rounds=rounds("b")), "b") == approx([0.0025])
 
 
+@pytest.mark.slow
 def test_a_pilot_is_free_and_certifies_nothing(project, nullband):
     project.fill(1200, rounds=rounds("p", purpose="pilot", sample=900) | rounds("a"))
     assert levels(project, "pa")[1] == 0.05
@@ -62,11 +65,13 @@ def test_a_pilot_is_free_and_certifies_nothing(project, nullband):
     assert "A pilot certifies nothing" in told.err
 
 
+@pytest.mark.slow
 def test_the_best_of_several_pilots_cannot_be_reused_for_free(project):
     project.fill(900, rounds=rounds("pqr", purpose="pilot") | {"best": {"labels_from": "q"}})
     assert levels(project, [*"pqr", "best"])[-1] == approx(0.000625)
 
 
+@pytest.mark.slow
 def test_a_round_too_small_to_certify_is_free_until_it_is_enlarged(project):
     project.fill(900, rounds=rounds("ab", sample=20) | rounds("c"))
     assert levels(project, "abc")[-1] == 0.05
@@ -87,6 +92,7 @@ def test_models_tried_together_share_the_level_and_a_later_one_pays_for_itself(p
     assert "tried before with first · m, first · n" in told and "at most 6.7%" in told
 
 
+@pytest.mark.slow
 def test_a_recalibration_is_a_try_and_writing_it_again_is_not(project, nullband):
     project.fill(3000, rounds=rounds(["fit"], purpose="pilot") | rounds(["first"], sample=2700))
     levels(project, ["fit", "first"])
@@ -96,6 +102,7 @@ def test_a_recalibration_is_a_try_and_writing_it_again_is_not(project, nullband)
         assert side["level"] == approx(0.0025 / 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("early", "level"), [(20, 0.05), (150, 0.006)])
 def test_a_finished_round_pays_for_an_earlier_look_that_could_have_certified(project, early, level):
     project.fill(300, rounds={"first": {"labels": "labels.csv"}})
@@ -108,6 +115,7 @@ def test_a_finished_round_pays_for_an_earlier_look_that_could_have_certified(pro
     assert project.verdict()["look_level"] == approx(level)
 
 
+@pytest.mark.slow
 def test_losing_a_ledger_is_no_way_to_a_fresh_try_or_to_mend_labels(project, nullband):
     project.fill(600, rounds=rounds("ab")).run("a")
     project.study.ledger_path("a").unlink()

@@ -66,6 +66,7 @@ def test_an_older_method_says_when_the_walk_would_certify_more():
     assert "--cutoff-method walk" in flowing(assess(p, y, cutoffs=[0.95], **QUICK))
 
 
+@pytest.mark.slow
 def test_a_round_names_the_setting_that_adds_labels_and_a_pilot_says_why_not(project):
     rounds = {"first": {"labels": "cases.csv", "sample": 60}}
     rows = [row | {"label": "yes" if row["probability"] > 0.5 else "no"} for row in generated(900)]
@@ -77,6 +78,7 @@ def test_a_round_names_the_setting_that_adds_labels_and_a_pilot_says_why_not(pro
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_bounds", [False, True])
 def test_an_option_that_is_always_wrong_is_named(project, own_bounds):
     def row(i, generated_row):
@@ -104,6 +106,7 @@ def test_with_clusters_the_claim_is_about_a_case_from_a_random_cluster(project):
     assert re.search("30 clusters.* a case from a random cluster", summary(project))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [2, 150])
 def test_every_output_marks_a_guided_round(project, budget):
     guided = {"labels": "cases.csv", "draw": "guided", "sample": budget}

@@ -85,6 +85,7 @@ def test_the_page_stays_small_at_a_million_cases():
     assert len(assess(*plain.pairs(1_000_000, decimals=3)).to_html().encode()) < 500_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "slope"), [(1, 1), (400, 1), (900, 0), (3000, 0.5), (8000, 1)])
 def test_nothing_is_called_good_or_calibrated(n, slope):
     found = assess(*plain.pairs(n, slope=slope))

@@ -12,6 +12,7 @@ def threads(copies_share_text):
             yield row | own
 
 
+@pytest.mark.slow
 def test_a_round_is_read_with_its_clusters_and_weights_and_certified_by_the_walk(project):
     corpus = {"path": "cases.csv", "cluster": "thread", "weight": "w"}
     analysis = {"cutoff_method": "candidates", "worlds": 300, "resamples": 200}

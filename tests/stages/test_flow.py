@@ -57,6 +57,7 @@ def test_each_asset_runs_alone_with_no_warehouse(project, asset):
     assert contents(project, before) == before
 
 
+@pytest.mark.slow
 def test_missing_answers_are_named_and_never_asked_for_by_a_later_stage(project, vendor):
     project.fill(5, models={"m": vendor.entry()}).seal()
     [note] = materialise(project.study, "first", "warehouse").notes
@@ -85,6 +86,7 @@ def test_verdicts_take_the_band_that_null_band_stored(measured):
     assert {row["band"] for rows in tables.values() for row in rows} == {0.75}
 
 
+@pytest.mark.slow
 def test_a_pure_stage_names_a_table_made_from_another_ledger_head(project):
     project.fill(5).run()
     project.fill(7).seal()
@@ -93,6 +95,7 @@ def test_a_pure_stage_names_a_table_made_from_another_ledger_head(project):
         verdicts.verdicts(project.study, "first")
 
 
+@pytest.mark.slow
 def test_a_stage_alone_catches_up_with_the_ledger(project):
     project.fill(5).run()
     project.fill(7).seal()
@@ -110,6 +113,7 @@ def test_a_setting_outdates_the_tables_and_a_comment_does_not(measured):
     assert measured.table("subgroups") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["no source", "cut short"])
 def test_a_table_that_does_not_say_where_it_came_from_is_rebuilt(measured, damage):
     before, path = contents(measured), table_path(measured.study, "judgements", "first")

@@ -30,6 +30,7 @@ def reading(p, y, weights=None, clusters=None):
     return read_whole(with_design(from_truth(p, y), weights, clusters), Analysis(**QUICK))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ends", [(0.02, 0.98), (0.97, 0.985)])
 def test_an_honest_model_with_clusters_is_rarely_convicted_or_above_its_band(ends):
     told = [reading(*conversations(seed, *ends), clusters=TENS) for seed in range(60)]
@@ -60,6 +61,7 @@ def test_copies_in_a_cluster_add_no_evidence_and_do_not_narrow_the_upper_bound()
     assert copied.calibration.ece_high == pytest.approx(once.calibration.ece_high, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_model_at_87_percent_is_rarely_certified_at_90():
     def certified(clusters):
         runs = (conversations(seed, 0.9, 1, chance=0.87) for seed in range(60))

@@ -123,6 +123,7 @@ def test_out_of_fold_gain_equals_a_plain_cross_validation():
     assert assess(p, y).recalibration_gain == approx(expected, abs=0.0012)
 
 
+@pytest.mark.slow
 def test_kappa_equals_scikit_learns_and_its_interval_the_bootstraps():
     rng = np.random.default_rng(0)
     a = rng.integers(3, size=600)

@@ -36,6 +36,7 @@ def test_every_table_exists_with_a_text_round_and_comments(project):
     assert all(row[3] for row in columns)
 
 
+@pytest.mark.slow
 def test_names_and_ids_stay_text(project, nullband):
     rows = [{"id": name, "text": name, "label": 1, "probability": 1} for name in ("007", "7")]
     built(project.fill(rows, rounds={"001": {"sample": 1}, "2026-01-05": {}}), "001", "2026-01-05")
@@ -80,6 +81,7 @@ def test_payloads_too_long_for_the_memory_cap_still_reach_the_database(project):
         assert db.sql("select count(payload) from projections").fetchall() == [(125_000,)]
 
 
+@pytest.mark.slow
 def test_the_example_queries_give_rows(project, nullband):
     built(project.fill(300), "first")
     queries = sorted(WAREHOUSE.glob("queries/*.sql"))

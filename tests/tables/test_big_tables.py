@@ -70,6 +70,7 @@ def test_delimited_text(tmp_path, top, early, late, size, separator, ending, enc
 cells = st.text('a7 ,;|\t"\n#é\ufeff\x1c\\', max_size=6)
 
 
+@pytest.mark.slow
 @settings(max_examples=100, deadline=None)
 @given(
     rows=st.lists(st.tuples(cells, cells), max_size=4),

@@ -157,6 +157,7 @@ def test_any_bytes_give_pairs_or_a_message(data):
         assert all(0 <= p <= 1 for p in found.probabilities)
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(["xlsx", "parquet"]), st.integers(0, 10**6), st.binary(min_size=1, max_size=4)
 )

@@ -5,6 +5,7 @@ import re
 
 import duckdb
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 from scipy.stats import spearmanr
 
@@ -16,6 +17,7 @@ from tests.support.studies import read_csv, write_csv
 from tests.support.vendor import truth_reply
 
 
+@pytest.mark.slow
 def test_several_labellers_may_pause_and_are_told_when_to_stop(project):
     guided(project).run()
     first = label_on_page(project, most=4, names=("ana", "rui"))
@@ -42,6 +44,7 @@ def test_a_case_that_is_skipped_again_does_not_come_round_again(project):
     assert len(shown) == 4
 
 
+@pytest.mark.slow
 def test_batches_through_sheets_end_in_a_certificate(project, nullband):
     path, labels = project.root / "sheet.csv", {r["id"]: r["label"] for r in guided(project).rows}
     export = ("labels", "export", "first", path, "--force")

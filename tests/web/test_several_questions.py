@@ -73,6 +73,7 @@ def test_two_labellers_get_different_documents(project):
     assert sealed(project, "labeller") == {name: ["ana", "rui"] for name in QUESTIONS}
 
 
+@pytest.mark.slow
 def test_a_gate_changes_nothing_in_what_a_document_is_asked(project):
     gate = {"kind": "pattern", "pattern": "aaaa[a-c]", "audit": 1}
     unlabelled(project, 5, QUESTIONS | {"spam": QUESTIONS["spam"] | {"gates": [gate]}})
@@ -116,6 +117,7 @@ def test_a_sheet_seals_every_question_or_none(project, nullband):
     assert sealed(project)["team"] == ["red", "blue"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--question", "team")])
 def test_an_exported_sheet_serves_as_the_label_file(project, nullband, options):
     path = unlabelled(project, 2, labels="sheet.csv").root / "sheet.csv"

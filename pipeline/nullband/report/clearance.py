@@ -218,12 +218,9 @@ def _walk_advice(v: VerdictRow, own: Tables) -> list[str]:
     share = v.get("walk_share") or 0
     if share < (v["automated_share"] or 0) + 0.01 or v.get("barred_by") not in (None, "pilot"):
         return []
-    how = 'for a next round, set cutoff_method = "walk" in [analysis]'
-    how = how if own.get("rounds") else "for new labels, use --cutoff-method walk"
-    return [
-        f"The walk, another way to test cutoffs, would have certified {percent(share)} of cases. "
-        f"A method must be chosen beforehand: {how}."
-    ]
+    how = 'For a next round, set cutoff_method = "walk" in [analysis]'
+    how = how if own.get("rounds") else "For new labels, choose --cutoff-method walk"
+    return [f"{how}: it would have certified {percent(share)} of these cases."]
 
 
 def _accepted_options(own: Tables) -> list[tuple[str, int, int]]:

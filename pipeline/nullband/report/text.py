@@ -24,7 +24,7 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
         _verdict(v, None),
         columns([(f"{_MARKS[state]} {name}", state, why) for name, state, why in words.hurdles(v)]),
         _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v)]),
-        _wrapped([words.review(tables, v["signal"]), _buckets(v, tables)]),
+        _wrapped([f"{words.review(tables, v['signal']) or ''} {_buckets(v, tables)}".strip()]),
         _subgroups(tables),
         _wrapped([*words.inversions(tables), *words.warnings(v, tables), *notes]),
     ]

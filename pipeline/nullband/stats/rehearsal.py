@@ -20,6 +20,7 @@ def rehearse(
 ) -> list[Trial]:
     """The cutoffs that at most this many labels certify, in one new random order of the pool.
 
+    >>> import numpy as np
     >>> from nullband.stats.answers import from_truth
     >>> p, rng = np.linspace(0, 1, 1001), np.random.default_rng(0)
     >>> found = rehearse(from_truth(p, p > 0.5), Analysis(), "guided", 200, 0.04, rng)

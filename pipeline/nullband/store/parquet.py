@@ -1,6 +1,7 @@
 """One Parquet file per table, round and question, each replaced whole."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -26,16 +27,20 @@ def table_path(study: Study, table: str, round_name: str) -> Path:
 def as_frame(table: str, rows: Rows) -> pl.DataFrame:
     """The rows under the table's declared schema, without `round`. A missing column is null."""
     types = frame_schema(table)
-    if isinstance(rows, pl.DataFrame):
-        frame, given = rows, set(rows.columns)
-    else:
-        listed = list(rows)
-        given = set().union(*listed)
-        frame = pl.DataFrame({k: [row.get(k) for row in listed] for k in types}, types)
+    listed = rows if isinstance(rows, pl.DataFrame) else list(rows)
+    given = set(listed.columns) if isinstance(listed, pl.DataFrame) else set().union(*listed)
     if unknown := given - types.keys():
         raise KeyError(f"{table} declares no column {sorted(unknown)}")
-    absent = (pl.lit(None).alias(name) for name in types if name not in frame.columns)
-    return frame.with_columns(*absent).select(*types).cast(types).head(frame.height)
+    if not isinstance(listed, pl.DataFrame):
+        columns = {name: [row.get(name) for row in listed] for name in types}
+        return pl.DataFrame(columns, types) if listed else _empty(table).clone()
+    absent = (pl.lit(None).alias(name) for name in types if name not in given)
+    return listed.lazy().with_columns(*absent).select(*types).cast(types).collect()[: listed.height]
+
+
+@cache
+def _empty(table: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=frame_schema(table))
 
 
 def write_table(
@@ -43,11 +48,11 @@ def write_table(
 ) -> int:
     """Write the rows under the declared schema, and count them."""
     frame, metadata = as_frame(table, rows), source.as_metadata() if source else None
-    frame = frame.with_columns(
-        pl.lit(study.round(round_name).question_name).alias(question_column(table))
-    ).head(frame.height)
+    keys = {"round": round_name, question_column(table): study.round(round_name).question_name}
+    first, last = (pl.Series(k, [v]).new_from_index(0, frame.height) for k, v in keys.items())
+    frame = frame.replace_column(frame.width - 1, last).insert_column(0, first)
     with replacing(table_path(study, table, round_name)) as draft, draft.open("wb") as file:
-        frame.select(pl.lit(round_name).alias("round"), pl.all()).write_parquet(
+        frame.write_parquet(
             file, compression="snappy", metadata=metadata, row_group_size=_ROW_GROUP
         )
     return frame.height

@@ -76,6 +76,7 @@ def question_column(table: str) -> str:
     return "question_name" if table == "rounds" else "question"
 
 
+@cache
 def frame_schema(table: str) -> pl.Schema:
     """The table's columns as a stage makes them, which is without `round`.
 

@@ -26,8 +26,8 @@ def build(kind: type[T], raw: object, where: str, **ready: object) -> T:
     """One section as its dataclass. `ready` holds the parts that are already built."""
     values = section(raw, where)
     known = [f.name for f in fields(kind)]  # type: ignore[arg-type]
-    for key in values:
-        require(key in known, f'[{where}] has no setting "{key}". {nearest(key, known)}')
+    for key in (key for key in values if key not in known):
+        raise NullbandError(f'[{where}] has no setting "{key}". {nearest(key, known)}')
     try:
         built: T = _adapter(cast(Hashable, kind)).validate_python([values | ready])[0]
     except ValidationError as error:

@@ -76,7 +76,9 @@ def test_a_killed_worker_changes_no_figure_and_limits_hold_across_rounds(
     servers, project, vendor, nullband, tmp_path
 ):
     entry = vendor.entry(requests_per_second=100, concurrency=4)
-    project.fill(180, executor="celery", rounds=ROUNDS, models={"m": entry})
+    # Pilots, because a try's level follows the order in which the workers happen to take rounds.
+    pilots = {name: own | {"purpose": "pilot"} for name, own in ROUNDS.items()}
+    project.fill(180, executor="celery", rounds=pilots, models={"m": entry})
     workers = [nullband.start("worker", study=project) for _ in range(2)]
     times, killed = [], threading.Event()
 
@@ -92,10 +94,11 @@ def test_a_killed_worker_changes_no_figure_and_limits_hold_across_rounds(
     found = json.loads(nullband.start("run", "--json", study=project).communicate(timeout=240)[0])
     assert killed.is_set() and 180 <= len(times) <= 184
     assert times[-1] - times[-101] > 0.9
-    alone = Project(tmp_path / "alone").fill(180, rounds=ROUNDS, models={"m": entry})
+    alone = Project(tmp_path / "alone").fill(180, rounds=pilots, models={"m": entry})
     for name in ROUNDS:
         alone.run(name)
-    assert found == [alone.verdict(name) for name in ROUNDS]
+    for row, name in zip(found, ROUNDS, strict=True):
+        assert row == alone.verdict(name)
 
 
 def test_a_step_that_is_still_running_goes_to_no_second_worker(servers, project, vendor, nullband):

@@ -101,7 +101,8 @@ def test_a_ledger_that_lost_what_was_measured_is_not_called_intact(project, null
 def test_a_report_says_when_its_ledger_has_grown_or_is_gone(project, nullband):
     assert "no results yet" in nullband("report", "first", study=project.fill(5), status=2).err
     nullband("run", study=project)
-    assert nullband("report", "first", study=project).err == ""
+    [said] = nullband("report", "first", study=project).err.splitlines()
+    assert said.startswith("m: Not yet.") and "ledger" not in said
     project.fill(6).seal()
     assert "The ledger has grown" in nullband("report", "first", study=project).err
     (project.root / "ledger/first.jsonl").unlink()

@@ -6,7 +6,8 @@ from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError
 from nullband.schemas.policy import Confirmation, Cut, PolicyContent, Promise, promises
 from nullband.stats.answers import Judged
-from nullband.stats.bounds import Votes, accuracy_bound
+from nullband.stats.bounds import accuracy_bound
+from nullband.stats.walk import votes_of
 
 
 def confirmation(
@@ -46,9 +47,7 @@ def _tested(
     if option is not None:
         taken &= judged.top == judged.options.index(option)
     counted, right = (judged.y, ~taken) if cut["measure"] == "recall" else (taken, right)
-    weights = None if judged.weights is None else judged.weights[counted] / judged.weights.max()
-    clusters = None if judged.clusters is None else judged.clusters[counted]
-    votes = Votes.of(right[counted], weights, clusters)
+    votes = votes_of(judged, right, np.flatnonzero(counted))
     return cut | {
         "cutoff": cutoff,
         "n": int(counted.sum()),

@@ -72,7 +72,7 @@ def rungs(judged: Judged, claim: Claim, level: float, *, one_look: bool) -> Ints
     found = claim.to_ends(ranks)
     found = found[found >= min(start, size)]
     if not plain:  # Many cases can be few votes. A rung that could not stand one error is no start.
-        worth = (_votes(judged, claim.right, claim.rows[:rank]).size for rank in found)
+        worth = (votes_of(judged, claim.right, claim.rows[:rank]).size for rank in found)
         needed = steps[min(1, len(steps) - 1)]
         found = found[next((i for i, votes in enumerate(worth) if votes >= needed), -1) :]
     return found
@@ -90,7 +90,7 @@ def recall_trials(judged: Judged, claim: Claim, level: float, one_look: bool) ->
     true = np.flatnonzero(judged.y)
 
     def votes_at(rank: int) -> Votes:
-        return _votes(judged, judged.p > claim.cutoff(rank), true)
+        return votes_of(judged, judged.p > claim.cutoff(rank), true)
 
     low, high = -1, len(claim.ends)  # A higher cutoff can only lose more of them.
     while high - low > 1:
@@ -105,7 +105,7 @@ def recall_trials(judged: Judged, claim: Claim, level: float, one_look: bool) ->
 def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool) -> Iterator[Trial]:
     if not (size := len(claim.rows)):
         return
-    everything = _votes(judged, claim.right, np.arange(len(judged.p)))
+    everything = votes_of(judged, claim.right, np.arange(len(judged.p)))
     blanket = accuracy_bound(everything, claim.target, level, one_look=one_look)
     right, test = claim.right[claim.rows].cumsum(), partial(_trial, judged, claim, level, one_look)
     plain = judged.weights is None and judged.clusters is None
@@ -113,7 +113,7 @@ def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool)
     def votes_at(rank: int) -> Votes:
         if plain:
             return Votes.of_counts(rank, rank - int(right[rank - 1]))
-        return _votes(judged, claim.right, claim.rows[:rank])
+        return votes_of(judged, claim.right, claim.rows[:rank])
 
     # With too few cases for any rung, what the model claims is still shown with its bounds.
     ranks = rungs(judged, claim, level, one_look=one_look).tolist()
@@ -166,7 +166,7 @@ def _trial(
     )
 
 
-def _votes(judged: Judged, right: Bools, rows: Ints) -> Votes:
+def votes_of(judged: Judged, right: Bools, rows: Ints) -> Votes:
     if judged.weights is None and judged.clusters is None:
         return Votes.of_counts(len(rows), int((~right[rows]).sum()))
     # By the whole sample's heaviest case: a rung that happens to hold no heavy one is worth little.

@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 # Without bytecode, every process that a test starts compiles the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint install tables constraints
+.PHONY: demo test test-slow lint install axe tables constraints
 
 demo: install
 	$(BIN)/nullband demo
@@ -29,6 +29,10 @@ install: .venv/installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
 		--editable '.[celery,embeddings]' --group dev
 	touch $@
+
+# Without axe-core, the tests of accessibility skip.
+axe: install
+	npm install --silent --prefix .venv --no-save --ignore-scripts axe-core@4.14.1
 
 # Writes the reference of the tables again, below the first part of warehouse/README.md.
 tables: install

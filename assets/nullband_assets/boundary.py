@@ -4,16 +4,17 @@ Dagster stores an exception with all that led to it, and any of those may quote 
 """
 
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
 import dagster as dg
 from sqlalchemy.exc import OperationalError
 
-from nullband.core import interrupts
+from nullband.core import interrupts, progress
 from nullband.core.discretion import places, storable
 from nullband.core.errors import NullbandError
 from nullband.core.summary import Summary
+from nullband_assets.progress import logged
 from nullband_assets.results import MEASURED, NO_HISTORY, read_events
 
 P = ParamSpec("P")
@@ -40,10 +41,15 @@ def step(body: Callable[P, Iterator[T]]) -> Callable[P, Iterator[T]]:
 
     @wraps(body)
     def run(*arguments: P.args, **named: P.kwargs) -> Iterator[T]:
-        events = body(*arguments, **named)
-        while (event := guarded(lambda: next(events, None))) is not None:
+        events, context = body(*arguments, **named), dg.AssetExecutionContext.get()
+
+        def next_event() -> T | None:
+            with progress.shown_on(partial(logged, context.log.info)):
+                return next(events, None)
+
+        while (event := guarded(next_event)) is not None:
             yield event
-        _fail_if_refused(dg.AssetExecutionContext.get())
+        _fail_if_refused(context)
 
     return run
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import dagster as dg
 
-from nullband.core import interrupts
+from nullband.core import interrupts, progress
 from nullband.core.errors import require
 from nullband.core.summary import Summary
 from nullband.study.study import Study
@@ -40,7 +40,8 @@ class Execution:
             # Rounds that read each other keep their order. Celery's client is not safe in threads.
             in_order = any(self.study.round(name).reads for name in names)
             size = 1 if in_order else min(len(names), _SIDE_BY_SIDE)
-            return _side_by_side(partial(_on_workers, folder, job, config), names, size)
+            with progress.task("Waiting for the workers"):
+                return _side_by_side(partial(_on_workers, folder, job, config), names, size)
         definition = pipeline(self.study).resolve_job_def(job)
         for name in names:
             self.tell(f"{name}: {job}")

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,9 +32,6 @@ def decide(
     study: NoStudy = None,
 ) -> None:
     """Decide new documents by a policy. After a stop, run it again to go on."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from nullband.production.batch import planned
     from nullband.production.policy import Policy
 
@@ -48,17 +44,11 @@ def decide(
             warn(f"Decided in an earlier run, and not asked again: {count(before, 'case')}.")
         if batch.due:
             _seek_approval(batch, yes)
-            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-            quiet = not sys.stderr.isatty()
-            with Progress(*columns, console=Console(stderr=True), disable=quiet) as bar:
-                task = bar.add_task("Deciding", total=batch.cases, completed=before)
-                try:
-                    batch.decide(partial(bar.advance, task))
-                except NullbandError as error:
-                    stopped = f"Stopped before {shown(out)} was written: {error}"
-                    raise NullbandError(
-                        f"{stopped} What was decided is kept.", error.status
-                    ) from None
+            try:
+                batch.decide()
+            except NullbandError as error:
+                stopped = f"Stopped before {shown(out)} was written: {error}"
+                raise NullbandError(f"{stopped} What was decided is kept.", error.status) from None
         totals = batch.write(out)
     _tell(totals, batch.cases, out, as_json)
 

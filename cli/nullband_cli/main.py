@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from nullband.core import interrupts
+from nullband.core import interrupts, progress
 from nullband.core.errors import NullbandError, explain
 from nullband_cli import (
     comparing,
@@ -25,6 +25,7 @@ from nullband_cli import (
     starting,
     verifying,
 )
+from nullband_cli.bars import Bars
 from nullband_cli.terminal import say, warn
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -65,6 +66,8 @@ def nullband(
     """
     if study:
         os.environ["NULLBAND_STUDY"] = str(study)
+    if sys.stderr and sys.stderr.isatty():
+        context.with_resource(progress.shown_on(Bars(sys.stderr)))
     if context.invoked_subcommand == "run":
         context.with_resource(interrupts.stoppable())
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 
+from nullband.core import progress
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
 from nullband.core.rows import Row
@@ -46,7 +47,8 @@ def _decide_new(deployment: Deployment, log: Log, day: date, summary: Summary) -
     if (latest := log.value("SELECT max(day) FROM decisions") or "") > day.isoformat():
         summary.notes.append(f"The log has reached {latest}, so nothing is added to {day}.")
         return
-    inbox = Inbox(deployment, log)
+    with progress.task("Reading the inbox"):
+        inbox = Inbox(deployment, log)
     for fault in inbox.faults:
         summary.add_problem(NullbandError(fault))
     if len(inbox.new):
@@ -55,14 +57,17 @@ def _decide_new(deployment: Deployment, log: Log, day: date, summary: Summary) -
             "Nothing was sent, because that needs your approval. See what would leave, and "
             f"agree: nullband run {deployment.name}",
         )
-        _Run(deployment, log, inbox, day).decide()
+        with progress.task("Deciding", len(inbox.new)) as advance:
+            _Run(deployment, log, inbox, day, advance).decide()
 
 
 class _Run:
-    def __init__(self, deployment: Deployment, log: Log, inbox: Inbox, day: date) -> None:
+    def __init__(
+        self, deployment: Deployment, log: Log, inbox: Inbox, day: date, advance: progress.Advance
+    ) -> None:
         self._policy, self._log, self._inbox, self._day = deployment.policy, log, inbox, day
         self._left, self._open = inbox.documents(), dict[str, Document]()
-        self._halted = bool(log.halt)
+        self._halted, self._advance = bool(log.halt), advance
         self._shared = {
             "day": day.isoformat(),
             "period": period_for(deployment, log, day),
@@ -115,3 +120,4 @@ class _Run:
             if row["audit"] or row["decision"] == "review":
                 row["text"] = self._inbox.shown(document)
         self._log.add_decisions(rows)
+        self._advance(len(rows))

@@ -1,7 +1,7 @@
 """A folder or table decided into one file, with a journal beside it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,6 +10,7 @@ from statistics import fmean
 
 import orjson
 
+from nullband.core import progress
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest, file_digest
@@ -99,8 +100,8 @@ class Batch:
                 )
         return list(found.values())
 
-    def decide(self, advance: Callable[[int], object]) -> None:
-        """`advance` is told how many more cases are on disk."""
+    def decide(self) -> None:
+        """A case counts as done once it is on disk."""
 
         def keep(rows: list[DecisionRow]) -> None:
             self._journal.keep(rows)
@@ -115,11 +116,13 @@ class Batch:
                     keep([row_of(case, policy, unread) for policy in self._policies])
 
         spent = self._journal.spent()
-        decide_all(self._policies, readable(), keep, answers=self._answers, spent=spent)
+        with progress.task("Deciding", self.due) as advance:
+            decide_all(self._policies, readable(), keep, answers=self._answers, spent=spent)
 
     def write(self, out: Path) -> Totals:
         totals = Totals()
-        write_decisions(out, map(totals.add, self._journal.rows()))
+        with progress.task("Writing the decisions"):
+            write_decisions(out, map(totals.add, self._journal.rows()))
         return totals
 
     def _due(self) -> Iterator[tuple[str, Document | str]]:
@@ -160,7 +163,8 @@ def planned(
     }
     incoming = Incoming(source, policies[0].content, id_column, own)
     with journal.opened(beside) as kept:
-        batch = Batch(policies, incoming, kept, answers)
+        with progress.task("Reading the documents"):
+            batch = Batch(policies, incoming, kept, answers)
         require(batch.cases, f"{source} holds no document.")
         require_room(out, batch.cases * len(policies))
         yield batch

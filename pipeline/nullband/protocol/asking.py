@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 import polars as pl
 
+from nullband.core import progress
 from nullband.core.errors import UNANSWERED, NullbandError, count, require, some
 from nullband.core.files import locked
 from nullband.core.hashing import digest
@@ -113,7 +114,8 @@ def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool
     if not any(map(len, due.values())):
         return
     if isinstance(entry, RecordedModel):
-        _take_recorded(round_, name, entry, due[round_.question], summary)
+        with progress.task(f"Reading the answers of {name}"):
+            _take_recorded(round_, name, entry, due[round_.question], summary)
     else:
         require(
             all(is_approved(own, name) for own in group),
@@ -164,8 +166,8 @@ def _send(asking: Asking, entry: HttpModel, summary: Summary) -> None:
         for own in group:
             with own.writing() as writing:
                 _begin(own, name, writing)
-        with asking.showing_progress(len(found)):
-            model.answer(asking.requests(found), asking.keep)
+        with progress.task(f"Asking {name}", len(found)) as advance:
+            model.answer(asking.requests(found), lambda results: advance(asking.keep(results)))
 
 
 def _compute(asking: Asking, entry: PythonModel | LocalModel, summary: Summary) -> None:
@@ -178,14 +180,17 @@ def _compute(asking: Asking, entry: PythonModel | LocalModel, summary: Summary) 
     else:
         from nullband.protocol.training import trained_model
 
-        model = trained_model(round_, name, entry, found, summary)
+        with progress.task(f"Training or loading {name}"):
+            model = trained_model(round_, name, entry, found, summary)
     if model and found:
         with round_.writing() as writing:
             _begin(round_, name, writing)
-        with asking.showing_progress(len(found)):
+        with progress.task(f"Asking {name}", len(found)) as advance:
             model.answer(
                 asking.requests(found),
-                lambda results: asking.keep([(r, {round_.question: said}) for r, said in results]),
+                lambda results: advance(
+                    asking.keep([(r, {round_.question: said}) for r, said in results])
+                ),
             )
 
 

@@ -1,13 +1,8 @@
 """The requests to one model: which questions each carries, and the seals that they rest on."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 
 import polars as pl
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
 
 from nullband.core.errors import count, some
 from nullband.ledger import Answer, Failure, Seal
@@ -40,12 +35,6 @@ class Asking:
         self._due = {question: set(cases) for question, cases in due.items()}
         self._cases = pl.concat(due.values()).unique(maintain_order=True)
         self._sent: dict[str, dict[str, Seal | None]] = {}
-        self._bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            disable=not sys.stderr.isatty(),
-        )
         if group[1:]:
             self._hold_back()
 
@@ -55,12 +44,6 @@ class Asking:
             left = [c for c in self._cases if c in self._due[own.question] and c not in found]
             found |= payloads(own, pl.Series(left, dtype=pl.String))
         return found
-
-    @contextmanager
-    def showing_progress(self, total: int) -> Iterator[None]:
-        self._bar.add_task(f"Asking {escape(self.model)}", total=total)
-        with self._bar:
-            yield
 
     def requests(self, found: dict[str, Redacted]) -> Iterator[Request]:
         """Each request takes the seals that stand as it leaves."""
@@ -74,16 +57,16 @@ class Asking:
                 seals = self._sent[case] = {q: own.seal(case) for q, own in applying.items()}
                 yield Request(case, payload, next(iter(seals.values())), tuple(seals))
 
-    def keep(self, results: Sequence[tuple[Request, Mapping[str, Answer | Failure]]]) -> None:
+    def keep(self, results: Sequence[tuple[Request, Mapping[str, Answer | Failure]]]) -> int:
         """Only a first answer counts. What a repeated question cost goes with the one that was
-        due."""
+        due. Gives the number of requests."""
         due = [(request.case, self._first(request.case, said)) for request, said in results]
         for own in self.group:
             with own.writing() as entry:
                 for case, said in due:
                     if outcome := said.get(own.question):
                         entry.answer(case, self.model, self._sent[case][own.question], outcome)
-        self._bar.advance(self._bar.task_ids[0], len(results))
+        return len(results)
 
     def _first(
         self, case: str, said: Mapping[str, Answer | Failure]

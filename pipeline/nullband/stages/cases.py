@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nullband.core import progress
 from nullband.core.errors import NullbandError
 from nullband.core.summary import Summary
 from nullband.facts.freshness import catching_up
@@ -19,7 +20,7 @@ def cases(study: Study, name: str) -> Summary:
     round_, summary, unreadable = OpenRound.of(study, name), Summary(), {}
     had_cases = bool(round_.state.count())
     try:
-        with catching_up(round_, "draw"):
+        with progress.task("Drawing the cases"), catching_up(round_, "draw"):
             unreadable = round_.corpus.unreadable
             update_draw(round_)
     except NullbandError as error:

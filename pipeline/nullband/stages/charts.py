@@ -1,5 +1,6 @@
 """The stage `charts`: the panel, and each of its charts as PNG and SVG."""
 
+from nullband.core import progress
 from nullband.core.summary import Summary
 from nullband.results.pages import draw
 from nullband.store.lineage import upstream
@@ -8,4 +9,5 @@ from nullband.study.study import Study
 
 def charts(study: Study, name: str) -> Summary:
     upstream(study, name, "charts")
-    return Summary({"files": draw(study, name)})
+    with progress.task("Drawing the charts"):
+        return Summary({"files": draw(study, name)})

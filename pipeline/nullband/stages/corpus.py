@@ -1,5 +1,6 @@
 """The stage `corpus`: the documents that every round draws from."""
 
+from nullband.core import progress
 from nullband.core.errors import NullbandError, count, some
 from nullband.core.summary import Summary
 from nullband.corpus import load_corpus
@@ -10,7 +11,8 @@ def corpus(study: Study) -> Summary:
     """Read the corpus. Without it, rounds are still measured from their ledgers."""
     summary = Summary()
     try:
-        found = load_corpus(study)
+        with progress.task("Reading the corpus"):
+            found = load_corpus(study)
     except NullbandError as error:
         summary.add_problem(error)
         return summary

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nullband.core import progress
 from nullband.core.errors import NullbandError, count, some
 from nullband.core.summary import Summary
 from nullband.facts.freshness import catching_up
@@ -18,7 +19,7 @@ def labels(study: Study, name: str) -> Summary:
     round_, summary = OpenRound.of(study, name), Summary()
     round_.ledger.read()  # A damaged ledger stops the round, and is not just a problem to report.
     try:
-        with catching_up(round_, "labels"):
+        with progress.task("Sealing the labels"), catching_up(round_, "labels"):
             summary.notes += seal_supplied(round_)
     except NullbandError as error:
         summary.add_problem(error)

@@ -1,5 +1,6 @@
 """The stage `null_band`: the calibration error that chance alone gives on the measured pairs."""
 
+from nullband.core import progress
 from nullband.core.errors import count
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
@@ -19,7 +20,8 @@ def null_band(study: Study, name: str) -> Summary:
     rows: list[Row] = []
     bars: list[Row] = []
     for measurement in measurements(study, name):
-        simulated = simulations.simulate(measurement)
+        with progress.task(f"Simulating chance for {measurement.key['model']}"):
+            simulated = simulations.simulate(measurement)
         rows += [measurement.key | row for row in simulations.as_rows(simulated)]
         if "whole" in simulated:
             bars += [measurement.key | row for row in null_band_rows(simulated["whole"][0])]

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nullband.core import progress
 from nullband.core.errors import NullbandError
 from nullband.core.summary import Summary
 from nullband.privacy.projection import payload_hash
@@ -32,8 +33,12 @@ def projections(study: Study, name: str) -> Summary:
 
 def _built(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
     """A payload is left out if a model was sent another one for that case."""
-    state = round_.state
-    built = pl.concat([pl.DataFrame(schema=PAYLOAD_COLUMNS), *payload_texts(round_, ids)])
+    state, parts = round_.state, [pl.DataFrame(schema=PAYLOAD_COLUMNS)]
+    with progress.task("Projecting and redacting", len(ids)) as advance:
+        for part in payload_texts(round_, ids):
+            parts.append(part)
+            advance(part.height)
+    built = pl.concat(parts)
     for model in state.facts.served:
         sent = state.answers(model, "payload").drop_nulls().join(built, on="case_id")
         if other := [case for case, held, now in sent.iter_rows() if payload_hash(now) != held]:

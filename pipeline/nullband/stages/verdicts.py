@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from nullband.core import progress
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.results.comparing import Field
@@ -28,8 +29,9 @@ def _of_a_question(study: Study, name: str) -> Summary:
     source, found = upstream(study, name, "verdicts"), measurements(study, name)
     tables: dict[str, list[Row]] = {table: [] for table in RESULTS}
     for measurement in found:
-        for table, rows in measurement_tables(measurement).items():
-            tables[table] += [measurement.key | row for row in rows]
+        with progress.task(f"Judging {measurement.key['model']}"):
+            for table, rows in measurement_tables(measurement).items():
+                tables[table] += [measurement.key | row for row in rows]
     for one, other in combinations(found, 2):
         tables["comparisons"] += comparison_rows(one, other)
     tables |= Field(study, name, found).tables(tables["verdicts"])

@@ -1,5 +1,6 @@
 """The stage `warehouse`: every round's tables in one DuckDB file, and the index page."""
 
+from nullband.core import progress
 from nullband.core.errors import some
 from nullband.core.files import write_file
 from nullband.core.summary import Summary
@@ -15,7 +16,8 @@ def warehouse(study: Study, name: str | None = None) -> Summary:
     from nullband.report.panel import index_page
     from nullband.store.warehouse import build_database
 
-    build_database(study)
+    with progress.task("Building the warehouse"):
+        build_database(study)
     rounds = {
         view.reports(own).relative_to(study.warehouse / "reports").as_posix(): read_tables(
             view, own, _INDEXED

@@ -32,6 +32,13 @@ HALF = np.array([0.3, 0.9], np.float16)
         ("label,cat,dog\ndog,0.2,0.8\nCat,0.4,0.6", {}, [(0.8, T), (0.6, F)]),
         ("label,p_a,p_b,p_c\nb,0.5,99,0.5\na,0.2,0.8,99", {}, [(0.99, T), (0.99, F)]),
         ("k,a!,b!\nb,.2,.8\na,.4,.6", {"probability": "{option}!"}, [(0.8, T), (0.6, F)]),
+        (",0,1,2,label\n0,.1,.8,.1,1\n1,.6,.2,.2,2", {}, [(0.8, T), (0.6, F)]),
+        (
+            '{"y": 0, "p": [0.8, 0.1, 0.1]}\n{"y": 2, "p": [0.3, 0.6, 0.1]}',
+            {},
+            [(0.8, T), (0.6, F)],
+        ),
+        ("gold,label,score\nfig,fig,0.9\nyam,pear,0.7", {}, [(0.9, T), (0.7, F)]),
         ('{"gold": "b", "reply": {"a": 0.2, "b": 0.8}}', {}, [(0.8, T)]),
         ("actual,predicted,confidence\npear,pear,0.9\nfig,pear,0.7", {}, [(0.9, T), (0.7, F)]),
         ("true,predicted,confidence\n0,0,0.9\n1,2,0.7", {}, [(0.9, T), (0.7, F)]),
@@ -61,6 +68,7 @@ def test_a_file_gives_its_pairs(text, options, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("gold,label,score\n1,1,0.9\n1,0,0.2", "several columns could be the outcome"),
         ("p,y\n0.9,keep\n0.2,drop", "--true keep"),
         ("label,pred,score\nspam,spam,0.9\nham,ham,0.1", "--true spam"),
         ('{"gold": true, "cost": 0.0004, "latency_s": 0.3}', "no probability was found"),
@@ -72,7 +80,7 @@ def test_a_file_gives_its_pairs(text, options, expected):
         ("label,x_a,x_b,z_a,z_b\na,.2,.8,.3,.7", "several sets of columns"),
         ("92,5%, ja\n80,5%, nee", "comma is both separator and decimal mark"),
         ("92,5%, ja\n80%, nee\n70%, ja", "comma is both separator and decimal mark"),
-        ("0.9x,1\n0.8,0\n0.7,1", 'row 1: "0.9x" is not a probability from 0 to 1;'),
+        ("0.9x,1\n0.8,0\n0.7,1", 'row 1: "0.9x" is not a probability from 0 to 1. To leave'),
         ("O.9,ys\n0.8,no\n0.7,yes", 'row 1: "O.9" is not a probability'),
         ("0.9,ys\n0.8,no\n0.7,yes", 'row 1: "ys" is not an outcome'),
         ("150%,1\n80%,0", "row 1: .* is over 100%"),

@@ -104,7 +104,7 @@ def test_bare_percentages_are_read_as_such_and_said():
         ("p,y\n0,87,1\n0,3,0", "comma is both separator and decimal mark"),
         ("p,y\n0.2,0.5\n0.7,1\n0.1,maybe\n0.4,0", "rows 2, 4.*--skip-invalid"),
         ("a,b,y\n0.1,0.2,1\n0.3,0.4,0", r"several columns .*\(a, b\).*--probability"),
-        ("p,y\n,yes\n0.3,no\n0.4,no", 'row 2: "" is not a probability'),
+        ("p,y\n,yes\n0.3,no\n0.4,no", "row 2: the probability is empty"),
         ("p,y\n", "no rows"),
         ("", "is empty"),
         ('p,y,t\n0.2,1,"open\n0.3,0,x', "row 2: a quotation mark"),

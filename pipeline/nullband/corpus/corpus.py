@@ -19,6 +19,7 @@ from nullband.study.models import RecordedModel
 from nullband.study.settings import CorpusSettings
 from nullband.study.study import STUDY_FILE, Study
 from nullband.tables import Table, read_table
+from nullband.tables.margins import margin_rows
 from nullband.tables.table import quoted
 
 _GENERATED = (STUDY_FILE, "ledger", "warehouse", "models", "probes")
@@ -149,7 +150,10 @@ def load_corpus(study: Study) -> Corpus:
         else:
             corpus = table_corpus(path, settings, reserved_columns(study), cache)
         why = "".join(f" {case}: {why}." for case, why in list(corpus.unreadable.items())[:3])
-        require(len(corpus.ids), f"The corpus {path} holds no document that can be read.{why}")
+        lack = (
+            "has a header and no rows" if corpus.is_table else "holds no document that can be read"
+        )
+        require(len(corpus.ids), f"The corpus {path} {lack}.{why}")
         for name in settings.groups:
             corpus.require_key(name, "[corpus] groups")
         _loaded[key] = corpus
@@ -167,7 +171,11 @@ def table_corpus(
 ) -> Corpus:
     table = read_table(path, [settings.id, *settings.text_columns], cache)
     ids = table.id_series(settings.id, "[corpus] id")
-    source, index = TableRows(table, settings, reserved), IdIndex(ids)
+    source = TableRows(table, settings, reserved)
+    if margins := margin_rows(table):
+        texts = zip(margins, source.wholes(margins), strict=True)
+        ids = ids.scatter([row for row, text in texts if not text.strip("-=+| \n")], None)
+    index = IdIndex(ids)
     empty = ids.index_of("")
     repeats = index.repeats if empty is None else index.repeats[index.repeats < empty]
     for part in _slices(repeats, _batch_rows(table)):

@@ -10,8 +10,9 @@ from pathlib import Path
 from nullband.core import limits
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
-from nullband.core.files import check_unpacked, decode
+from nullband.core.files import check_unpacked
 from nullband.corpus.front_matter import split_front_matter
+from nullband.tables.text import as_text
 
 __all__ = ["READERS", "READER_VERSION", "read_document", "split_front_matter"]
 
@@ -23,6 +24,7 @@ _STANDS_APART = (
     "figure,footer,form,header,hgroup,hr,legend,main,menu,nav,ol,optgroup,option,select,summary,"
     "table,td,textarea,th,ul"
 )
+_SAVE_AS = "Save it as UTF-8, or under the ending that its format has."
 _READ_ANYWAY = ("ascii", "iso8859-1", "cp1252", "utf-8", "utf-16")
 _EDGE = "\0"  # No decoded text holds it.
 _GLUED = re.compile(r"(?<=[^\s\0])\0++(?=\S)")
@@ -50,11 +52,11 @@ def read_document(path: Path) -> Document:
 
 
 def _text(data: bytes) -> Document:
-    return split_front_matter(decode(data, "the file"))
+    return split_front_matter(as_text(data, "the file", _SAVE_AS))
 
 
 def _html(data: bytes) -> Document:
-    source = decode(_as_declared(data), "the file")
+    source = as_text(_as_declared(data), "the file", _SAVE_AS)
     text, written = _visible_text(source), split_front_matter(source)
     if not written.front_matter:
         return Document(text)

@@ -12,10 +12,12 @@ from nullband.core.question import Question, sums_to_one
 from nullband.core.values import is_missing
 from nullband.study.models import RecordedModel
 from nullband.tables import Table, read_table
+from nullband.tables.margins import margin_rows
 from nullband.tables.probabilities import probability_series
 from nullband.tables.table import BLANKS, quoted
 
 _BATCH_CELLS = 200_000
+_SKIPPING = "To count such cases as failed and go on, set skip_invalid = true."
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,14 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
     cells = pl.concat(map(table.series, columns))
     values, invalid, as_percent = probability_series(cells, percent=entry.percent)
     invalid_cells = invalid.arg_true()
+    if len(invalid_cells):
+        invalid_cells = invalid_cells.filter(~(invalid_cells % size).is_in(margin_rows(table)))
     invalid_rows = (invalid_cells % max(size, 1)).unique().sort()
     if len(invalid_rows) and not entry.skip_invalid:
         raise NullbandError(
             f"{table.where(invalid_rows.to_list())}: "
-            f"{quoted(cells[invalid_cells[0]])} is not a probability from 0 to 1. For "
-            "percentages set percent = true; skip_invalid = true fails only those cases."
+            f"{quoted(cells[invalid_cells[0]])} is not a probability from 0 to 1. If the "
+            "column holds percentages, set percent = true for this model. " + _SKIPPING
         )
     stated = {f"stated {k}": values.slice(k * size, size) for k in range(len(columns))}
     if top_only:
@@ -99,8 +103,7 @@ def _spread(
     ):
         if faulty.any() and not skip_invalid:
             raise NullbandError(
-                f"{table.where(faulty.arg_true().to_list())}: {problem}. skip_invalid = true "
-                "fails only those cases."
+                f"{table.where(faulty.arg_true().to_list())}: {problem}. {_SKIPPING}"
             )
     usable, rest = (answer != "") & ~unsure, (1 - sure) / (size - 1)
     shares = {
@@ -135,7 +138,7 @@ def _first_rows(table: Table, rows: pl.DataFrame, stated: list[str]) -> pl.DataF
     if (other := firsts.filter(pl.any_horizontal(differs))).height:
         first, row, case = other.select("first", "row", "case_id").row(0)
         raise NullbandError(
-            f"{table.where([first, row])}: two different answers for {quoted(case)}."
+            f"{table.where([first, row])}: two different answers for {quoted(case)}. Keep one."
         )
     return rows.filter(pl.col("case_id").is_first_distinct())
 

@@ -23,6 +23,7 @@ from nullband.protocol.tool_labels import Reading, has_question, tool_labels
 from nullband.study.settings import Round
 from nullband.tables import Table
 from nullband.tables.exports import Export, read_label_file
+from nullband.tables.margins import margin_rows
 from nullband.tables.spreadsheets import Originals, unguarded
 from nullband.tables.table import quoted
 
@@ -95,6 +96,8 @@ def labels_in(round_: OpenRound, table: Table, settings: Round) -> pl.DataFrame:
         cells = table.series(table.need(settings.label_column, "label_column", position=position))
     known = _labels(set(cells.unique()), settings, exported=exported)
     invalid = cells.is_in([cell for cell in known if known[cell] is None and not is_missing(cell)])
+    if invalid.any():
+        invalid.scatter(margin_rows(table), False)
     if invalid.any() and not settings.skip_invalid:
         which = f' ("{question}")' if settings.questions[1:] else ""
         raise NullbandError(

@@ -25,7 +25,7 @@ from nullband.core.files import replacing
 from nullband.tables.table import Column, Nested
 
 BLOCK_CHARACTERS = 1 << 20
-_VERSION = 3  # Raise it when the same file can give another table, to outdate caches.
+_VERSION = 4  # Raise it when the same file can give another table, to outdate caches.
 _LENGTH_BYTES = 8
 
 Cells = Sequence[str] | pl.Series

@@ -5,11 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from nullband.core import limits
 from nullband.core.choices import Choices, option_key, true_option
 from nullband.core.errors import nearest, require, some
 from nullband.core.question import sums_to_one
 from nullband.core.values import fold, is_missing, parse_number
-from nullband.tables.guessing import candidates, has_word, is_outcome, probability_columns, sample
+from nullband.tables.cells import unpacked
+from nullband.tables.guessing import (
+    candidates,
+    has_word,
+    is_outcome,
+    probability_columns,
+    refuse_guess,
+    sample,
+)
 from nullband.tables.probabilities import not_a_probability, read_probabilities
 from nullband.tables.table import Table, quoted
 
@@ -48,13 +57,14 @@ def classifier_answers(
     optional: bool,
 ) -> Answers | None:
     """None for a table of plain pairs. With `optional`, the right option may be absent."""
-    free = candidates(table, [outcome, *taken])
+    free = candidates(table, [outcome, *taken]) + _listed_shares(table)
     if probability and OPTION in probability:
         columns = _named_options(table, probability, free)
         label = outcome or _label_column(table, free, columns)
         require(
             label or optional,
-            f"{table.name}: no one column holds the right option. Name it with --outcome.",
+            f"{table.name}: no column was found that says which option was right. Name it with "
+            "--outcome.",
         )
         return _distributions(table, columns, label, true, percent)
     if not table.has_header:
@@ -69,6 +79,21 @@ def classifier_answers(
             return _distributions(table, columns, label, true, percent)
     stated = table.need(probability, "--probability") if probability else None
     return _top_answers(table, free, stated, outcome, true, percent)
+
+
+def _listed_shares(table: Table) -> list[str]:
+    """A path to each number, for columns whose first cell is a list of numbers that sum to 1."""
+    paths = []
+    for name in (*table.columns, *table.paths()):
+        first = unpacked(table.take(name, [0])[0])
+        if (
+            isinstance(first, list)
+            and 1 < len(first) <= limits.OPTIONS
+            and all(type(share) in (int, float) and share >= 0 for share in first)
+            and sums_to_one(sum(first), len(first))
+        ):
+            paths += [f"{name}.{position}" for position in range(len(first))]
+    return paths
 
 
 def _named_options(table: Table, pattern: str, free: Sequence[str]) -> dict[str, str]:
@@ -235,6 +260,9 @@ def _class_columns(
     classes = [name for name in free if name != stated and not _has_fractions(table, name)]
     truths = [outcome] if outcome else [name for name in classes if _is_true_class(name)]
     chosen = [name for name in classes if _is_chosen_class(name) and name not in truths]
+    if not chosen and "label" in classes and (sure := [n for n in truths if n != "label"]):
+        # Beside "gold" and "score", as text classifiers write them, "label" is the prediction.
+        truths, chosen = sure, ["label"] * (stated == "score" or "score" in free)
     pairs = [(y, answer) for y in truths for answer in chosen if _overlap(table, y, answer)]
     if not pairs:
         return None
@@ -254,6 +282,8 @@ def _class_columns(
         f"{table.name}: several columns could be the probability ({some(numbers)}). Name one with "
         "--probability.",
     )
+    if not stated:
+        refuse_guess(table, numbers[0], rest)
     return *pairs[0], numbers[0]
 
 
@@ -292,14 +322,21 @@ def _top_answers(
     two_sided = len(order) <= 2 or all(map(is_outcome, sample(table, found[0])))
     if two_sided and not _is_confidence(found[2], column.values, top):
         return None
-    require(true is None, f'--true is for a probability of true, and "{found[2]}" is a confidence.')
+    require(
+        true is None,
+        f'{table.name}: "{found[2]}" says how sure each prediction was, so --true does not apply. '
+        "Leave it out.",
+    )
     values = [None if k is None else p for k, p in zip(top, column.values, strict=True)]
     faults = []
     bad = [i for i, p in enumerate(values) if p is None and labels[i] is not None]
     if bad := sorted({*bad, *column.invalid}):
         empty = top[bad[0]] is None
         faults.append(
-            (bad, "there is no predicted class" if empty else not_a_probability(cells[bad[0]]))
+            (
+                bad,
+                "there is no predicted class" if empty else not_a_probability(cells[bad[0]], cells),
+            )
         )
     return Answers(
         values,

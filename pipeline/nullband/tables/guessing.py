@@ -1,6 +1,7 @@
 """Which columns hold the probability and the outcome, where the user has not said."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 
 from nullband.core.errors import NullbandError, require, some
@@ -9,12 +10,13 @@ from nullband.tables.table import Nested, Table
 
 _PROBABILITY_WORDS = (
     "p prob probs proba probability probabilities probabilidade kans confidence conf confianca "
-    "zekerheid score forecast prediction predicted pred noul"
+    "zekerheid score forecast prediction predicted pred noul likelihood chance certainty"
 )
 _OUTCOME_WORDS = (
     "y outcome outcomes label labels truth true actual observed result correct right target gold "
     "resultado uitkomst goed waar"
 )
+_PREDICTION_WORDS = "pred predicted prediction guess"
 _MEASURE_WORDS = (
     "cost costs price usd eur amount latency duration elapsed time seconds ms tokens usage "
     "temperature weight threshold cutoff loss entropy length age"
@@ -113,20 +115,41 @@ def pair_columns(
         others = [name for name in free if name != numbers[0]]
         named = [name for name in others if fold(name) in _OUTCOME_WORDS.split()]
         if not outcomes and optional and not named:
+            if not p:
+                refuse_guess(table, numbers[0], free)
             return numbers[0], None
+        others = [name for name in others if not has_word(name, _PREDICTION_WORDS)]
         outcomes = outcomes or named or (others if len(others) == 1 else [])
     for found, what in ((numbers, "probability"), (outcomes, "outcome")):
         if len(found) != 1:
-            problem = f"several columns could be the {what}" if found else f"no {what} was found"
+            problem = f"several columns could be the {what}"
+            if not found:
+                problem = f"no {what} was found among the columns"
             raise NullbandError(
-                f"{table.name}: {problem} ({some(found or candidates(table, []), 12)}). "
-                "Name the columns with --probability and --outcome."
+                f"{table.name}: {problem} ({some(found or candidates(table, []), 12)}). Name the "
+                "model's probabilities with --probability, and what was true with --outcome."
             )
+    if not p:
+        refuse_guess(table, numbers[0], [name for name in free if name != outcomes[0]])
     return numbers[0], outcomes[0]
 
 
+def is_named_as_probability(name: str) -> bool:
+    return has_word(name, _PROBABILITY_WORDS)
+
+
+def refuse_guess(table: Table, name: str, free: Sequence[str]) -> None:
+    """Numbers that merely fit the range are the probability only if the table has nothing else."""
+    others = [n for n in free if n != name and not counts_rows(n, table.columns[n])]
+    require(
+        is_named_as_probability(name) or not table.has_header or not others,
+        f'{table.name}: no column is named as a probability. The numbers in "{name}" could be '
+        f"one, or something else. If they are, add --probability {shlex.quote(name)}.",
+    )
+
+
 def _outcome_columns(table: Table, free: Sequence[str], true: str | None) -> list[str]:
-    free = [name for name in free if not has_word(name, "pred predicted prediction guess")]
+    free = [name for name in free if not has_word(name, _PREDICTION_WORDS)]
     if true is None:
         shares = {name: _share(table, name, is_outcome) for name in free}
     else:

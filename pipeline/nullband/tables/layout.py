@@ -46,8 +46,8 @@ class Layout:
             elif len(cells) > width and any(map(str.strip, cells[width:])):
                 raise NullbandError(
                     f"{name}, row {number}: it has {len(cells)} cells where the table has {width} "
-                    "columns. Either a cell that holds the separator is not in quotation marks, "
-                    "or the comma is both separator and decimal mark."
+                    "columns. Put quotation marks around any cell that holds the separator. If "
+                    "the comma is both separator and decimal mark, save the file with semicolons."
                 )
         numbers = list(map(itemgetter(0), body))
         return numbers, [list(map(itemgetter(index), grid)) for index in range(width)]
@@ -57,7 +57,9 @@ class Layout:
         for index, values in enumerate(cells):
             title = self.first[index].strip() if self.has_header else ""
             if title or any(map(str.strip, values)):
-                title = title or str(len(columns) + 1)
+                if not title:
+                    title = str(len(columns) + 1)
+                    title = f"column {title}" if self.has_header and title in self.first else title
                 if title in columns and not all(map(eq, columns[title], values)):
                     raise NullbandError(f'{name}: two columns are named "{title}". Rename one.')
                 columns[title] = values
@@ -83,11 +85,36 @@ def find_layout(rows: list[Row], name: str, wanted: Sequence[str]) -> tuple[Layo
     has_header = start is not None
     if start is None:
         start, has_header = _with_invalid_rows(rows, *_find_start(rows[:SAMPLE_ROWS]))
+        if (above := _usual_header(rows, start)) is not None:
+            start, has_header = above, True
     early = [row for row in rows[:start] if _looks_like_data(row[1])]
     skipped = [row[0] for row in rows[:start] if row not in early]
     (number, first), body = rows[start], early + rows[start + has_header :]
+    if has_header and _has_row_numbers(body[:SAMPLE_ROWS], len(first)):
+        first = ["", *first]
     width = len(first) if has_header else Counter(len(c) for _, c in body).most_common(1)[0][0]
     return Layout(number, list(first), has_header, width, skipped), body
+
+
+def _usual_header(rows: Sequence[Row], start: int) -> int | None:
+    """A row of usual column names, if what seemed the header is a faulty row below it."""
+    if _usual_names(rows[start][1]):
+        return None
+    fitting = (index for index in range(start) if len(rows[index][1]) == len(rows[start][1]))
+    return next((index for index in fitting if _usual_names(rows[index][1]) > 1), None)
+
+
+def _usual_names(cells: Sequence[str]) -> int:
+    names = (fold(cell).split() for cell in cells if len(cell) < 40 and fold(cell) != "y")
+    usual = sum(len(words) < 4 and not _NAME_WORDS.isdisjoint(words) for words in names)
+    return usual + (usual > 0 and "y" in map(fold, cells))  # By itself, "y" may mean yes.
+
+
+def _has_row_numbers(body: Sequence[Row], width: int) -> bool:
+    """pandas and R print a number before each row, and no name above those numbers."""
+    numbers = [cells[0].strip() for _, cells in body if len(cells) == width + 1]
+    counting = (list(map(str, range(first, first + len(body)))) for first in (0, 1))
+    return len(body) > 2 and numbers in counting and all(cells[-1].strip() for _, cells in body)
 
 
 def are_values(cells: Sequence[str]) -> bool:
@@ -164,9 +191,18 @@ def _same_kind_of_id(one: str, other: str) -> bool:
     return "0" in shape and len(one) < 80 and shape == re.sub(r"\d+", "0", other)
 
 
+def _names_classes(cells: Sequence[str]) -> bool:
+    """As in "0,1,2,label", where a classifier's columns are named by the classes' numbers."""
+    numbers = [cell for cell in cells if parse_number(cell)]
+    counting = (list(map(str, range(first, first + len(numbers)))) for first in (0, 1))
+    return len(numbers) > 1 and numbers in counting and _usual_names(cells) > 0
+
+
 def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
     """A header has no numbers, unless they are years or the like above other numbers."""
     numbers = [parse_number(cell) for cell in cells]
+    if _names_classes(cells):
+        return False
     if any(number and (number[0] < 1000 or not number[0].is_integer()) for number in numbers):
         return True
     if below and _same_kind_of_id(cells[0], below[0]):
@@ -181,4 +217,15 @@ def _is_data(cells: Sequence[str], below: Sequence[str]) -> bool:
 
 
 _COLUMN_NAMES = frozenset(["label", "pred", "predicted", "prediction", "probability", "confidence"])
+_NAME_WORDS = _COLUMN_NAMES | {
+    "p",
+    "prob",
+    "score",
+    "y",
+    "outcome",
+    "actual",
+    "truth",
+    "gold",
+    "id",
+}
 _OUTCOME_HEADERS = frozenset(["correct", "right", "goed", "waar", "juist", "certo", "no"])

@@ -11,7 +11,8 @@ from nullband.core.choices import Choices, option_key
 from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold, is_missing, parse_number, parse_outcome
 from nullband.tables.classifiers import Answers, classifier_answers
-from nullband.tables.guessing import candidates, pair_columns
+from nullband.tables.guessing import candidates, is_named_as_probability, pair_columns
+from nullband.tables.margins import without_margins
 from nullband.tables.probabilities import not_a_probability, read_probabilities
 from nullband.tables.table import Table, quoted
 
@@ -21,6 +22,8 @@ _CLUSTER_NAME = re.compile(
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _TITLE_LINES = 4
+_RATING = 0.1  # A score out of ten, were it read as a percentage.
+_SKIPPING = "To leave such rows out, add --skip-invalid."
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def read_pairs(
 ) -> Pairs:
     """With `classifier`, the table may also hold options or classes in place of yes and no."""
     require(table.rows, f"{table.name} has no rows to measure.")
+    table, left_out = without_margins(table)
     group_columns = [table.need(name, "--group") for name in groups]
     weight = None if weight is None else table.need(weight, "--weight")
     cluster = None if cluster is None else table.need(cluster, "--cluster")
@@ -75,20 +79,28 @@ def read_pairs(
             table, probability, outcome, taken, optional=keep_unlabelled, true=true
         )
         answers = _plain_answers(table, *names, true=true, percent=percent)
-        if len(candidates(table, [])) > 2 and names[1] and not (probability and outcome):
+        unusual = table.has_header and not (probability or is_named_as_probability(names[0]))
+        chosen = len(candidates(table, [])) > 2 and not (probability and outcome)
+        if names[1] and (unusual or chosen):
             answers.notes.append(
                 'The probability is column "{}" and the outcome "{}".'.format(*names)
             )
+    require(
+        not answers.read_as_percent
+        or max(filter(None, answers.probabilities), default=1) > _RATING,
+        f"{table.name}: the numbers go no higher than {100 * _RATING:.0f}, so they could be "
+        "ratings or percentages. For percentages, add --percent. A rating is not a probability.",
+    )
     if answers.faults and not skip_invalid:
         rows, problem = answers.faults[0]
-        raise NullbandError(f"{table.where(rows)}: {problem}; --skip-invalid leaves such rows out.")
+        raise NullbandError(f"{table.where(rows)}: {problem}. {_SKIPPING}")
     outcomes = answers.outcomes
     weights = _weights(table, weight) if weight else []
     bad_w = [i for i, w in enumerate(weights) if not w and outcomes[i] is not None]
     if weight and bad_w and not skip_invalid:
         raise NullbandError(
             f"{table.where(bad_w)}: {quoted(table.columns[weight][bad_w[0]])} is not a weight. "
-            "A weight is a number above 0; --skip-invalid leaves such rows out."
+            f"A weight is a number above 0. {_SKIPPING}"
         )
     invalid = {*(i for rows, _ in answers.faults for i in rows), *bad_w}
     kept = {
@@ -96,8 +108,10 @@ def read_pairs(
         for i, p in enumerate(answers.probabilities)
         if p is not None and i not in invalid and (keep_unlabelled or outcomes[i] is not None)
     }
-    require(kept, f"{table.name} has no row with both a probability and an outcome.")
-    notes = answers.notes
+    if not kept:
+        why = "" if invalid or set(outcomes) != {None} else " Every outcome is empty."
+        raise NullbandError(f"{table.name} has no row with both a probability and an outcome.{why}")
+    notes = answers.notes + left_out
     if len(table.skipped) > _TITLE_LINES:
         notes.append(f"Left out: {count(len(table.skipped), 'line')} above the table.")
     if answers.read_as_percent:
@@ -106,8 +120,9 @@ def read_pairs(
     lost = 0 if sampled_at_random or keep_unlabelled else reached - len(kept)
     if gaps := max(0, lost - len(invalid)):
         notes.append(
-            f"Lost: {count(gaps, 'row')} with no outcome, among rows that have one. If the "
-            "labelled rows were picked at random, add --sampled-at-random."
+            f"Lost: {count(gaps, 'row')} with no outcome, among rows that have one. They count "
+            "against the model, since they may be the hard cases. If the labelled rows were "
+            "picked at random, add --sampled-at-random."
         )
     if unlabelled := len(outcomes) - len(kept) - len(invalid) - gaps:
         notes.append(f"Left out: {count(unlabelled, 'row')} not labelled yet.")
@@ -164,7 +179,7 @@ def _plain_answers(
         for i, p in enumerate(column.values)
         if p is None and (outcomes[i] is not None or not is_missing(p_cells[i]))
     ]
-    faults = [(bad_p, not_a_probability(p_cells[bad_p[0]]))] if bad_p else []
+    faults = [(bad_p, not_a_probability(p_cells[bad_p[0]], p_cells))] if bad_p else []
     if bad_y:
         advice = "Use yes or no (1 or 0), or leave the cell empty"
         faults.append((bad_y, f"{quoted(y_cells[bad_y[0]])} is not an outcome. {advice}"))
@@ -175,24 +190,26 @@ def _meanings(cells: Sequence[str], true: str | None, column: str) -> dict[str, 
     """Whether each filled cell means true. Two unknown words are never told apart by guessing."""
     keys = {cell: option_key(cell) for cell in dict.fromkeys(cells) if not is_missing(cell)}
     words = list(dict.fromkeys(keys.values()))
+    spelt = {key: cell.strip() for cell, key in reversed(keys.items())}
+    typed = [quoted(spelt[word]) for word in words]
     if true is None and "-1" in words and set(words) <= {"-1", "1", "+1"}:
         return {cell: key != "-1" for cell, key in keys.items()}
     if true is not None:
         require(
             option_key(true) in words and len(words) <= 2,
-            f"{column} holds {some(words) or 'nothing'}. --true needs two values there, of which "
+            f"{column} holds {some(typed) or 'nothing'}. --true needs two values there, of which "
             f'"{true}" is one.',
         )
         return {cell: key == option_key(true) for cell, key in keys.items()}
     known = {cell: parse_outcome(cell) for cell in keys}
     if len(words) == 2 and (set(known.values()) == {None} or set(words) == {"1", "2"}):
         raise NullbandError(
-            f"{column} holds {quoted(words[0])} and {quoted(words[1])}. Say which of them the "
-            f"probability is about, as in --true {shlex.quote(words[0][:30])}."
+            f"{column} holds {typed[0]} and {typed[1]}. Say which of them the "
+            f"probability is about, as in --true {shlex.quote(spelt[words[0]][:30])}."
         )
     require(
         len(words) < 3 or set(known.values()) != {None},
-        f"{column} holds {some(list(map(quoted, words)), 3)}, and not yes or no. If these are "
+        f"{column} holds {some(typed, 3)}, and not yes or no. If these are "
         'classes, add a column "predicted" with the same names, or name a column per option with '
         '--probability "p_{option}".',
     )

@@ -87,13 +87,25 @@ def probability_series(
     return values, values.is_null() & ~read["missing"], guessed
 
 
-def not_a_probability(cell: str) -> str:
-    """Why a cell was refused. Only a bare number up to 100 can be mended by --percent."""
+def not_a_probability(cell: str, column: Sequence[str] = ()) -> str:
+    """Why a cell of that column was refused. Only a bare number up to 100 may need --percent."""
+    if not cell.strip():
+        return "the probability is empty"
     number = parse_number(cell)
     if number and number[1] and number[0] > 100:
         return f"{quoted(cell)} is over 100%, so it is not a probability"
     problem = f"{quoted(cell)} is not a probability from 0 to 1"
-    if number and 1 < number[0] <= 100:
+    if not number:
+        return problem
+    numbers = [found[0] for found in map(parse_number, column) if found]
+    if 5 * sum(-ROUNDING > value != -1 for value in numbers) > len(numbers):
+        return (
+            f"{problem}. The column has negative numbers, as logits and log-probabilities do. "
+            "Convert those to probabilities first"
+        )
+    if numbers[2:] and cell == column[-1] and abs(sum(numbers[:-1]) - number[0]) < 0.005:
+        return f"{problem}, but the sum of those above it"
+    if 1 < number[0] <= 100:
         return f"{problem}. If the column holds percentages, add --percent"
     return problem
 

@@ -9,18 +9,20 @@ from pathlib import Path
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError, require
-from nullband.core.files import decode
 from nullband.tables.cells import as_cell
 from nullband.tables.delimited import delimited_rows
 from nullband.tables.layout import to_table
 from nullband.tables.records import PARQUET, is_json, json_table, parquet_table
 from nullband.tables.table import Table
+from nullband.tables.text import as_text
 from nullband.tables.workbooks import OLD_EXCEL, ZIP, sheet_rows
 
 __all__ = ["as_cell", "parse_table", "read_table"]
 
 _GZIP = b"\x1f\x8b"
 BIG_BYTES = 4 * limits.MB
+UNPACKED_BYTES = 256 * limits.MB  # A packed table is read in memory, however big it is.
+_FORMATS = "Save the table as CSV, JSON, Parquet or .xlsx. Only gzip is unpacked for you."
 _PARQUET_PACKING = 16  # About how many times smaller than its text a Parquet file can be.
 
 
@@ -59,7 +61,7 @@ def parse_table(data: bytes, name: str, wanted: Sequence[str] = ()) -> Table:
         return parquet_table(data, name)
     if data.startswith((ZIP, OLD_EXCEL)):
         return to_table(sheet_rows(data, name, wanted), name, wanted)
-    text = decode(data, name)
+    text = as_text(data, name, _FORMATS)
     if is_json(text):
         return json_table(text, name, wanted)
     return to_table(delimited_rows(text, name, wanted), name, wanted)
@@ -70,8 +72,10 @@ def _gunzipped(data: bytes, name: str) -> bytes:
     try:
         with gzip.open(BytesIO(data)) as file:
             while piece := file.read(limits.MB):
-                limits.check_size(
-                    f"{name}, unpacked,", size := size + len(piece), limits.TABLE_BYTES
+                require(
+                    (size := size + len(piece)) <= UNPACKED_BYTES,
+                    f"{name} unpacks to over {UNPACKED_BYTES // limits.MB:,} MB, the limit for a "
+                    "gzip file. Unpack it first: a plain file may be larger.",
                 )
                 pieces.append(piece)
     except (OSError, EOFError, zlib.error):

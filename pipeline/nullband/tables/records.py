@@ -1,5 +1,6 @@
 """Tables of typed values, from JSON and Parquet, as text cells."""
 
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from nullband.core.errors import NullbandError, require, some
 from nullband.core.paths import ABSENT, at
 from nullband.tables.cells import as_cell
 from nullband.tables.intervals import intervals_as_text
+from nullband.tables.layout import to_table
 from nullband.tables.table import Table
 
 if TYPE_CHECKING:
@@ -20,6 +22,12 @@ if TYPE_CHECKING:
 
 PARQUET = b"PAR1"
 _USUAL_WRAPPERS = ("results", "data", "rows", "records", "items", "predictions")
+_ASIDE = r"^[ \t]*```.*|//.*"  # A code fence or a comment.
+_START = re.compile(rf'(?:\s|{_ASIDE})*+(?:\[(?:\s|{_ASIDE})*+(?:[{{\]]|\[\s*[-\d"])|\{{)', re.M)
+# What people and Python's json module write, though JSON forbids it. Strings are passed over.
+_LOOSE = re.compile(
+    rf'("(?:[^"\\\n]|\\.)*+"?)|{_ASIDE}|,(?=(?:\s|{_ASIDE})*+(?:[]}}]|\Z))|(NaN)|(-?Infinity)', re.M
+)
 
 
 def parquet_table(data: bytes, name: str) -> Table:
@@ -66,24 +74,28 @@ def _binary_cell(value: bytes | None) -> str:
 
 
 def is_json(text: str) -> bool:
-    return text[:1000].lstrip().removeprefix("[").lstrip().startswith("{")
+    return bool(_START.match(text[:10_000]))
 
 
 def is_json_lines(lines: Iterable[str]) -> bool:
     """Whether the first line is a whole object, and more follows."""
-    first = list(islice(filter(str.strip, lines), 2))
-    return len(first) == 2 and first[0].lstrip()[0] == "{" and first[0].rstrip()[-1] == "}"
+    first = list(islice(filter(None, (_strict(line).strip() for line in lines)), 2))
+    return len(first) == 2 and first[0][0] == "{" and first[0][-1] == "}"
 
 
 def json_table(text: str, name: str, wanted: Sequence[str] = ()) -> Table:
-    """JSON Lines, or one array of objects, which may be wrapped in an object."""
+    """JSON Lines, or one array of objects or of arrays. An object may wrap an array of objects."""
     lines = text.split("\n")
-    if is_json_lines(lines):
+    if len(lines) > 1 and is_json_lines(lines):
         records = dict(json_records(lines, name))
     else:
         ((_, whole),) = json_records([text], name)
         rows = _unwrapped(whole, name, wanted) if isinstance(whole, dict) else whole
         records = dict(enumerate(rows if isinstance(rows, list) else [rows], 1))
+        arrays = [(n, row) for n, row in records.items() if isinstance(row, list)]
+        if len(arrays) == len(records):
+            grid = [(n, list(map(as_cell, row))) for n, row in arrays]
+            return to_table([row for row in grid if any(map(str.strip, row[1]))], name, wanted)
     return Table(name, json_columns(records.items(), name), list(records))
 
 
@@ -124,20 +136,35 @@ def _lists_of_objects(value: dict[str, Any], path: str) -> Iterator[tuple[str, l
 def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(lines, 1):
         try:
-            if line and not line.isspace():
-                yield number, orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            raise NullbandError(
-                f"{name}, line {number + error.lineno - 1}: not valid JSON. Each line must hold "
-                "one object, with null for a missing value."
-            ) from None
+            yield number, orjson.loads(line)
+        except orjson.JSONDecodeError:
+            if (line := _strict(line)).strip():
+                yield number, _loaded(line, name, number)
+
+
+def _strict(text: str) -> str:
+    """
+    >>> _strict('{"url": "http://a,]", "p": NaN,} // Checked')
+    '{"url": "http://a,]", "p": null} '
+    """
+    return _LOOSE.sub(lambda m: m[1] or (m[2] and "null") or (m[3] and f'"{m[3]}"') or "", text)
+
+
+def _loaded(text: str, name: str, first_line: int) -> object:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise NullbandError(
+            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). The file "
+            "must hold one array of rows, or one whole object on each line."
+        ) from None
 
 
 def json_columns(records: Iterable[tuple[int, object]], name: str) -> dict[str, Sequence[str]]:
     objects = []
     for number, record in records:
         if not isinstance(record, dict):
-            raise NullbandError(f"{name}, row {number}: not a JSON object.")
+            raise NullbandError(f"{name}, row {number}: this row is not a JSON object, {{...}}.")
         objects.append(record)
     keys = dict.fromkeys(key for record in objects for key in record)
     try:

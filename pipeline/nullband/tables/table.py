@@ -79,7 +79,9 @@ class Table:
         if found := self.find(name):
             return found
         if self.has_header:
-            hint = f"{nearest(name, [*self.columns, *self.paths()])} It is set by {setting}."
+            hint = (
+                f"{nearest(name, [*self.columns, *self.paths()])} Name the right one in {setting}."
+            )
             raise NullbandError(f'{self.name} has no column "{name}". {hint}')
         if position and len(self.columns) == 2:
             return str(position)

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from functools import reduce
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -13,7 +14,8 @@ from nullband.tables.cells import as_cell
 from nullband.tables.layout import Row, find_named_header
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_FORMULA_OR_ERROR = re.compile(rb'<(?:\w+:)?f[ >/]| t="e"')
+_BOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 
 
 def sheet_rows(data: bytes, name: str, wanted: Sequence[str]) -> list[Row]:
@@ -25,6 +27,7 @@ def sheet_rows(data: bytes, name: str, wanted: Sequence[str]) -> list[Row]:
     try:
         if data.startswith(ZIP):
             check_unpacked(data, name, limits.WORKBOOK_UNPACKED_BYTES)
+            _refuse_archive(data, name)
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         for title in (
             s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
@@ -46,31 +49,53 @@ def sheet_rows(data: bytes, name: str, wanted: Sequence[str]) -> list[Row]:
         title, rows = next(iter((sheets or narrow).items()), ("", []))
     except (CalamineError, zipfile.BadZipFile):
         raise NullbandError(f"{name} is not a readable workbook. Save it again as .xlsx.") from None
-    if cells := _uncalculated(data, title):
+    unread = _unread_cells(data, title)
+    if cells := [place for place, error in unread.items() if not error]:
         raise NullbandError(
             f"{name} has formulas with no stored value ({some(cells)}), as when a program wrote "
             "the file. Open it in a spreadsheet and save it, which stores their values."
         )
+    return _with_errors(rows, unread) if unread else rows
+
+
+def _refuse_archive(data: bytes, name: str) -> None:
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        held = archive.namelist()
+    require(
+        not _BOOK_PARTS.isdisjoint(held),
+        f"{name} is a ZIP archive of other files ({some(held, 3)}). Unpack it, and name the table.",
+    )
+
+
+def _with_errors(rows: list[Row], errors: dict[str, str]) -> list[Row]:
+    """A cell such as #DIV/0! gets its text, as in a CSV file, and does not pass for empty."""
+    by_number = dict(rows)
+    for place, error in errors.items():
+        if match := re.fullmatch(r"([A-Z]{1,3})(\d+)", place):
+            column = reduce(lambda total, letter: 26 * total + ord(letter) - 64, match[1], 0)
+            if column <= len(cells := by_number.get(int(match[2]), [])):
+                cells[column - 1] = error
     return rows
 
 
-def _uncalculated(data: bytes, title: str) -> list[str]:
-    """The cells whose formula has no result. Calamine reads them as empty, and does not tell."""
+def _unread_cells(data: bytes, title: str) -> dict[str, str]:
+    """Each error's text, and "" for a formula with no result. Calamine reads both as empty."""
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             sheet = archive.read(_sheet_path(archive, title))
-        if not _FORMULA.search(sheet):
-            return []
-        found = []
+        if not _FORMULA_OR_ERROR.search(sheet):
+            return {}
+        found = {}
         for _, cell in ElementTree.iterparse(BytesIO(sheet)):
             if cell.tag.endswith("}row"):
                 cell.clear()
-            elif cell.tag.endswith("}c") and cell.find("{*}f") is not None:
-                stored = cell.findtext("{*}v")
-                if stored is None or not (stored or cell.get("t") == "str"):
-                    found.append(cell.get("r", "a cell"))
+            elif cell.tag.endswith("}c"):
+                stored, kind = cell.findtext("{*}v"), cell.get("t")
+                absent = stored is None or not (stored or kind == "str")
+                if (kind == "e" and stored) or (absent and cell.find("{*}f") is not None):
+                    found[cell.get("r", "a cell")] = stored or ""
     except (KeyError, zipfile.BadZipFile, ElementTree.ParseError):  # .xls, .xlsb or .ods
-        return []
+        return {}
     return found
 
 

@@ -1,12 +1,11 @@
 import gc
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import speed
+from tests.support import browsers, speed
 from tests.support.vendor import Vendor
 
 speed.use_one_thread()
@@ -23,11 +22,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
-CHROMIUM_FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -79,19 +73,12 @@ def nullband(capsys, monkeypatch):
 
 
 @pytest.fixture
-def page():
-    """A page of real Chromium that can reach loopback only, and must log no error."""
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
+def browser(request):
+    with getattr(browsers, getattr(request, "param", "chromium"))() as started:
+        yield started
+        assert started.errors == []
 
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
-        opened = browser.new_page()
-        opened.errors = []
-        opened.on("pageerror", lambda error: opened.errors.append(str(error)))
-        opened.on("console", lambda said: said.type == "error" and opened.errors.append(said.text))
-        yield opened
-        browser.close()
-    assert opened.errors == []
+
+@pytest.fixture
+def page(browser):
+    return browser.new_page()

@@ -12,6 +12,7 @@ from nullband.report.panel import index_page, panel
 from nullband.report.text import round_summary
 from nullband.results import pages
 from tests.report.test_panel import load, shown
+from tests.support.browsers import in_browsers
 from tests.support.studies import generated
 
 QUICK = {"worlds": 100, "resamples": 100}
@@ -126,6 +127,7 @@ def test_every_output_marks_a_guided_round(project, budget):
     assert status(project.study, "first")["draw"] == "guided"
 
 
+@in_browsers("chromium", "firefox")
 def test_sliders_open_on_the_certified_cutoffs_and_agree_after_back(page, tmp_path):
     def proofs():
         return page.locator("[data-proof]").all_text_contents()

@@ -9,6 +9,7 @@ from nullband import assess
 from nullband.report.panel import index_page
 from nullband.stages import charts, warehouse
 from tests.support import plain
+from tests.support.browsers import every_browser
 from tests.support.studies import generated
 from tests.support.vendor import hinted, truth_reply
 
@@ -16,6 +17,8 @@ MARKUP = '</script><img src=x onerror="alert(1)">'
 
 
 def load(page, path):
+    if page.engine != "chromium":  # The others do not tell of requests for files.
+        return page.goto(path.as_uri())
     requests = []
     page.context.set_offline(True)
     page.on("request", lambda request: requests.append(request.url))
@@ -27,6 +30,7 @@ def shown(page, name):
     return page.locator(f'[data-show="{name}"]').first.text_content()
 
 
+@every_browser
 def test_each_slider_shows_the_python_figures(page, tmp_path):
     p, y = plain.pairs(1202, slope=0.7)
     (path := tmp_path / "panel.html").write_text(assess(p, y).to_html(), "utf-8")
@@ -51,6 +55,7 @@ def test_each_slider_shows_the_python_figures(page, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@every_browser
 def test_markup_stays_text_wherever_users_can_put_it(project, page):
     options = [MARKUP, "b"]
     rows = [

@@ -12,7 +12,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-_SLOW_FIXTURES = {"page", "shared"}
+_SLOW_FIXTURES = {"browser", "page", "shared"}
 _SLOW_CALLS = re.compile(
     r"\bsubprocess\.|\bnullband\.(start|serve)\("  # A process.
     r'|\b(launch|execute_in_process|execute_job)\(|\bnullband\(\s*"(run|demo)"'  # A Dagster job.

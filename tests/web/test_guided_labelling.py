@@ -6,15 +6,16 @@ import re
 import duckdb
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 from scipy.stats import spearmanr
 
 from nullband.web.labelling.session import Move, Session
 from nullband.web.labelling.sheets import export_sheet
+from tests.support.browsers import every_browser
 from tests.support.guided import guided, label_on_page
 from tests.support.runs import history
 from tests.support.studies import read_csv, write_csv
 from tests.support.vendor import truth_reply
+from tests.web.browsing import open_page, press, text
 
 
 @pytest.mark.slow
@@ -109,12 +110,13 @@ def test_nothing_that_a_labeller_can_reach_holds_an_unsealed_score(project, null
     assert found - cutoffs == sealed - cutoffs
 
 
+@every_browser
 def test_the_page_counts_down_from_the_budget_and_then_says_to_stop(project, nullband, page):
     guided(project, sample=30).run()
-    page.goto(nullband.serve("label", "first", study=project).url)
-    expect(page.locator("#progress")).to_contain_text("0 of 30 · at most 30 to go")
-    page.keyboard.press("y")
-    expect(page.locator("#progress")).to_contain_text("1 of 30 · at most 29 to go")
+    open_page(page, server := nullband.serve("label", "first", study=project))
+    assert "0 of 30 · at most 30 to go" in text(page, "#progress")
+    press(page, "y")
+    assert "1 of 30 · at most 29 to go" in text(page, "#progress")
     label_on_page(project, names=("",))
-    page.reload()
-    expect(page.locator("#finished-title")).to_contain_text("You can stop")
+    open_page(page, server)
+    assert "You can stop" in text(page, "#finished-title")

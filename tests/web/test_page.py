@@ -3,14 +3,15 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
+from tests.support.browsers import every_browser
 from tests.support.studies import generated
-from tests.web.browsing import open_page, press
+from tests.web.browsing import open_page, press, text
 
 MARKUP = '</script><img src=x onerror="alert(1)">'
 
 
+@every_browser
 def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, page):
     rows = [row | {"text": f"{row['text']} {MARKUP}"} for row in generated(56)]
     project.fill(rows, question={"text": MARKUP}, rounds={"first": {"ruler": MARKUP}})
@@ -18,19 +19,19 @@ def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, p
     keys = {row["text"]: row["label"][0] for row in rows}
 
     def key():
-        return keys[page.locator("#document").text_content()]
+        return keys[text(page, "#document")]
 
     press(page, "a", "m", *"nyb", "Enter", key(), done=1)
     press(page, "s", *"unreadable", "Enter", done=2)
     right = key()
     press(page, "n" if right == "y" else "y", done=3)
-    page.keyboard.press("b")
-    expect(page.locator("#message")).to_contain_text("You labelled this case")
+    press(page, "b")
+    assert "You labelled this case" in text(page, "#message")
     press(page, right)
-    expect(page.locator("#message")).to_be_hidden()
+    assert not page.locator("#message").is_visible()
     for done in range(4, 57):
         press(page, key(), done=done)
-    expect(page.locator("#finished")).to_be_visible()
+    assert page.locator("#finished").is_visible()
     assert page.locator("img").count() == 0
     [verdict] = json.load(nullband.start("run", "--json", study=project).stdout)
     assert (verdict["n"], verdict["lost"], verdict["verdict"]) == (55, 1, "no_answer_yet")
@@ -56,6 +57,7 @@ def test_a_round_is_labelled_by_keyboard_and_gets_a_verdict(project, nullband, p
         ),
     ],
 )
+@every_browser
 def test_each_question_type(project, nullband, page, question, keys, label):
     project.fill(1, question=question | {"text": "Which?"}, models={}, rounds={"first": {}})
     open_page(page, nullband.serve("label", "first", study=project))

@@ -2,13 +2,13 @@
 
 import openpyxl
 import pytest
-from playwright.sync_api import expect
 
 from nullband.protocol.frozen import OpenRound
 from nullband.web.labelling.session import Move, Session
 from tests.protocol.test_questions import QUESTIONS, rows, several
+from tests.support.browsers import every_browser
 from tests.support.studies import read_csv, write_csv
-from tests.web.browsing import open_page, press
+from tests.web.browsing import in_view, open_page, press, text
 
 ANSWERS = {"urgent": "yes", "team": "blue", "spam": "no"}
 SEALED = {"urgent": "true", "team": "blue", "spam": "false"}
@@ -36,14 +36,15 @@ def answer(page, card, name=""):
     return page.label(Move(name, handle=case["handle"], label=ANSWERS[case["question"]]))
 
 
+@every_browser
 def test_three_questions_take_three_keys_and_going_back_changes_one(project, nullband, page):
     unlabelled(project, 2, QUESTIONS | {"team": QUESTIONS["team"] | {"ruler": "Go by colour."}})
     open_page(page, nullband.serve("label", "first", study=project))
-    text = page.locator("#document").text_content()
+    document = text(page, "#document")
     press(page, "y", done=0)
-    expect(page.get_by_role("heading", level=1)).to_have_text("Which team?")
-    expect(page.get_by_text("Go by colour.")).to_be_visible()
-    expect(page.locator("#document")).to_have_text(text)
+    assert text(page, "header div:not([hidden]) > h1") == "Which team?"
+    assert text(page, ".ruler") == "Go by colour." and in_view(page, ".ruler")
+    assert text(page, "#document") == document
     press(page, "2", "n", done=1)
     assert sealed(project) == {name: [label, None] for name, label in SEALED.items()}
     press(page, "b", "b", "1", "f", "n", "2", "y", done=2)

@@ -1,11 +1,9 @@
 """A seal is for good, so a slip on the labelling page must be hard to make. In a real browser."""
 
-import socket
-
-from playwright.sync_api import expect
-
+from tests.support.browsers import every_browser
+from tests.support.commands import free_port
 from tests.support.studies import generated, read_csv, write_csv
-from tests.web.browsing import open_page, press, settle
+from tests.web.browsing import PHONE, in_view, open_page, press, settle, tap, text
 
 TEAMS = {"text": "Which?", "type": "choice", "options": [f"{c} team" for c in "abcdefghijkl"]}
 LONG = [{"id": name, "text": "A line of text.\n" * 300} for name in "ab"]
@@ -25,17 +23,19 @@ def rename(page, name):
     press(page, "w", *name, "Enter")
 
 
+@every_browser
 def test_a_typed_number_is_sealed_as_shown_and_can_be_corrected(project, nullband, page):
     question = {"text": "How many?", "type": "number", "min": 0, "max": 99}
     start(project, nullband, page, 2, question=question)
     press(page, "7", "Enter", "Alt+b", "3")
-    expect(page.locator("#preview")).to_have_text("Enter seals: 3")
+    assert text(page, "#preview") == "Enter seals: 3"
     press(page, "Enter", "7")
     page.locator("#document").click()
     press(page, "Backspace", "4", "Enter", done=2)
     assert sealed(project) == ["3", "4"]
 
 
+@every_browser
 def test_a_digit_means_the_level_of_that_name(project, nullband, page):
     question = {"text": "How bad?", "type": "score", "levels": list("01234")}
     start(project, nullband, page, 2, question=question)
@@ -43,17 +43,18 @@ def test_a_digit_means_the_level_of_that_name(project, nullband, page):
     assert sealed(project) == ["3", "0"]
 
 
+@every_browser
 def test_a_double_tap_seals_one_label(project, nullband, page):
     start(project, nullband, page, 4)
-    for _ in range(2):
-        page.get_by_role("button", name="yes").click()
-        settle(page)
+    for pause in (1000, 200):
+        tap(page, "[data-label=true]", after_ms=pause)
     press(page, "n")
     page.keyboard.press("n")
     settle(page)
     assert sealed(project) == ["true", "false"]
 
 
+@every_browser
 def test_the_warnings_are_the_same_for_gated_cases(project, nullband, page):
     rows = [row | {"label": "yes"} for row in generated(4)]
     gates = [{"kind": "pattern", "pattern": "aaaa[ab]"}]
@@ -70,6 +71,7 @@ def test_the_warnings_are_the_same_for_gated_cases(project, nullband, page):
     assert len(set(warnings[:2])) == len(set(warnings[2:])) == 1
 
 
+@every_browser
 def test_a_note_or_a_mark_added_later_is_kept(project, nullband, page):
     start(project, nullband, page, 3)
     press(page, "y", "n", "b", "b", "m", *"odd", "Enter", "y", "a", "f")
@@ -77,33 +79,34 @@ def test_a_note_or_a_mark_added_later_is_kept(project, nullband, page):
     assert sealed(project) == ["true", "false"]
 
 
-def test_a_second_person_who_sets_a_name_gets_another_case(project, nullband, page):
+@every_browser
+def test_a_second_person_who_sets_a_name_gets_another_case(project, nullband, browser, page):
     server = start(project, nullband, page, 3, "--labeller", "ana")
-    open_page(second := page.context.browser.new_page(), server)
+    open_page(second := browser.new_page(), server)
     rename(second, "rui")
-    assert page.locator("#text").text_content() != second.locator("#text").text_content()
+    assert text(page, "#text") != text(second, "#text")
     press(second, "y")
     press(page, "n")
     assert sealed(project, "labeller") == ["ana", "rui"]
 
 
+@every_browser
 def test_the_newest_name_wins_and_back_reaches_past_it(project, nullband, page):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = free_port()
     server = start(project, nullband, page, 3, "--labeller", "ana", "--port", port)
     press(page, "y")
     rename(page, "rui")
-    page.reload()
-    settle(page)
+    open_page(page, server)
     press(page, "b", "n")
     assert (sealed(project), sealed(project, "labeller")) == (["false"], ["rui"])
     server.process.kill()
     server.process.wait()
     again = nullband.serve("label", "first", "--labeller", "eva", "--port", port, study=project)
     open_page(page, again)
-    expect(page.locator("#labeller")).to_have_value("eva")
+    assert page.locator("#labeller").input_value() == "eva"
 
 
+@every_browser
 def test_the_keyboard_scrolls_the_document_while_an_answer_is_typed(project, nullband, page):
     start(project, nullband, page, LONG, question=TEAMS)
     places = [0]
@@ -111,21 +114,21 @@ def test_the_keyboard_scrolls_the_document_while_an_answer_is_typed(project, nul
         press(page, key)
         places.append(page.locator("#reader").evaluate("reader => reader.scrollTop"))
     assert places == sorted(set(places))
-    expect(page.locator("#typed")).to_have_value("")
+    assert page.locator("#typed").input_value() == ""
 
 
+@every_browser
 def test_a_phone_shows_mostly_the_document_and_the_whole_warning(project, nullband, page):
-    page.set_viewport_size({"width": 375, "height": 667})
+    page.set_viewport_size(PHONE)
     options = {f"option {n}": "A description of some length." for n in range(10)}
     question = {"text": "Which team should take this?", "type": "choice", "options": list(options)}
     question["descriptions"] = options
     rounds = {"first": {"ruler": "Be strict. " * 60}}
     start(project, nullband, page, LONG, question=question, rounds=rounds)
-    assert page.locator("#reader").bounding_box()["height"] > 667 / 2
-    page.get_by_role("button", name="option 9").click()
-    settle(page)
-    page.get_by_role("button", name="back").click()
-    expect(page.locator("#message")).to_be_in_viewport(ratio=1)
+    assert page.locator("#reader").evaluate("reader => reader.clientHeight") > PHONE["height"] / 2
+    tap(page, "[data-label='option 9']")
+    tap(page, "#back")
+    assert in_view(page, "#message")
 
 
 def test_the_sheet_of_a_folder_names_no_file_and_comes_back(project, nullband):

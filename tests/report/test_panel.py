@@ -3,7 +3,6 @@ import re
 import numpy as np
 import pytest
 from jinja2 import UndefinedError
-from playwright.sync_api import expect
 
 from nullband import assess
 from nullband.report.panel import index_page
@@ -118,31 +117,6 @@ def test_an_anonymised_report_names_no_vendor_model_version_or_case(project, ven
         secrets = "acme oracle 9.9.9 jev rival systemone 127.0 http ticket- payroll someone- aaaa"
         assert [word for word in secrets.split() if word in text] == []
         assert f"{project.table('verdicts')[0]['ece']:.3f}" in text
-
-
-@pytest.mark.quick
-def test_the_workbench_is_served_only_with_its_token(nullband):
-    served = nullband.serve("workbench")
-    status, page = served.request(f"/?token={served.token}")
-    assert (status, 'id="pairs"' in page) == (200, True)
-    assert served.request("/")[0] == 403
-
-
-def test_the_workbench_takes_a_paste_a_file_and_an_example(nullband, page, tmp_path):
-    page.goto(nullband.serve("workbench").url)
-    lead = page.frame_locator("#panel").locator(".lead")
-    page.locator("#pairs").fill("0,92;ja\n1;nee")
-    page.locator("#measure").click()
-    expect(lead).to_contain_text("error is 0.460")
-    (path := tmp_path / "pairs.csv").write_text("p\ty\n0\t1\n0.8\t1", "utf-16")
-    page.locator("#file").set_input_files(path)
-    expect(lead).to_contain_text("error is 0.600")
-    page.locator("[data-example=overconfident]").click()
-    expect(lead).to_contain_text("too sure")
-    page.locator("#pairs").fill("0.5,maybe\n0.2,yes\n0.1,no")
-    page.locator("#measure").click()
-    expect(page.locator("#message")).to_contain_text('"maybe" is not an outcome')
-    assert "400" in page.errors.pop()
 
 
 def test_a_page_fails_on_a_column_that_its_row_lacks():

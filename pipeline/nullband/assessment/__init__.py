@@ -157,9 +157,7 @@ class Assessment:
 
     def to_html(self) -> str:
         """The panel: one page that works offline."""
-        from nullband.report.panel import panel
-
-        return panel(self._title, self.tables, notes=self.notes)
+        return page_of(self)
 
     def __repr__(self) -> str:
         return text.reading(self._title, self._tables, self.notes)
@@ -317,6 +315,13 @@ def assess_example(name: str, **options: Any) -> Assessment:
     result._title = f"Generated example: {examples.TITLES[name]}"
     result.notes = ["These pairs are generated. They come from no real model or labeller."]
     return result
+
+
+def page_of(result: Assessment, if_certified: str | None = None) -> str:
+    """The panel. `if_certified` is the next step, where the usual one does not apply."""
+    from nullband.report.panel import panel
+
+    return panel(result._title, result.tables, notes=result.notes, if_certified=if_certified)
 
 
 def policy_of(result: Assessment) -> PolicyContent:

@@ -9,6 +9,7 @@ from nullband.core.rows import of_measurement
 from nullband.report import clearance, facts, words
 from nullband.report.names import GUIDED
 from nullband.report.numbers import error_and_band, fixed, span
+from nullband.report.text import measurement_name
 from nullband.schemas import Tables
 
 TITLE = "Anonymised report"
@@ -24,9 +25,14 @@ _NUMBERED = {
     "gate": "gate",
     "earlier_round": "no.",
 }
-_DROPPED = ("requested_model", "wording", "labellers", "fields", "ruler")
+_DROPPED = ("requested_model", "wording", "labellers", "fields", "ruler", "ledger_head")
 _FREE_TEXT = ("question", "label", "answer", "value", "decision", "option")
 _URL = r"\b(?:\w+://|www\.)\S+|\S+@\S+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|ai|io)\b\S*"
+_HOST = re.compile(r"(?:[\w-]+\.)*([\w-]+)\.[a-z]{2,}(?::\d+)?")
+_MAKERS = (
+    "anthropic claude cohere deepseek gemini gemma gpt grok jev llama mistral ollama openai qwen "
+    "typesafe"
+)
 
 
 def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
@@ -34,10 +40,7 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
 
     They are struck from the question and its options, which are the only texts that stay.
     """
-    known = [*names, *(row.get("served_model") or "" for row in tables["verdicts"])]
-    parts = {word for name in known for word in (name, *re.findall(r"[^\W\d_]{3,}", name)) if word}
-    longest_first = "|".join(map(re.escape, sorted(parts, key=len, reverse=True))) or "(?!)"
-    named = re.compile(rf"{_URL}|(?<!\w)(?:{longest_first})(?!\w)", re.IGNORECASE)
+    named = _mentions([*names, *(row.get("served_model") or "" for row in tables["verdicts"])])
     numbers: dict[str, dict[str, int]] = defaultdict(dict)
 
     def numbered(kind: str, name: str) -> str:
@@ -61,6 +64,26 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
     return cast(Tables, cleaned)
 
 
+def _mentions(names: list[str]) -> re.Pattern[str]:
+    """Addresses, whole names, and those parts of a name that are not used as ordinary words.
+
+    A part counts if it names a host or a known maker, or has a capital inside a sentence.
+
+    >>> _mentions(["acme-spam-2"]).sub("[name]", "Spam? Would Acme or acme-spam-2 call it spam?")
+    'Spam? Would [name] or [name] call it spam?'
+    """
+    parts = {part.lower() for name in names for part in re.findall(r"[^\W\d_]{3,}", name)}
+    hosts = {found[1] for name in names if (found := _HOST.fullmatch(name))}
+    always = {*names, *hosts, *parts.intersection(_MAKERS.split())}
+
+    def any_of(words: set[str]) -> str:
+        longest_first = sorted(filter(None, words), key=len, reverse=True)
+        return rf"(?i:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?!\w)"
+
+    as_a_name = rf"(?<=[^.?!:][\s(\"'“‘])(?=[A-Z]){any_of(parts)}"
+    return re.compile(rf"(?i:{_URL})|(?<!\w){any_of(always)}|{as_a_name}")
+
+
 def _plain(text: str) -> str:
     """On one line, and with nothing that Markdown would act on."""
     return re.sub(r"([\\`*_<>\[\]|#&])", r"\\\1", " ".join(text.split()))
@@ -73,13 +96,14 @@ def markdown_summary(tables: Tables) -> str:
     lines += [GUIDED, ""] * facts.is_guided(tables)
     for v in tables["verdicts"]:
         own = of_measurement(tables, v)
-        lines += [f"## {v['model'].capitalize()}: {clearance.headline(v).lower()}", ""]
+        name = measurement_name(v, tables).capitalize()
+        lines += [f"## {name}: {clearance.headline(v).lower()}", ""]
         lines += [_plain(" ".join(clearance.paragraphs(v, own))), ""]
         lines += [f"### Calibration: {words.HEADLINES[v['verdict']].lower()}", ""]
         lines += [" ".join(words.sentences(v)), ""]
         if not v["n"]:
             continue
-        lines += [f"- {name}: {state}; {why}" for name, state, why in words.hurdles(v)]
+        lines += [f"- {hurdle}: {state}; {why}" for hurdle, state, why in words.hurdles(v)]
         lines += ["", "| | Brier | Gain, 95% interval | Calibration error |", "|---|---|---|---|"]
         lines += [
             f"| {words.PREDICTORS[row['predictor']]} | {fixed(row['brier'], 4)} | "

@@ -11,7 +11,7 @@ from nullband.report.numbers import NONE, about, error_and_band, money, percent,
 
 HEADER = (
     *("Model", "Certified", "Cases", "Agreement", "Calibration", "Calibration error", "Failed"),
-    *("Per 1,000", "Median ms", "95th ms"),
+    *("Cost per 1,000", "Median ms", "95th ms"),
 )
 KEY = (
     "Certified is the share of cases that a model may decide alone. Agreement with your labels is "
@@ -85,14 +85,14 @@ def comparison(title: str, ranking: Sequence[Row], switches: list[Row], cases: l
     across = columns(list(zip(HEADER, *ranking_cells(ranking), strict=True)))
     blocks = [[title, *across], textwrap.wrap(KEY, 100)]
     for switch in switches:
-        headline = f"{name_of(switch, ranking)} against {switch['baseline']}"
-        lines = [f"{headline}   {STANDINGS[switch['standing']].upper()}"]
+        name = name_of(switch, ranking)
+        lines = [f"{name} against {switch['baseline']}   {STANDINGS[switch['standing']].upper()}"]
         own = where(cases, model=switch["model"], served_model=switch["served_model"])
-        blocks.append(lines + textwrap.wrap(explanation(switch), 100) + _cases(switch, own))
+        blocks.append(lines + textwrap.wrap(explanation(switch), 100) + _cases(name, switch, own))
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _cases(switch: Row, cases: list[Row]) -> list[str]:
+def _cases(name: str, switch: Row, cases: list[Row]) -> list[str]:
     rows = [
         [
             " ".join((row[key] or NONE).split())[:40]
@@ -100,6 +100,6 @@ def _cases(switch: Row, cases: list[Row]) -> list[str]:
         ]
         for row in cases[:_CASES_LISTED]
     ]
-    header = ["Where they differ", "Label", switch["model"], switch["baseline"]]
+    header = ["Where they differ", "Label", name, switch["baseline"]]
     more = ["  --json and the table differing_cases list more."] * (len(cases) > _CASES_LISTED)
     return columns([header, *rows]) + more if rows else []

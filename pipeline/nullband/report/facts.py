@@ -93,10 +93,10 @@ def cleanup(tables: Tables) -> str | None:
     if not tables.get("cleanup"):
         return None
     [facts] = tables["rounds"]
-    said = f"Failing the question: {count(facts['failing'], 'document')}"
+    said = f"The cleanup list has {count(facts['failing'], 'document')} with a failing answer"
     if facts["failing_share_low"] is not None:
         ends = f"{percent(facts['failing_share_low'])} to {percent(facts['failing_share_high'])}"
-        said += f", and about {percent(facts['failing_share'])} of the whole corpus ({ends})"
+        said += f". In the whole corpus, about {percent(facts['failing_share'])} fail ({ends})"
     elif facts["failing_share"] is not None:
         said += f", which is {percent(facts['failing_share'])} of the corpus"
     if asserting := facts["asserting"]:

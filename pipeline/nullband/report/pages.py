@@ -1,8 +1,10 @@
 """The templates of every page. All text in them is escaped, and an unknown name is an error."""
 
+import re
 from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from nullband.core.errors import count
 from nullband.core.rows import where
@@ -19,6 +21,15 @@ _FORMATS = (
     "error_and_band",
     "minute",
 )
+_TO_TYPE = re.compile(
+    r"(nullband (?:label|policy) .*|nullband check|--[a-z-]+(?: [\d.]*\d| \S+json)?)"
+)
+
+
+def _with_code(sentence: str) -> Markup:
+    """The commands and flags in it are set as code."""
+    parts = enumerate(_TO_TYPE.split(sentence))
+    return Markup().join(Markup("<code>%s</code>") % part if i % 2 else part for i, part in parts)
 
 
 @cache
@@ -34,6 +45,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"words": words, "facts": facts, "where": where, "count": count}
     environment.globals |= {"clearance": clearance, "CLEARANCES": names.CLEARANCES}
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
+    environment.filters["with_code"] = _with_code
     return environment
 
 

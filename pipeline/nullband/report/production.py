@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import cast
 
 from nullband.core.errors import count, some
+from nullband.report import numbers
 from nullband.report.numbers import about, at_least, percent, whole
 from nullband.schemas.policy import Confirmation, PolicyContent, SideWatch, Watch, promises
 
@@ -16,7 +17,6 @@ def policy_headline(content: PolicyContent) -> str:
 
 
 def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[str]:
-    """A cutoff is shown to ten digits, since a rounded one would pass other cases."""
     cases = "the pool" if sides.get("method") == "guided" else "cases"
     for side, option, cut in promises(sides):
         counts = f"{whole(cut['n_right'])} of {whole(cut['n'])}"
@@ -24,9 +24,10 @@ def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[s
         if cut["measure"] == "recall" and (reject := sides.get("reject")) and reject != cut:
             yield f"It also keeps the true cases: {counts} or more not rejected, {bound}."
             continue
+        sign = "≥" if side == "accept" else "≤"
         what = side.capitalize() + (f' "{option}"' if option else "")
         yield (
-            f"{what} at {signal} {'≥' if side == 'accept' else '≤'} {cut['cutoff']:.10g}: "
+            f"{what} at {signal} {sign} {numbers.exact(cut['cutoff'])}: "
             f"{percent(cut['share'])} of {cases}, {counts} "
             f"{'true cases kept' if cut['measure'] == 'recall' else 'right'}, {bound}."
         )

@@ -33,7 +33,12 @@ def _rows(each: Mapping[str, Tables]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for tables in each.values():
         measured = [
-            (v["model"], clearance.headline(v), whole(v["n"]), v["verdict"].replace("_", " "))
+            (
+                measurement_name(v, tables),
+                clearance.headline(v),
+                whole(v["n"]),
+                v["verdict"].replace("_", " "),
+            )
             for v in tables["verdicts"]
         ]
         rows += [(_name(tables), *row) for row in measured or [("", "Not measured", "", "")]]

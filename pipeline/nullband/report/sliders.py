@@ -8,6 +8,8 @@ from nullband.report import charts
 from nullband.report.numbers import exact
 from nullband.schemas import CutoffRow, Tables, ThresholdRow, VerdictRow
 
+_WRONG = {False: "not exact", True: "off by more than one"}
+
 
 class Stop(TypedDict):
     """One position of a slider. `state` is certified, estimated, unproven or off.
@@ -28,7 +30,10 @@ class Slider(TypedDict):
 
 
 def sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
-    """`risk` is [cases, error rate] for each signal and whole percentage sent to review."""
+    """`risk` is [cases, error rate] for each signal and whole percentage sent to review.
+
+    `wrong` says what each signal counts as an error, where they differ in that.
+    """
     signals = list(dict.fromkeys(row["signal"] for row in own["risk_coverage"]))
     signal = v["signal"] if v["signal"] in signals else signals[0]
     grid = own["thresholds"]
@@ -45,6 +50,9 @@ def sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
                 [[row["kept"], row["risk"]] for row in where(own["risk_coverage"], signal=name)]
                 for name in signals
             ],
+            "wrong": [_WRONG[name == "within_one"] for name in signals]
+            if "within_one" in signals
+            else None,
             "accept": _slider("accept", accept, upper, v, own),
             "reject": _slider("reject", reject, 1 - upper, v, own) if reject else None,
         },

@@ -23,7 +23,7 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
         _clearance(title, v, tables),
         _verdict(v, None),
         columns([(f"{_MARKS[state]} {name}", state, why) for name, state, why in words.hurdles(v)]),
-        _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v)]),
+        _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v, tables)]),
         _wrapped([f"{words.review(tables, v['signal']) or ''} {_buckets(v, tables)}".strip()]),
         _subgroups(tables),
         _wrapped([*words.inversions(tables), *words.warnings(v, tables), *notes]),
@@ -51,9 +51,13 @@ def round_summary(tables: Tables) -> str:
 
 
 def measurement_name(v: VerdictRow, tables: Tables) -> str:
+    return version_name(tables, v.get("model") or "", v.get("served_model"))
+
+
+def version_name(tables: Tables, model: str, served: str | None) -> str:
     """The version is named only where it tells two measurements apart."""
-    several = sum(row.get("model") == v.get("model") for row in tables["verdicts"]) > 1
-    return f"{v['model']} ({v['served_model']})" if several else v.get("model") or ""
+    several = sum(row.get("model") == model for row in tables["verdicts"]) > 1
+    return f"{model} ({served})" if several else model
 
 
 def _clearance(title: str, v: VerdictRow, own: Tables) -> list[str]:

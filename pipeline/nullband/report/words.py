@@ -27,6 +27,14 @@ SIGNALS = {
     "within_one": "within one",
     "vendor": "stated confidence",
 }
+_DIRECTIONS = {
+    "too high": "too high on average",
+    "too low": "too low on average",
+    "too sure": "too sure: more extreme than what happened",
+    "too cautious": "too cautious: less extreme than what happened",
+    "uneven": "uneven: too high in some ranges and too low in others",
+}
+_RECALIBRATIONS = {"isotonic": "isotonic", "temperature": "temperature", "platt": "Platt"}
 _FEWEST_DISAGREEMENTS = 10
 
 
@@ -42,8 +50,8 @@ def sentences(v: VerdictRow) -> list[str]:
     ]
     match v["verdict"]:
         case "miscalibrated":
-            direction = (v["direction"] or "").replace(" and ", " on average, and ")
-            said.append(f"The model's probabilities are {direction}.")
+            faults = (_DIRECTIONS[part] for part in (v["direction"] or "uneven").split(" and "))
+            said.append(f"The model's probabilities are {', and '.join(faults)}.")
             if v["tolerance_met"]:
                 said.append(f"The error is real, but under your tolerance of {v['tolerance']:g}.")
         case "within_tolerance":
@@ -119,15 +127,28 @@ def agreement(v: VerdictRow) -> str:
     return f"The model agrees with the labels in {told}. {base} is {percent(v['base_rate'])}."
 
 
-def recalibration(v: VerdictRow) -> str | None:
-    low, high = v["recalibration_gain_low"], v["recalibration_gain_high"]
-    if low is None or high is None or v["verdict"] == "does_not_discriminate":
+def recalibration(v: VerdictRow, own: Tables) -> str | None:
+    """Sums up every recalibration in the table `baselines`, so that the two cannot disagree."""
+    rows = [row for row in own["baselines"] if row["predictor"] in _RECALIBRATIONS]
+    rows = [row for row in rows if row["gain_low"] is not None]
+    if not rows or v["verdict"] == "does_not_discriminate":
         return None
-    if high < 0:
+    better = [_RECALIBRATIONS[row["predictor"]] for row in rows if (row["gain_low"] or 0) > 0]
+    worse = [_RECALIBRATIONS[row["predictor"]] for row in rows if (row["gain_high"] or 0) < 0]
+    if len(worse) == len(rows):
         return "Recalibration does not help here: it scores worse than the model as it is."
-    if low > 0 and v["disagreements"] >= _FEWEST_DISAGREEMENTS:
-        return "Recalibration helps: the numbers order cases better than they state odds."
-    return "There is no evidence either way that recalibration helps."
+    but = f" With {' or '.join(worse)}, it scores worse than the model as it is." * bool(worse)
+    if not better:
+        return f"There is no evidence that recalibration helps.{but}"
+    if v["disagreements"] < _FEWEST_DISAGREEMENTS:
+        return (
+            f"Recalibration scores better ({', '.join(better)}), but that rests on "
+            f"{count(v['disagreements'], 'wrong answer')}, which is too few to rely on.{but}"
+        )
+    return (
+        f"Recalibration helps ({', '.join(better)}): the model sorts cases better than it states "
+        f"their odds.{but}"
+    )
 
 
 def sides(v: VerdictRow, bins: list[BinRow]) -> str:
@@ -217,7 +238,8 @@ def inversions(own: Tables) -> list[str]:
     rows = where(own["inversions"], inverted=True)
     rows.sort(key=lambda row: row["difference_low"] or 0)
     return [
-        f"Inversion: at {SIGNALS[row['signal']]} ≥ {row['threshold']:g} the error is "
+        f"Inversion: surer cases are wrong more often. At {SIGNALS[row['signal']]} ≥ "
+        f"{row['threshold']:g} the error is "
         f"{percent(row['error_above'])}, and below it only {percent(row['error_below'])} "
         f"(difference {span(row['difference_low'], row['difference_high'], sign='+')}"
         f"{'' if (row['difference_low'] or 0) > 0 else ', which chance can explain'})."

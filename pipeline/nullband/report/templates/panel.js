@@ -15,6 +15,7 @@ for (const section of document.querySelectorAll(".operating")) {
     show("reviewed", whole(data.n - kept));
     show("kept", whole(kept));
     show("risk", percent(risk));
+    if (data.wrong) show("wrong", data.wrong[field("signal").selectedIndex]);
     show("left", whole(kept * risk));
     section.querySelector(".marker_marks").setAttribute("transform", `translate(${(share * data.width) / 100} 0)`);
   };
@@ -32,7 +33,8 @@ for (const section of document.querySelectorAll(".operating")) {
     if (!sides[name]) return [0, 0];
     const { text, state, n, errors } = stop(name);
     const proof = section.querySelector(`[data-proof="${name}"]`);
-    show(name, text);
+    show(name, state === "off" ? "nothing" : text);
+    section.querySelector(`[data-rule="${name}"]`).hidden = state === "off";
     proof.textContent = PROOFS[state];
     proof.className = `tone ${state}`;
     field(name).setAttribute("aria-valuetext", `${text}, ${PROOFS[state]}`);
@@ -73,3 +75,19 @@ for (const section of document.querySelectorAll(".operating")) {
   addEventListener("pageshow", () => update());
   update();
 }
+
+// Inside a frame, as in a notebook, a link to "#word" would load the page that holds the frame.
+for (const link of document.querySelectorAll('a[href^="#"]')) {
+  link.addEventListener("click", (event) => {
+    if (location.protocol !== "about:") return;
+    event.preventDefault();
+    location.hash = link.getAttribute("href");
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  });
+}
+
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  for (const details of closed) details.open = true;
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+});

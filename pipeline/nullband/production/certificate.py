@@ -168,8 +168,12 @@ def certificate(
     }
 
 
+def policy_text(content: PolicyContent) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
 def save_policy(content: PolicyContent, path: Path) -> None:
-    write_file(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    write_file(path, policy_text(content))
 
 
 def cut_of(found: Trial) -> Cut:

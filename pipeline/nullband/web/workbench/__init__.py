@@ -1,58 +1,71 @@
-"""`nullband workbench`: paste pairs on a loopback page, and get the panel."""
+"""`nullband workbench`: paste pairs on a loopback page, and get the panel and the policy."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any
 
-from nullband.assessment import assess_example, assess_pairs
-from nullband.core.errors import NullbandError, require
+from nullband.assessment import Assessment, assess_example, assess_pairs, page_of, policy_of
+from nullband.core.errors import require
 from nullband.core.rows import Row
-from nullband.core.values import parse_number
+from nullband.production.certificate import policy_text
 from nullband.report.pages import page
 from nullband.stats.examples import TITLES
 from nullband.tables import parse_table
-from nullband.tables.pairs import read_pairs
+from nullband.tables.pairs import Pairs
 from nullband.web.loopback import serve
+from nullband.web.workbench.form import Form
+
+_OPENING = 30
+"""Pairs that start with this many of the same are taken for the same sample, perhaps grown."""
+_MOST_COLUMNS = 500
+_DOWNLOAD = "Download the policy from the workbench. It is a file with these cutoffs."
+_GENERATED = "Measure your own pairs. A generated example gives no policy."
 
 
 def serve_workbench(*, port: int, ready: Callable[[str], None]) -> None:
     html = page("workbench.html", __package__, title="Workbench", examples=TITLES)
-    serve(html, {"panel": _panel}, port=port, ready=ready)
+    serve(html, {"panel": _Bench().measure, "columns": _columns}, port=port, ready=ready)
 
 
-def _panel(body: bytes, query: Mapping[str, str]) -> Row:
-    """The query has the options of `nullband check`."""
-    given = {key: value.strip() for key, value in query.items() if value.strip()}
-    options: dict[str, Any] = {
-        k: _share(k, given[k]) for k in ("tolerance", "target") if k in given
+class _Bench:
+    """Counts the ways in which each sample was measured, since each is a chance to be lucky."""
+
+    def __init__(self) -> None:
+        self._ways: dict[int, set[object]] = defaultdict(set)
+
+    def measure(self, body: bytes, query: Mapping[str, str]) -> Row:
+        form = Form(query)
+        if example := form.get("example"):
+            require(example in TITLES, "There is no such example.")
+            return {"panel": page_of(assess_example(example, **form.options), _GENERATED)}
+        pairs = form.pairs(body)
+        result = assess_pairs(pairs, form.name, kind=form.kind, **form.options)
+        caution = self._caution(form, pairs, result)
+        result.notes[:0] = filter(None, [caution])
+        certified = result.clearance == "certified"
+        return {
+            "panel": page_of(result, _DOWNLOAD),
+            "policy": policy_text(policy_of(result)) if certified else None,
+            "caution": caution,
+        }
+
+    def _caution(self, form: Form, pairs: Pairs, result: Assessment) -> str | None:
+        ways = self._ways[hash((*pairs.probabilities[:_OPENING], *pairs.outcomes[:_OPENING]))]
+        ways.add((form.test, None if form.options["still_labelling"] else result.n))
+        if len(ways) == 1 or result.clearance != "certified":
+            return None
+        return (
+            f"You have measured these pairs in {len(ways)} ways, and the bounds pay for one. If "
+            "you chose these settings because they certify, confirm the policy on new labels."
+        )
+
+
+def _columns(body: bytes, query: Mapping[str, str]) -> Row:
+    """What the pickers offer. A pattern names a column per option, by the start that they share."""
+    table = parse_table(body, Form(query).name)
+    names = [*table.columns, *table.paths()]
+    starts = Counter(start[0] for name in names if (start := re.match(r".+[_.](?=.)", name)))
+    return {
+        "columns": names[:_MOST_COLUMNS],
+        "patterns": [f"{start}{{option}}" for start, n in starts.items() if n > 1][:_MOST_COLUMNS],
     }
-    options |= {"still_labelling": "still-labelling" in given, "cutoff_method": "walk"}
-    if example := given.get("example"):
-        require(example in TITLES, "There is no such example.")
-        return {"panel": assess_example(example, **options).to_html()}
-    name = given.get("name", "The pasted text")
-    named = [
-        given[key]
-        for key in ("probability", "outcome", "group", "weight", "cluster")
-        if key in given
-    ]
-    pairs = read_pairs(
-        parse_table(body, name, named),
-        probability=given.get("probability"),
-        outcome=given.get("outcome"),
-        groups=[given["group"]] if "group" in given else [],
-        weight=given.get("weight"),
-        cluster=given.get("cluster"),
-        true=given.get("true"),
-        classifier=True,
-        percent="percent" in given,
-        skip_invalid="skip-invalid" in given,
-        sampled_at_random="sampled-at-random" in given,
-    )
-    options["kind"] = given.get("kind", "truth")
-    return {"panel": assess_pairs(pairs, name, **options).to_html()}
-
-
-def _share(name: str, typed: str) -> float:
-    if (number := parse_number(typed)) is None:
-        raise NullbandError(f"{name} must be a number between 0 and 1.")
-    return number[0] / 100 if number[1] else number[0]

@@ -1,0 +1,144 @@
+import json
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from nullband import NullbandError, Policy, assess
+from nullband.web.workbench import _Bench, _columns
+from tests.support import plain
+from tests.support.axe import serious_faults
+from tests.support.studies import write_csv
+
+SURE = "p,y\n" + "0.97,yes\n" * 99 + "0.97,no\n" + "0.03,no\n" * 100
+
+
+@pytest.fixture
+def bench(nullband, page):
+    page.goto(nullband.serve("workbench").url)
+    return page
+
+
+def lead(page):
+    return page.frame_locator("#panel").locator(".lead")
+
+
+def measure(page, pasted):
+    page.locator("#pairs").fill(pasted)
+    page.locator("#measure").press("Enter")
+
+
+@pytest.mark.quick
+def test_the_workbench_is_served_only_with_its_token(nullband):
+    served = nullband.serve("workbench")
+    status, page = served.request(f"/?token={served.token}")
+    assert (status, 'id="pairs"' in page) == (200, True)
+    assert served.request("/")[0] == 403
+
+
+def test_it_measures_three_times_in_a_row_and_after_a_refusal(page, bench):
+    for pasted, error in (("0,92;ja\n1;nee", 0.46), ("0.5,yes", 0.5), ("0.1,no\n0.7,yes", 0.2)):
+        measure(page, pasted)
+        expect(lead(page)).to_contain_text(f"error is {error:.3f}")
+        expect(lead(page)).to_be_visible()
+        assert lead(page).bounding_box()["width"] > 100
+    measure(page, "0.5,maybe\n0.2,yes\n0.1,no")
+    expect(page.locator("#message")).to_contain_text('"maybe" is not an outcome')
+    assert "400" in page.errors.pop()
+    page.locator("[data-example=overconfident]").press("Enter")
+    expect(lead(page)).to_contain_text("too sure")
+    page.frame_locator("#panel").get_by_role("link", name="AUC").first.press("Enter")
+    expect(page.frame_locator("#panel").locator("#word-auc")).to_be_in_viewport()
+
+
+def test_a_file_that_changed_on_disk_is_asked_for_again(page, bench, tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("p\ty\n0\t1\n0.8\t1", "utf-16")
+    page.locator("#file").set_input_files(path)
+    expect(lead(page)).to_contain_text("error is 0.600")
+    path.write_text("p,y\n0.3,1\n0.3,1\n0.3,1")
+    os.utime(path, (0, path.stat().st_mtime + 60))
+    page.locator("#measure").press("Enter")
+    expect(page.locator("#message")).to_contain_text("pairs.csv has changed")
+    page.locator("#file").set_input_files(path)
+    expect(lead(page)).to_contain_text("error is 0.700")
+
+
+def test_the_downloaded_policy_is_the_one_that_check_writes(page, bench, nullband, tmp_path):
+    p, y = plain.pairs(900, slope=3)
+    rows = (
+        {"old": 0.5, "new": a, "said": int(b), "<b>w": 1 + i % 2, "chat": i // 2}
+        for i, (a, b) in enumerate(zip(p, y, strict=True))
+    )
+    page.locator("#file").set_input_files(path := write_csv(tmp_path / "pairs.csv", rows))
+    expect(page.locator("#message")).to_contain_text("--probability")
+    assert "400" in page.errors.pop()
+    page.locator("#more").evaluate("details => details.open = true")
+    picked = {"probability": "new", "outcome": "said", "weight": "<b>w", "cluster": "chat"}
+    for name, column in picked.items():
+        page.locator(f"[name={name}]").select_option(column)
+    page.locator("[name=target]").fill("80%")
+    page.locator("[name=reject-target]").fill("0,85")
+    page.locator("#measure").press("Enter")
+    expect(page.frame_locator("#panel").locator(".next")).to_contain_text("Download the policy")
+    with page.expect_download() as download:
+        page.locator("#policy").press("Enter")
+    flags = [word for name, column in picked.items() for word in (f"--{name}", column)]
+    flags += ["--target", "0.8", "--reject-target", "0.85", "--policy", tmp_path / "check.json"]
+    nullband("check", path, *flags)
+    got = json.loads(download.value.path().read_text())
+    assert got == json.loads((tmp_path / "check.json").read_text())
+    assert (got["weighted"], got["clustered"], got["reject"]["target"]) == (True, True, 0.85)
+    assert Policy.load(download.value.path())
+    page.locator("[name=target]").fill("99%")
+    expect(page.locator("#policy")).to_be_hidden()
+
+
+def test_axe_finds_no_serious_fault_in_the_workbench(page, bench):
+    page.locator("summary").click()
+    measure(page, SURE)
+    expect(page.locator("#policy")).to_be_visible()
+    assert serious_faults(page) == []
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The server's action, without the time that drawing takes."""
+    monkeypatch.setattr("nullband.web.workbench.page_of", lambda result, step: result)
+    action = _Bench().measure
+    return lambda text, **query: action(text.encode(), query)
+
+
+def test_only_a_certificate_on_the_users_own_pairs_gives_a_policy(measured):
+    assert json.loads(measured(SURE)["policy"])["accept"]["cutoff"] == 0.97
+    assert measured(SURE, target="0.999")["policy"] is None
+    example = measured("", example="calibrated", target="0.6")
+    assert (example["panel"].clearance, example.get("policy")) == ("certified", None)
+
+
+def test_measuring_until_it_certifies_is_pointed_out(measured):
+    assert measured(SURE, target="0.999")["caution"] is None
+    assert "in 2 ways" in measured(SURE, target="0.9")["caution"]
+    assert "in 2 ways" in measured(SURE, target="0.9", tolerance="0.1")["panel"].notes[0]
+    assert "in 3 ways" in measured(SURE + "0.97,yes\n", target="0.9")["caution"]
+    other, growing = SURE.replace("0.97", "0.98"), {"still-labelling": "on"}
+    for text in (other, other, other + "0.98,yes\n"):
+        assert measured(text, **growing)["caution"] is None
+
+
+def test_each_option_gets_its_target_and_a_slip_is_named(measured):
+    text = "label,p_a,p_b,p_c\n" + "a,.96,.02,.02\nb,.02,.96,.02\nc,.02,.02,.96\n" * 70
+    assert _columns(text.encode(), {})["patterns"] == ["p_{option}"]
+    policy = json.loads(measured(text, targets="a = 80%\r\n\r\nb=0,85")["policy"])
+    assert [policy["options"][name]["target"] for name in "abc"] == [0.8, 0.85, 0.9]
+    for slip in ({"targets": "a 0.9"}, {"targets": "a = high"}, {"recall": "most"}):
+        with pytest.raises(NullbandError, match=f"--{next(iter(slip))}"):
+            measured(text, **slip)
+
+
+def test_the_workbench_certifies_as_assess_does_with_the_walk(measured):
+    p, y = plain.pairs(300, slope=3)
+    text = "".join(f"{a},{int(b)}\n" for a, b in zip(p, y, strict=True))
+    expected = assess(p, y, cutoff_method="walk", target=0.8, sides="accept").to_dict()
+    assert measured(text, target="0.8", sides="accept")["panel"].to_dict() == expected

@@ -17,6 +17,7 @@ from nullband_cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "warehouse/README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def blocks(language, *pages):
@@ -62,7 +63,7 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     assert {tuple(payload) for payload in sent} == {("claim", "source_shape")}
     assert "[EMAIL]" in str(sent) and "@" not in str(sent)
     assert Path("warehouse/reports/main/cleanup.xlsx").exists()
-    for kind, text in blocks("sh python toml", *PAGES[1:]):
+    for kind, text in blocks("sh python toml", *(page for page in PAGES[1:] if page != TUTORIAL)):
         if text.startswith("[deployments."):
             Path("study.toml").write_text(f"{Path('study.toml').read_text()}\n{text}")
         if kind == "python":

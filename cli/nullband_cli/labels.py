@@ -36,6 +36,10 @@ def _views(study: Path | None, name: str, question: str | None) -> "list[Study]"
     from nullband.study.study import Study
 
     loaded = Study.load(study)
+    require(
+        name not in loaded.settings.deployments,
+        f"{name} is a deployment, and its queue takes no sheet. Use: nullband label {name}",
+    )
     return [loaded.about(name, question)] if question else loaded.by_question(name)
 
 

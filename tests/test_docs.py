@@ -91,6 +91,11 @@ def test_links_lead_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
+@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.stem)
+def test_a_page_opens_with_a_paragraph(page):
+    assert re.match(r"# .*\n\n[A-Z`]", page.read_text("utf-8"))
+
+
 def test_every_setting_and_command_is_in_the_manual():
     manual = " ".join(page.read_text("utf-8") for page in PAGES)
     sections = [analysis.Analysis, question.Question, *get_args(models.ModelEntry)]

@@ -15,12 +15,12 @@ from scipy import special
 from benchmarks.measuring import table
 from nullband.core.analysis import Analysis, CutoffMethod
 from nullband.stats.answers import from_truth
+from nullband.stats.baselines import baselines
 from nullband.stats.cells import Cells
 from nullband.stats.cusum import cusum
 from nullband.stats.cutoffs import certify
 from nullband.stats.discrimination import auc
 from nullband.stats.intervals import cell_mean
-from nullband.stats.isotonic import out_of_fold
 from nullband.stats.levels import look_level, try_level
 from nullband.stats.verdict import read
 
@@ -112,8 +112,9 @@ def interval_misses(figure: str, rng: Generator) -> bool:
 
 
 def recalibration_seems_to_help(rng: Generator) -> bool:
-    found = out_of_fold(Cells.of(*sample(stating(2, 2, rounded=True), 1200, rng)), rng)
-    return found is not None and found.gain.side_of(0) > 0
+    judged = from_truth(*sample(stating(2, 2, rounded=True), 1200, rng))
+    _, _, *mended = baselines(judged, read(judged.cells, QUICK, rng), rng)
+    return any(row.gain.side_of(0) > 0 for row in mended)
 
 
 convicts, passes = partial(ever_reads, "miscalibrated"), partial(ever_reads, "pass")

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from nullband.core import interrupts
 from nullband.core.document import Document
@@ -18,6 +19,8 @@ from nullband.production.judging import Judge, Steps, advance, steps
 from nullband.production.policy import Policy
 from nullband.production.reaching import Call, entry_of
 from nullband.study.models import HttpModel, ModelEntry
+
+T = TypeVar("T")
 
 _GIVE_UP_AFTER = 32
 _KEEP_EVERY_SECONDS = 0.05
@@ -101,7 +104,7 @@ class _Run:
         self._judges, self._keep, self._spent = judges, keep, spent
         entries = entries_of(judge.policy for judge in judges).values()
         self._width = min((e.concurrency for e in entries if isinstance(e, HttpModel)), default=1)
-        self._loop = asyncio.new_event_loop()
+        self._loop, self._aside = asyncio.new_event_loop(), ThreadPoolExecutor(1)
         self._clients: list[tuple[HttpModel, Client]] = []
         self._flying: dict[asyncio.Task[Outcomes], tuple[str, Steps]] = {}
         self._rows: list[DecisionRow] = []
@@ -128,8 +131,18 @@ class _Run:
             for _, client in self._clients:
                 await client.__aexit__(None, None, None)
 
-        with closing(self._loop):
-            self._loop.run_until_complete(close_all())
+        with closing(self._loop), self._aside:
+            self._turn(close_all())
+
+    def _turn(self, until: Awaitable[T]) -> T:
+        """A thread runs one loop at a time, and a notebook's is running already."""
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            return self._aside.submit(self._loop.run_until_complete, until).result()
+        return self._loop.run_until_complete(until)
 
     def _start(self, documents: Iterator[tuple[str, Document]]) -> None:
         """The first request goes alone, so that a wrong key costs one."""
@@ -146,7 +159,7 @@ class _Run:
 
     def _collect(self) -> None:
         waiting = asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
-        self._loop.run_until_complete(waiting)
+        self._turn(waiting)
         for task in [task for task in self._flying if task.done()]:
             case, going = self._flying.pop(task)
             if not task.cancelled():
@@ -181,7 +194,7 @@ class _Run:
         for known, client in self._clients:
             if known is entry or known == entry:
                 return client
-        client = self._loop.run_until_complete(Client(entry, self._spent).__aenter__())
+        client = self._turn(Client(entry, self._spent).__aenter__())
         self._clients.append((entry, client))
         return client
 

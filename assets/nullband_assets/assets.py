@@ -12,6 +12,7 @@ from functools import partial
 
 import dagster as dg
 
+from nullband.core import progress
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger
 from nullband.results.pages import PANEL, clearances, headline
@@ -22,8 +23,10 @@ from nullband.stages import labels as sealing
 from nullband.stages import projections as projecting
 from nullband.store.lineage import FACTS, RESULTS
 from nullband_assets.boundary import step
+from nullband_assets.notices import IN_ORDER, in_order
 from nullband_assets.resources import StudyFolder, rounds
-from nullband_assets.results import Metadata, as_metadata, image, run_stage, run_step
+from nullband_assets.results import Metadata, as_markdown, as_metadata, image, run_stage, run_step
+from nullband_assets.schedules import schedule_faults
 from nullband_assets.tables import table_results, table_specs
 
 Result = dg.MaterializeResult[None]
@@ -51,11 +54,14 @@ def _checked(context: dg.AssetExecutionContext, told: Metadata, count: str) -> C
         )
 
 
-@dg.asset(group_name="seal")
+@dg.asset(group_name="seal", check_specs=[IN_ORDER])
 @step
-def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
+def corpus(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """The documents that every round draws from."""
-    yield dg.MaterializeResult(metadata=as_metadata(context, reading.corpus(study.load())))
+    loaded = study.load()
+    yield dg.MaterializeResult(metadata=as_metadata(context, reading.corpus(loaded)))
+    if context.selected_asset_check_keys:
+        yield in_order(schedule_faults(loaded))
 
 
 @dg.asset(
@@ -74,7 +80,7 @@ def cases(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
             Ledger.of(loaded, name).read()
     except NullbandError as error:
         if context.selected_asset_check_keys:
-            yield dg.AssetCheckResult(passed=False, description=str(error))
+            yield dg.AssetCheckResult(passed=False, description=as_markdown(str(error)))
         raise
     yield dg.MaterializeResult(metadata=run_step(context, study, drawing.cases))
     if context.selected_asset_check_keys:
@@ -110,7 +116,12 @@ def answers(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
 
 
 @dg.multi_asset(
-    specs=table_specs(("judgements", *FACTS), deps=["answers"], group="ledger_facts"),
+    specs=table_specs(
+        ("judgements", *FACTS),
+        "The pairs of answer and sealed label that may be measured.",
+        deps=["answers"],
+        group="ledger_facts",
+    ),
     partitions_def=rounds,
     can_subset=True,
     check_specs=_check("no_broken_seals", "judgements", "No label changed after an answer."),
@@ -131,7 +142,12 @@ def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator
 
 
 @dg.multi_asset(
-    specs=table_specs(RESULTS, deps=["judgements", "null_band"], group="result_tables"),
+    specs=table_specs(
+        RESULTS,
+        "Whether each model may act alone, and its calibration error beside the null band.",
+        deps=["judgements", "null_band"],
+        group="result_tables",
+    ),
     partitions_def=rounds,
     can_subset=True,
     check_specs=_check("may_act_alone", "verdicts", "Some model has a certified cutoff."),
@@ -140,13 +156,16 @@ def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator
 def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     """The result tables are always written together, so that they never disagree."""
     told = run_stage(context, study, "verdicts")
-    said, diagrams = headline(study.load(), context.partition_key)
+    with progress.task("Drawing the reliability diagrams"):
+        said, diagrams = headline(study.load(), context.partition_key)
     answer, certified = clearances(study.load(), context.partition_key)
-    shown: Metadata = {"clearance": dg.MetadataValue.text(answer)}
-    shown |= {"verdict": dg.MetadataValue.text(said)} | {k: image(v) for k, v in diagrams.items()}
+    shown: Metadata = {"clearance": dg.MetadataValue.md(as_markdown(answer))}
+    shown |= {"verdict": dg.MetadataValue.md(as_markdown(said))} | {
+        k: image(v) for k, v in diagrams.items()
+    }
     yield from table_results(context, study, RESULTS, shown | told)
     if context.selected_asset_check_keys:
-        yield dg.AssetCheckResult(passed=certified, severity=WARN, description=answer)
+        yield dg.AssetCheckResult(passed=certified, severity=WARN, description=as_markdown(answer))
 
 
 @dg.asset(
@@ -156,7 +175,7 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
 )
 @step
 def charts(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator[Result]:
-    """The panel, and each of its charts as PNG and SVG. The gates' audit comes from `labels`."""
+    """The panel, and each of its charts as PNG and SVG. "Show Markdown" opens a chart."""
     told = run_stage(context, study, "charts")
     folder = study.load().reports(context.partition_key)
     told["panel"] = dg.MetadataValue.path(folder / PANEL)

@@ -1,6 +1,7 @@
 """For each [deployments] entry of the study: three assets by day, a check and a schedule."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, date
 
 import dagster as dg
@@ -15,16 +16,20 @@ from nullband.report.deployment import sentences
 from nullband.study.study import Study
 from nullband_assets.assets import Checked
 from nullband_assets.boundary import step
+from nullband_assets.jobs import QUIET
 from nullband_assets.resources import StudyFolder
-from nullband_assets.results import Metadata, as_metadata
+from nullband_assets.results import Metadata, as_markdown, as_metadata
+from nullband_assets.schedules import Scheduled
 
 Done = Iterator[dg.MaterializeResult[None]]
 
 
 def deployment_definitions(study: Study, name: str) -> dg.Definitions:
-    deployment, key = Deployment(study, name), f"deployment_{name.replace('-', '__')}"
-    with deployment.log(create=False) as log:
-        first = log.value("SELECT min(day) FROM decisions") or today().isoformat()
+    entry = Scheduled("deployments", name, study.settings.deployments[name])
+    key, first = entry.key, today().isoformat()
+    # A damaged log fails this deployment's runs, which name it, and no others.
+    with suppress(NullbandError), Deployment(study, name).log(create=False) as log:
+        first = log.value("SELECT min(day) FROM decisions") or first
     days = dg.DailyPartitionsDefinition(start_date=first, end_offset=1)  # Today is one of them.
     monitor_key = dg.AssetKey([key, "monitor"])
 
@@ -54,7 +59,7 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
         yield dg.AssetCheckResult(
             passed=not (halted or any(side.unwatched for side in found.watch.sides)),
             severity=dg.AssetCheckSeverity.ERROR if halted else dg.AssetCheckSeverity.WARN,
-            description=" ".join(sentences(found, own.policy.content)),
+            description=as_markdown("\n".join(sentences(found, own.policy.content))),
         )
 
     @dg.asset(key_prefix=key, group_name=key, partitions_def=days, deps=[monitor])
@@ -72,17 +77,6 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
         day = context.scheduled_execution_time.astimezone(UTC).date()
         return dg.RunRequest(partition_key=day.isoformat())
 
-    job = dg.define_asset_job(key, [decisions, monitor, page])
-    try:
-        schedule = dg.ScheduleDefinition(
-            name=key,
-            job=job,
-            cron_schedule=deployment.settings.schedule,
-            execution_fn=run_today,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-        )
-    except dg.DagsterInvalidDefinitionError:
-        raise NullbandError(
-            f'[deployments.{name}] schedule is a cron line, such as "0 6 * * *".'
-        ) from None
-    return dg.Definitions(assets=[decisions, monitor, page], jobs=[job], schedules=[schedule])
+    assets = [decisions, monitor, page]
+    job = dg.define_asset_job(key, assets, QUIET, f"Decide, and read the audits. {entry.timing}")
+    return dg.Definitions(assets=assets, jobs=[job], schedules=entry.schedules(run_today, job=job))

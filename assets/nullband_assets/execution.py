@@ -17,6 +17,8 @@ from nullband_assets.results import read_events
 from nullband_assets.workers import require_broker
 
 _SIDE_BY_SIDE = 8
+_OURS = {".dagster/repository": "__repository__@nullband_assets.definitions"}
+"""The UI lists a run under its job only with this tag."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Execution:
         for name in names:
             self.tell(f"{name}: {job}")
             result = definition.execute_in_process(
-                config, self.instance, name, raise_on_error=False
+                config, self.instance, name, raise_on_error=False, tags=_OURS
             )
             interrupts.check()
             found.append(_summary(result, name))
@@ -71,7 +73,7 @@ def _on_workers(folder: str, job: str, config: dict[str, object], name: str) -> 
     )
     with dg.DagsterInstance.get() as instance:
         return _summary(
-            dg.execute_job(rebuilt, instance, config, {"dagster/partition": name}), name
+            dg.execute_job(rebuilt, instance, config, _OURS | {"dagster/partition": name}), name
         )
 
 

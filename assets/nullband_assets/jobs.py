@@ -7,9 +7,12 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 _SEAL = dg.AssetSelection.groups("seal")
 _MEASURE = dg.AssetSelection.groups("measure", "ledger_facts", "result_tables")
+_HOW = 'Choose "Materialize all", and pick a round as the partition.'
 
-seal = dg.define_asset_job("seal", _SEAL, QUIET, "Draw and seal. No model is asked.")
-measure = dg.define_asset_job("measure", _MEASURE, QUIET, "Ask the models, and judge them.")
-whole_round = dg.define_asset_job("whole_round", _SEAL | _MEASURE, QUIET, "Seal and measure.")
+seal = dg.define_asset_job("seal", _SEAL, QUIET, f"Draw and seal. No model is asked. {_HOW}")
+measure = dg.define_asset_job("measure", _MEASURE, QUIET, f"Ask the models, and judge them. {_HOW}")
+whole_round = dg.define_asset_job(
+    "whole_round", _SEAL | _MEASURE, QUIET, f"Seal and measure. {_HOW}"
+)
 
 JOBS = [seal, measure, whole_round]

@@ -2,24 +2,26 @@
 
 import dagster as dg
 
-from nullband.core.errors import NullbandError
 from nullband.production.scheduled import monitor
 from nullband.study.settings import MonitorSettings
 from nullband_assets.assets import Checked
 from nullband_assets.boundary import step
+from nullband_assets.jobs import QUIET
 from nullband_assets.resources import StudyFolder
-from nullband_assets.results import image
+from nullband_assets.results import as_markdown, image
+from nullband_assets.schedules import Scheduled
 
 _ADVICE = "Send these cases to a person until a new round has certified a new policy."
 
 
 def monitor_definitions(name: str, settings: MonitorSettings) -> dg.Definitions:
-    key = f"monitor_{name.replace('-', '__')}"
+    entry = Scheduled("monitors", name, settings)
+    key = entry.key
 
     @dg.asset(
         name=key,
         group_name="monitors",
-        description="Audited live decisions against the policy's promise.",
+        description=f"Audited live decisions against the policy's promise. {entry.timing}",
         check_specs=[dg.AssetCheckSpec("policy_holds", asset=key)],
     )
     @step
@@ -32,18 +34,8 @@ def monitor_definitions(name: str, settings: MonitorSettings) -> dg.Definitions:
         yield dg.AssetCheckResult(
             passed=not (found.failed or unwatched),
             severity=dg.AssetCheckSeverity.ERROR if found.failed else dg.AssetCheckSeverity.WARN,
-            description=reading + advice,
+            description=as_markdown(reading + advice),
         )
 
-    try:
-        schedule = dg.ScheduleDefinition(
-            name=key,
-            target=watched,
-            cron_schedule=settings.schedule,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-        )
-    except dg.DagsterInvalidDefinitionError:
-        raise NullbandError(
-            f'[monitors.{name}] schedule is a cron line, such as "0 6 * * *".'
-        ) from None
-    return dg.Definitions(assets=[watched], schedules=[schedule])
+    schedules = entry.schedules(lambda _: dg.RunRequest(run_config=QUIET), target=watched)
+    return dg.Definitions(assets=[watched], schedules=schedules)

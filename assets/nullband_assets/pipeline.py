@@ -5,6 +5,7 @@ import dagster as dg
 from nullband.study.study import Study
 from nullband_assets.assets import ASSETS
 from nullband_assets.jobs import JOBS
+from nullband_assets.outline import outline
 from nullband_assets.resources import StudyFolder
 from nullband_assets.sensor import study_changes
 from nullband_assets.workers import celery_steps
@@ -23,4 +24,4 @@ def pipeline(study: Study | None) -> dg.Definitions:
 
 def job_for_workers(folder: str, job: str) -> dg.JobDefinition:
     """A worker builds the job again from these two names."""
-    return pipeline(Study.load(folder)).resolve_job_def(job)
+    return pipeline(outline(folder) or Study.load(folder)).resolve_job_def(job)

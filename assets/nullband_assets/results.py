@@ -1,6 +1,7 @@
 """A step's summary as Dagster's events, and back again."""
 
 import base64
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -41,6 +42,13 @@ def as_metadata(context: dg.AssetExecutionContext, summary: Summary) -> Metadata
         "problems": [list(problem) for problem in summary.problems],
     }
     return {**summary.counts, **{k: dg.MetadataValue.json(v) for k, v in told.items() if v}}
+
+
+def as_markdown(text: str) -> str:
+    """Plain text that keeps its line breaks where Dagster shows it, and gains no markup."""
+    plain = re.sub(r"[\\`*_\[\]<&~|#$]|^[-+=>]", r"\\\g<0>", text, flags=re.MULTILINE)
+    plain = re.sub(r"^(\d+)([.)] )", r"\1\\\2", plain, flags=re.MULTILINE)  # No numbered list.
+    return re.sub(r"(?<=.)\n(?=.)", "  \n", plain)
 
 
 def image(png: bytes) -> dg.MarkdownMetadataValue:

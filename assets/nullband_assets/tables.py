@@ -10,16 +10,24 @@ from nullband_assets.resources import StudyFolder
 from nullband_assets.results import Metadata
 
 
-def table_specs(tables: Sequence[str], *, deps: list[str], group: str) -> list[dg.AssetSpec]:
-    return [
+def table_specs(
+    tables: Sequence[str], about: str, *, deps: list[str], group: str
+) -> list[dg.AssetSpec]:
+    """The stage, which `about` describes, and then its other tables in a group of their own."""
+    stage = dg.AssetSpec(
+        tables[0], deps=deps, description=about, group_name="measure", skippable=True
+    )
+    return [stage] + [
         dg.AssetSpec(
             table,
             deps=deps,
-            description=f"One row per {schemas()[table].row}.",
-            group_name="measure" if table == tables[0] else group,
+            description=f"A table that the stage `{tables[0]}` writes, with one row per "
+            f"{schemas()[table].row}.",
+            group_name=group,
+            kinds={"table"},
             skippable=True,
         )
-        for table in tables
+        for table in tables[1:]
     ]
 
 

@@ -5,15 +5,17 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from nullband.core.errors import NullbandError
 from nullband.study.study import Study
-from nullband_assets.deployments import deployment_definitions
 from nullband_assets.instance import open_instance
-from nullband_assets.monitors import monitor_definitions
+from nullband_assets.outline import keep_outline
 
+STAGES_PAGE = "/asset-groups?expanded=global@global:seal,global@global:measure"
+"""The graph with the stages' groups open, and the tables' groups closed."""
 _GRACE_SECONDS = 20
 
 
@@ -23,10 +25,7 @@ def serve_ui(study: Study, port: int, ready: Callable[[str], None]) -> int:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise NullbandError(f"Port {port} is in use. Choose another with --port.") from None
-    for named in study.settings.monitors.items():  # A fault is told here, and not in a trace.
-        monitor_definitions(*named)
-    for name in study.settings.deployments:
-        deployment_definitions(study, name)
+    keep_outline(study)
     open_instance(study).dispose()
     command = [sys.executable, "-m", "dagster", "dev", "-m", "nullband_assets.definitions"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
@@ -40,7 +39,10 @@ def serve_ui(study: Study, port: int, ready: Callable[[str], None]) -> int:
         start_new_session=True,
     )
     try:
-        ready(f"http://127.0.0.1:{port}")
+        while child.poll() is None and not _listens(port):
+            time.sleep(0.2)
+        if child.returncode is None:
+            ready(f"http://127.0.0.1:{port}")
         return child.wait()
     except KeyboardInterrupt:
         child.send_signal(signal.SIGINT)
@@ -50,3 +52,8 @@ def serve_ui(study: Study, port: int, ready: Callable[[str], None]) -> int:
     finally:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0

@@ -94,7 +94,8 @@ def standing_of(study: "Study", name: str) -> "Standing":
 
 
 def as_row(found: "Standing") -> "Row":
-    return {key: value for key, value in vars(found).items() if key != "watch"}
+    """`status` lists these among the rounds' rows, so each has the key that tells them apart."""
+    return {"round": None} | {key: value for key, value in vars(found).items() if key != "watch"}
 
 
 def status_table(standings: "list[Standing]") -> str:

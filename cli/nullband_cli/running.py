@@ -167,13 +167,20 @@ def ui(
 ) -> None:
     """Open the study in the Dagster UI, on loopback."""
     from nullband.study.study import Study
-    from nullband_assets.ui import serve_ui
+    from nullband_assets.schedules import schedule_faults
+    from nullband_assets.ui import STAGES_PAGE, serve_ui
 
     def ready(address: str) -> None:
         say(address)
-        warn("The Dagster UI starts at that address in a few seconds. Ctrl-C stops it.")
+        warn(f"The stages: {address}{STAGES_PAGE}")
+        warn(f"The last verdict: {address}/assets/verdicts")
+        warn("To run a round: Jobs, whole_round, Materialize all. Ctrl-C stops the UI.")
 
-    sys.exit(serve_ui(Study.load(study), port, ready))
+    loaded = Study.load(study)
+    for fault in schedule_faults(loaded):
+        warn(fault)
+    warn("Starting the Dagster UI. Its address follows when it is ready.")
+    sys.exit(serve_ui(loaded, port, ready))
 
 
 def worker(study: StudyOption = None) -> None:

@@ -1,18 +1,14 @@
-import time
-from contextlib import suppress
-from urllib.parse import urlencode
-from urllib.request import urlopen
-
 import dagster as dg
 import pytest
 
+from nullband.store.lineage import FACTS, RESULTS, WRITES
 from nullband.study.settings import MonitorSettings
 from nullband_assets.instance import open_instance
 from nullband_assets.monitors import monitor_definitions
 from nullband_assets.pipeline import pipeline
 from nullband_assets.resources import StudyFolder
+from nullband_assets.results import as_markdown
 from nullband_assets.sensor import study_changes
-from tests.support.commands import free_port
 
 
 def materialise(project, instance, *only):
@@ -46,6 +42,7 @@ def test_checks_and_metadata_show_the_round(project, vendor):
         result = materialise(project, instance)
         assert not instance.telemetry_enabled
         assert checks(result) == {
+            "study_in_order": True,
             "ledger_intact": True,
             "nothing_unanswered": False,
             "no_broken_seals": False,
@@ -61,7 +58,10 @@ def test_checks_and_metadata_show_the_round(project, vendor):
         assert "data:image/png;base64," in shown["reliability of m"].value
         assert materialise(project, instance, "bins").success
         project.write("ledger/first.jsonl", "damaged\n")
-        assert checks(materialise(project, instance)) == {"ledger_intact": False}
+        assert checks(materialise(project, instance)) == {
+            "study_in_order": True,
+            "ledger_intact": False,
+        }
 
 
 def test_answers_materialised_alone_still_needs_seals(project, vendor):
@@ -102,27 +102,14 @@ def test_a_monitor_is_an_asset_with_a_check_and_a_schedule(project, nullband):
     assert checks(result) == {"policy_holds": False}
 
 
-def test_the_ui_serves_the_study_and_stops_with_its_children(project, nullband):
-    monitors = {"live": {"policy": "policy.json", "file": "live.csv"}}
-    project.fill(1, monitors=monitors, rounds={})
-    ui, query = (
-        nullband.start("ui", "--port", free_port(), study=project),
-        "{assetNodes {assetKey {path}}}",
-    )
-    address, found = f"{ui.stdout.readline().strip()}/graphql?{urlencode({'query': query})}", ""
-    try:
-        for _ in range(600):
-            with suppress(OSError), urlopen(address) as reply:
-                if "monitor_live" in (found := reply.read().decode()):
-                    break
-            time.sleep(0.2)
-    finally:
-        ui.terminate()
-    assert ("verdicts" in found, "monitor_live" in found, ui.wait()) == (True, True, 0)
-    with pytest.raises(OSError):
-        urlopen(address)
+def test_plain_text_keeps_its_lines_and_gains_no_markup():
+    text = "![a](b) *c*\n- d\n1. e\n\n# f"
+    assert as_markdown(text) == "!\\[a\\](b) \\*c\\*  \n\\- d  \n1\\. e\n\n\\# f"
 
 
-def test_a_wrong_schedule_is_named(project, nullband):
-    project.set(monitors={"live": {"policy": "p", "file": "f", "schedule": "daily"}})
-    assert "cron line" in nullband("ui", "--port", free_port(), study=project, status=2).err
+def test_tables_have_groups_of_their_own_and_leave_the_stages_by_themselves():
+    specs = pipeline(None).resolve_all_asset_specs()
+    stages = {s.key.to_user_string() for s in specs if s.group_name in ("seal", "measure")}
+    tables = {s.key.to_user_string() for s in specs if "table" in s.kinds}
+    assert stages == {"corpus", *WRITES, "charts", "warehouse"}
+    assert tables == {*FACTS, *RESULTS} - stages and len(specs) == len(stages | tables)

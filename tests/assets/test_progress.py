@@ -16,8 +16,8 @@ from tests.support.runs import launch
 
 LONG_STEPS = [
     *("Reading the corpus", "Drawing the cases", "Projecting and redacting", "Sealing the labels"),
-    *("Asking [/m]", "Simulating chance for [/m]", "Judging [/m]", "Drawing the charts"),
-    "Building the warehouse",
+    *("Asking [/m]", "Simulating chance for [/m]", "Judging [/m]"),
+    *("Drawing the reliability diagrams", "Drawing the charts", "Building the warehouse"),
 ]
 
 

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from nullband_assets.instance import open_instance
+from nullband_assets.results import as_markdown
 from tests.support.runs import failures, launch, tick
 
 LABELLED = {"first": {"labels": "labels.csv"}}
@@ -77,22 +78,20 @@ def test_every_failed_check_says_what_to_do(project, vendor):
 
 
 @pytest.mark.parametrize("lines", [0, 3], ids=["removed", "cut short"])
-def test_a_lost_ledger_fails_its_check_and_the_sensors_tick(measured, lines):
+def test_a_lost_ledger_fails_its_check_and_holds_the_sensor_back(measured, lines):
     path = measured.root / "ledger/first.jsonl"
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:lines]))
     if not lines:
         path.unlink()
-    [check] = launch(measured, job="seal").get_asset_check_evaluations()
-    assert (check.check_name, check.passed) == ("ledger_intact", False)
-    with pytest.raises(dg.Failure) as failed:
-        tick(measured)
-    assert failed.value.description == check.description
-
-
-def test_a_faulty_study_file_fails_the_sensors_tick(project):
-    project.fill(1, sensor_ask=True)
-    with pytest.raises(dg.Failure, match="sensor_asks"):
-        tick(project)
+    checks = launch(measured, job="seal").get_asset_check_evaluations()
+    [check] = (check for check in checks if not check.passed)
+    assert check.check_name == "ledger_intact"
+    skipped = tick(measured)
+    assert (as_markdown(skipped.skip_reason.skip_message), skipped.run_requests) == (
+        check.description,
+        [],
+    )
+    assert [event.passed for event in skipped.asset_events] == [False]
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from nullband.core.errors import NullbandError, require
 from nullband_assets.execution import _side_by_side
 from nullband_assets.instance import open_instance
 from tests.support.commands import free_port
+from tests.support.dagster_ui import serving
 from tests.support.studies import Project
 from tests.support.vendor import hinted, truth_reply
 
@@ -112,6 +113,24 @@ def test_a_step_that_is_still_running_goes_to_no_second_worker(servers, project,
     with open_instance(project.study) as instance:
         entries = instance.all_logs(instance.get_runs(limit=1)[0].run_id)
     assert sum("Executing steps answers in" in entry.message for entry in entries) == 1
+
+
+def test_a_round_launched_through_the_uis_api_runs_on_workers(
+    servers, project, vendor, nullband, tmp_path
+):
+    models = {"m": vendor.entry()}
+    project.fill(30, executor="celery", models=models)
+    worker = nullband.start("worker", study=project)
+    with serving(nullband, project) as ui:
+        status, events = ui.run("whole_round", "first")
+    assert (status, len(vendor.requests)) == ("SUCCESS", 30), events
+    said = [(event["stepKey"], event["message"]) for event in events]
+    taken = [step for step, message in said if f"Executing steps {step} in celery" in message]
+    assert len(set(taken)) == 10 and f"nullband-{worker.pid}@" in json.dumps(events)
+    assert any(step == "answers" and "Asking m: 30 of 30" in message for step, message in said)
+    alone = Project(tmp_path / "alone").fill(30, models=models)
+    alone.run()
+    assert project.verdict() == alone.verdict()
 
 
 def holds_the_host(pid):

@@ -179,6 +179,10 @@ def test_the_commands_ask_before_sending_and_show_the_day(project, vendor, nullb
     assert days[0]["cost_usd"] == pytest.approx(45 * 300e-6)
     waiting = nullband("sql", "from review_queue", "--json", study=project).json
     assert len(waiting) == nullband("status", "--json", study=project).json[-1]["to_label"] > 10
+    assert [row["round"] for row in nullband("status", "--json", study=project).json] == [
+        "first",
+        None,
+    ]
     assert "nullband label live" in nullband("status", study=project).out
     assert live.deployment.page.read_text().count("<svg") == 4
 
@@ -193,7 +197,9 @@ def test_the_scheduled_day_fails_its_check_at_an_alarm(live, project):
     definitions = dg.Definitions.merge(pipeline(project.study), own)
     schedule, passed = definitions.resolve_schedule_def("deployment_live"), []
     now = dg.build_schedule_context(
-        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
+        scheduled_execution_time=datetime.now(UTC),
+        repository_def=definitions.get_repository_def(),
+        resources=definitions.resources,
     )
     [request] = schedule.evaluate_tick(now).run_requests
     for _ in range(2):

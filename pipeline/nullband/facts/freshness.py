@@ -8,6 +8,7 @@ from pathlib import Path
 from nullband.core.files import signature, write_file
 from nullband.core.hashing import digest
 from nullband.corpus import corpus_signature, reserved_columns
+from nullband.corpus.folder import list_files
 from nullband.ledger import Ledger
 from nullband.protocol.frozen import OpenRound
 from nullband.store.parquet import read_tables, table_path
@@ -15,6 +16,8 @@ from nullband.store.schema import schemas
 from nullband.study import usercode
 from nullband.study.models import PythonModel, RecordedModel
 from nullband.study.study import Study
+
+_GENERATED = ("ledger", "warehouse", "models", "deployments")
 
 
 def inputs(study: Study, name: str) -> str:
@@ -50,6 +53,11 @@ def _inputs(study: Study, name: str) -> str:
     return digest(
         version("nullband"), written, corpus_signature(study), list(map(signature, files))
     )
+
+
+def file_names(study: Study) -> str:
+    """Changes when a file enters or leaves the study's folder, also one that no setting names."""
+    return digest(list(list_files(study.root, [study.root / name for name in _GENERATED])))
 
 
 def is_fresh(study: Study, name: str) -> bool:

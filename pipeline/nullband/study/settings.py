@@ -111,6 +111,7 @@ class MonitorSettings:
     outcome: str | None = None
     percent: bool = False
     skip_invalid: bool = False
+    timezone: str = "UTC"
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class DeploymentSettings:
     schedule: str = "0 6 * * *"
     renew_days: int = 90
     webhook_env: str | None = None
+    timezone: str = "UTC"
 
     def __post_init__(self) -> None:
         require(self.renew_days > 0, "renew_days must be above 0.")

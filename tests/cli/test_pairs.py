@@ -1,3 +1,5 @@
+import gzip
+import json
 import subprocess
 import sys
 
@@ -114,3 +116,46 @@ def test_each_side_has_its_own_target(nullband):
     sides = ("--accept-target", "0.999", "--recall", "0.9", "--json")
     found = nullband("check", "-", *sides, stdin=table).json
     assert (found["accept_cutoff"], found["reject_cutoff"]) == (None, 0.01)
+
+
+def test_true_names_the_outcome_word_that_the_probability_is_about(nullband):
+    table = b"p,y\n0.9,keep\n0.2,drop\n"
+    assert "--true keep" in nullband("check", "-", stdin=table, status=2).err
+    for word, ece in (("keep", 0.15), ("drop", 0.85)):
+        found = nullband("check", "-", "--true", word, "--json", stdin=table).json
+        assert found["ece"] == pytest.approx(ece)
+    assert '"kept" is one' in nullband("check", "-", "--true", "kept", stdin=table, status=2).err
+
+
+def test_a_pattern_names_a_column_per_option(nullband):
+    table = b"k,old_a,old_b,new_a,new_b\nb,.2,.8,.1,.9\na,.4,.6,.7,.3\n"
+    assert "several sets of columns" in nullband("check", "-", stdin=table, status=2).err
+    for model, agreement in (("old", 0.5), ("new", 1)):
+        named = ("--probability", model + "_{option}", "--outcome", "k", "--json")
+        assert nullband("check", "-", *named, stdin=table).json["agreement"] == agreement
+
+
+def test_a_dotted_path_names_a_column_of_a_packed_file(nullband):
+    lines = b'{"gold": true, "a": {"x": 0.92}, "b": 0.1}\n{"gold": false, "a": {"x": 1}, "b": 0.2}'
+    found = nullband("check", "-", "--probability", "a.x", "--json", stdin=gzip.compress(lines))
+    assert found.json["ece"] == pytest.approx(0.46)
+
+
+def test_an_option_gets_its_own_target_in_the_policy(nullband, tmp_path):
+    table = b"label,p_cat,p_dog,p_fox\n" + b"cat,.98,.01,.01\ndog,.01,.98,.01\n" * 80
+    path = tmp_path / "policy.json"
+    nullband("check", "-", "--targets", "cat=0.8", "--policy", path, stdin=table)
+    options = json.loads(path.read_text())["options"]
+    assert (options["cat"]["target"], options["dog"]["target"]) == (0.8, 0.9)
+    for typed, message in (("cat", "as in refund=0.99"), ("cow=0.9", "no option")):
+        assert message in nullband("check", "-", "--targets", typed, stdin=table, status=2).err
+
+
+def test_flags_settle_percentages_invalid_rows_and_gaps(nullband):
+    table = b"score,y\n8,0\n4,\n2,maybe\n6,0\n"
+    assert "add --percent" in nullband("check", "-", stdin=table, status=2).err
+    assert "--skip-invalid" in nullband("check", "-", "--percent", stdin=table, status=2).err
+    flags = ("check", "-", "--percent", "--skip-invalid", "--json")
+    found = nullband(*flags, stdin=table).json
+    assert (found["n"], found["lost"], found["ece"]) == (2, 2, pytest.approx(0.07))
+    assert nullband(*flags, "--sampled-at-random", stdin=table).json["lost"] == 0

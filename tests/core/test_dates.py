@@ -25,6 +25,20 @@ def test_what_is_no_date(text):
     assert not has_date(text)
 
 
+@pytest.mark.parametrize("hyphen", "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212\xad\ufe63\uff0d")
+@pytest.mark.parametrize("date", ["2024-03-12", "12-03-2024", "12-03-24", "12-Mar-24", "mrt-2024"])
+def test_a_date_may_have_any_kind_of_hyphen(date, hyphen):
+    assert has_date(date.replace("-", hyphen))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2024–03–12–2024–04–01", "1/3/2024–5/3/2024", "3–5 May", "1.3.24–5.3.24", "1/3/24—5/3/24"],
+)
+def test_a_dash_between_two_dates_hides_neither(text):
+    assert has_date(text)
+
+
 def test_rates_on_public_sentences(shared):
     files = sorted((shared / "spans").glob("date*.jsonl"))
     rows = [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]

@@ -100,6 +100,17 @@ def test_two_rows_with_one_id_are_refused(project):
         load_corpus(project.fill([{"id": "a", "text": "x"}, {"id": "a", "text": "y"}]).study)
 
 
+def test_the_date_gate_reads_front_matter_and_never_decides_a_scan(project):
+    project.write("docs/dated.md", "+++\ndate = 2024-03-12\n+++\nA note.")
+    project.write("docs/undated.md", "In 2024 you may go, tomorrow.")
+    scan = pypdfium2.PdfDocument.new()
+    scan.new_page(100, 100)
+    scan.save(project.root / "docs/scan.pdf")
+    project.set(**FOLDER | {"gates": [{"kind": "date_presence"}]}).seal()
+    gated = {row["case_id"]: row["gated"] for row in project.table("cases")}
+    assert gated == {"dated.md": False, "undated.md": True}
+
+
 def test_public_documents_are_read_whole_and_no_dated_one_is_gated(project, shared):
     corpus = {"path": str(shared / "documents/docs")}
     project.set(**FOLDER | {"corpus": corpus, "gates": [{"kind": "date_presence"}]}).seal()

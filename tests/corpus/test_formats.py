@@ -83,8 +83,9 @@ def test_a_page_is_read_in_the_encoding_that_it_names(tmp_path, meta, encoding, 
     assert read_document(tmp_path / "a.html").text == text
 
 
-def test_a_pdf_gives_whole_words_and_what_was_typed_into_its_form(tmp_path):
-    lines = "BT /F 12 Tf 20 200 Td 14 TL (Measured in Sep-) Tj T* (tember, by us.) Tj ET"
+def test_a_pdf_gives_whole_words_and_addresses_and_what_was_typed_into_its_form(tmp_path):
+    lines = "BT /F 12 Tf 20 200 Td 14 TL (Measured in Sep-) Tj T* (tember, by ana@exam-) Tj"
+    lines += " T* (ple.org today.) Tj ET"
     field = "<</Type/Annot/Subtype/Widget/FT/Tx/Rect[0 0 90 20]/T({})/V({})>>"
     objects = [
         "<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[5 0 R 6 0 R]>>>>",
@@ -98,4 +99,4 @@ def test_a_pdf_gives_whole_words_and_what_was_typed_into_its_form(tmp_path):
     body = "".join(f"{n} 0 obj\n{own}\nendobj\n" for n, own in enumerate(objects, 1))
     (tmp_path / "a.pdf").write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")
     text = read_document(tmp_path / "a.pdf").text
-    assert text == "Measured in September, by us.\nSigned: 2024-03-12"
+    assert redact(text) == "Measured in September, by [EMAIL] today.\nSigned: 2024-03-12"

@@ -67,7 +67,7 @@ def _shares(column: "np.ndarray[Any, Any]") -> Floats:
     try:
         p = column.astype(np.float64)
     except (TypeError, ValueError):
-        raise NullbandError("probabilities must be numbers from 0 to 1.") from None
+        p = np.vectorize(_number, [np.float64])(column)
     if column.dtype == np.float32:  # A 32-bit 0.7 is 0.69999999, and would fall in the wrong bin.
         p = np.where((rounded := p.round(6)).astype(np.float32) == column, rounded, p)
     elif column.dtype == np.float16:  # A 16-bit 0.9 is 0.8999, and prints as 0.9.
@@ -80,6 +80,13 @@ def _shares(column: "np.ndarray[Any, Any]") -> Floats:
     return np.asarray(p.clip(0, 1))
 
 
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return np.nan
+
+
 def as_outcomes(values: Iterable[Any]) -> Bools:
     column = _column(values, "outcomes")
     if column.dtype.kind in "biuf":
@@ -90,7 +97,10 @@ def as_outcomes(values: Iterable[Any]) -> Bools:
         read = np.array([parse_outcome(str(word)) for word in words], dtype=object)[position]
         y, valid = read.astype(bool), np.array([value is not None for value in read], dtype=bool)
     if len(bad := np.flatnonzero(~valid)):
-        raise NullbandError(f"outcomes[{bad[0]}] is {column[bad[0]]}, not true or false (1 or 0).")
+        raise NullbandError(
+            f"outcomes[{bad[0]}] is {column[bad[0]]}, not true or false (1 or 0). Leave out a case "
+            "that has no outcome. If the outcomes name classes, pass classes=."
+        )
     return np.asarray(y, dtype=bool)
 
 
@@ -111,6 +121,12 @@ def as_choices(
     except (TypeError, ValueError):
         raise NullbandError(problem) from None
     require(grid.shape[1:] == (len(options),) and not np.ma.is_masked(probabilities), problem)
+    titles = [option_key(str(title)) for title in getattr(probabilities, "columns", ())]
+    require(
+        titles == list(keys) or set(titles) != set(keys) or all(map(str.isdecimal, titles)),
+        "The columns of probabilities are the classes in another order. Pass its own column names "
+        "as classes.",
+    )
     shares = _shares(grid)
     totals = shares.sum(axis=1)
     for i, total in enumerate(totals.tolist()):

@@ -28,8 +28,9 @@ _FEASTS = (
     "páscoa|natal|carnaval|ano novo|pasen|pinksteren|kerst(?:mis)?|koningsdag|sinterklaas"
 )
 # A PDF marks a hyphen at a line's end with U+0002.
-_UNUSUAL = re.compile(r"[\x02\xad\u200b-\u2015\u2060\u2212\ufeff]")
-_HYPHEN = re.compile(r"[\u2010-\u2012\u2212]|(?<=\d)[\x02\xad\u2014\u2015](?=\d)")
+_UNUSUAL = re.compile(r"[\x02\xad\u200b-\u2015\u2060\u2212\ufe63\ufeff\uff0d]")
+_HYPHEN = re.compile(r"[\u2010-\u2012\u2212\ufe63\uff0d]|(?<=\d)[\x02\xad](?=\d)")
+_DASH = re.compile(r"(?<=\w)[\u2013-\u2015](?=\w)")
 _INVISIBLE = re.compile(r"[\x02\xad\u200b-\u200f\u2060\ufeff]")
 _ALSO_WORDS = {"may", "march", "mar", "set", "out", "ago", "dez", "jan"}
 
@@ -73,8 +74,14 @@ def has_date(text: str) -> bool:
     (True, False)
     """
     text = text.lower().replace("\xa0", " ").replace("c\u0327", "ç")
-    if _UNUSUAL.search(text):
-        text = _INVISIBLE.sub("", _HYPHEN.sub("-", text))
+    if not _UNUSUAL.search(text):
+        return _has_date(text)
+    text = _INVISIBLE.sub("", _HYPHEN.sub("-", text))
+    joined, dashes = _DASH.subn("-", text)  # A dash may stand inside a date, or between two.
+    return _has_date(text) or (dashes > 0 and _has_date(joined))
+
+
+def _has_date(text: str) -> bool:
     for found in _NUMERIC.finditer(text):
         if not _NOT_A_DATE.search(text[max(0, found.start() - 12) : found.start()]):
             return True

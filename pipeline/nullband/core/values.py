@@ -13,7 +13,7 @@ _TRUE += " wahr vrai verdadero vero sant sand sann tosi prawda pravda igaz ис�
 _FALSE = "0 false f no n nee fout onwaar onjuist nao falso errado incorrect wrong"
 _FALSE += " falsch faux falskt falsk usann epatosi fałsz nepravda hamis ложь"
 _OUTCOMES = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
-_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"])
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\\n"])
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(%?)", re.ASCII)
 
 

@@ -25,7 +25,10 @@ _EVERYONE = "all"  # The file of a project whose members share their labels.
 
 
 def fits(table: Table) -> bool:
-    return holds_json(table, "label") and holds_json(table, "Comments")
+    """In its CSV, the lists are plain text, and `id` is still doccano's own number."""
+    names = list(table.columns)
+    flat = names[:2] + names[-2:] == ["id", "text", "label", "Comments"] and "case_id" in names
+    return flat or (holds_json(table, "label") and holds_json(table, "Comments"))
 
 
 def files_in(path: Path) -> list[tuple[str, Table]]:

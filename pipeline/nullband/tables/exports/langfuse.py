@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from nullband.tables.exports.votes import Vote, case_id, field, has, rows_of
+from nullband.core.errors import require
+from nullband.tables.exports.votes import Fields, Vote, case_id, field, has, rows_of
 from nullband.tables.table import Table
 
 NAME = "Langfuse"
@@ -11,13 +12,20 @@ _SUBJECTS = ("traceId", "trace_id")
 
 def fits(table: Table) -> bool:
     scored = any(has(table, name) for name in ("value", "stringValue", "string_value"))
-    return scored and any(has(table, subject, "name", "source") for subject in _SUBJECTS)
+    traced = any(has(table, name) for name in (*_SUBJECTS, "dataType", "data_type"))
+    return scored and traced and has(table, "name", "source")
 
 
 def votes(table: Table, id_name: str) -> Iterator[Vote]:
     """Only the source ANNOTATION is surely a person. EVAL is a model, and API can be anything."""
-    for where, row in rows_of(table):
-        if id_name == "id" and not field(row, *_SUBJECTS):  # A score of a session or of a run.
+    require(
+        id_name != "id" or any(map(table.find, (*_SUBJECTS, "subject", "subject.id"))),
+        f"{table.name}, an export of {NAME}, does not say which trace each score is about. Fetch "
+        'the scores again, with "subject" and "annotation" among the fields.',
+    )
+    for where, cells in rows_of(table):
+        row = {**cells, "traceId": _trace(cells)}
+        if id_name == "id" and not row["traceId"]:  # A score of a session or of a run.
             continue
         yield Vote(
             where,
@@ -28,3 +36,10 @@ def votes(table: Table, id_name: str) -> Iterator[Vote]:
             field(row, "authorUserName", "authorUserId", "author_user_id"),
             "label" if field(row, "source").upper() == "ANNOTATION" else "machine",
         )
+
+
+def _trace(row: Fields) -> str:
+    """Version 3 of the API names it inside `subject`."""
+    if field(row, "subject.kind") == "trace":
+        return field(row, "subject.id")
+    return field(row, *_SUBJECTS, "subject.traceId", "subject.trace_id")

@@ -1,5 +1,6 @@
 """What the exports of all labelling tools are read into."""
 
+import ast
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from nullband.tables.cells import as_cell
 from nullband.tables.table import Table
 
 Fields = Mapping[str, Any]
+_LITERAL_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +62,13 @@ def rows_of(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def parsed(cell: Any) -> Any:
-    """The list or mapping that a cell holds as JSON, or else the cell."""
+    """The list or mapping in a cell, as JSON or as pandas writes one, or else the cell."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(cell.encode())
+        if len(cell) < _LITERAL_CHARACTERS and "'" in cell:
+            with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+                return orjson.loads(orjson.dumps(ast.literal_eval(cell)))
     return cell
 
 

@@ -1,0 +1,90 @@
+"""`assess` on pandas and polars columns gives what it gives on lists."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from nullband import NullbandError, assess
+
+pytestmark = pytest.mark.slow  # Importing pandas takes most of a second.
+
+P, Y = [0.3, 0.35, 0.9, 0.7], [True, False, True, True]
+ECE = (abs(0.3 + 0.35 - 1) + 0.1 + 0.3) / 4
+
+
+@pytest.fixture
+def pd():
+    return pytest.importorskip("pandas")
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "float16", "Float64", "Float32", "object"])
+def test_pandas_probabilities_of_any_type_keep_their_bins(pd, kind):
+    assert assess(pd.Series(P, dtype=kind), Y).ece == pytest.approx(ECE, abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["bool", "boolean", "int8", "Int64", "float", "category", "str"])
+def test_pandas_outcomes_of_any_type_are_read_in_order_whatever_their_index(pd, kind):
+    outcomes = pd.Series(Y, index=[9, 2, 5, 0]).astype(kind)
+    assert assess(pd.DataFrame({"p": P}), outcomes).ece == pytest.approx(ECE)
+
+
+@pytest.mark.parametrize("kind", [pl.Float64, pl.Float32, pl.Float16])
+def test_polars_probabilities_of_any_type_keep_their_bins(kind):
+    assert assess(pl.Series(P).cast(kind), pl.Series(Y)).ece == pytest.approx(ECE, abs=1e-9)
+
+
+def test_a_missing_value_is_named_by_its_position(pd):
+    for gap in (
+        pd.Series([True, None], dtype="boolean"),
+        pd.Series([1, np.nan]),
+        pl.Series([True, None]),
+    ):
+        with pytest.raises(NullbandError, match=r"outcomes\[1\] is"):
+            assess([0.9, 0.2], gap)
+    for gap in (
+        pd.Series([0.9, None], dtype="Float64"),
+        pd.Series([0.9, pd.NA]),
+        pl.Series([0.9, None]),
+    ):
+        with pytest.raises(NullbandError, match=r"probabilities\[1\] is"):
+            assess(gap, [1, 0])
+
+
+def test_a_pandas_frame_gives_classes_groups_weights_and_clusters(pd):
+    shares = pd.DataFrame({"cat": [0.8, 0.4, 0.3], "dog": [0.2, 0.6, 0.7]}, index=[7, 3, 5])
+    rest = {"y": ["cat", "cat", "dog"], "team": ["a", "b", "a"], "w": [1, 2, 1], "c": [1, 1, None]}
+    frame = pd.DataFrame(rest, index=shares.index).convert_dtypes()
+    found = assess(
+        shares,
+        frame.y,
+        classes=shares.columns,
+        groups=frame.team,
+        weights=frame.w,
+        clusters=frame.c,
+    )
+    plain = assess(
+        shares.to_numpy().tolist(),
+        rest["y"],
+        classes=["cat", "dog"],
+        groups=rest["team"],
+        weights=rest["w"],
+        clusters=rest["c"],
+    )
+    assert found.agreement == 0.5
+    assert (found.to_dict(), found.tables["subgroups"]) == (
+        plain.to_dict(),
+        plain.tables["subgroups"],
+    )
+
+
+def test_rows_with_pandas_own_missing_value_are_in_no_cluster(pd):
+    p, y = [0.99] * 100, [1] * 100
+    gaps = pd.Series([pd.NA] * 98 + ["a", "b"], dtype="string")
+    assert assess(p, y, clusters=gaps).clearance == "certified"
+
+
+def test_columns_named_in_another_order_than_the_classes_are_refused(pd):
+    shares = {"dog": [0.2, 0.6], "cat": [0.8, 0.4]}
+    for frame in (pd.DataFrame(shares), pl.DataFrame(shares)):
+        with pytest.raises(NullbandError, match="another order"):
+            assess(frame, ["cat", "dog"], classes=["cat", "dog"])

@@ -11,14 +11,12 @@ from nullband.core.errors import require, some
 from nullband.results.inputs import measurements
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools
-from nullband.stats.forecast import Forecast, RecallCost, forecast, recall_cost
+from nullband.stats.forecast import FEWEST_SCORES, Forecast, RecallCost, forecast, recall_cost
 from nullband.stats.levels import try_level
 from nullband.store.parquet import table_path
 from nullband.study.study import Study
 from nullband.tables import read_table
 from nullband.tables.pairs import read_pairs
-
-FEWEST_SCORES = 30
 
 
 @dataclass(frozen=True)

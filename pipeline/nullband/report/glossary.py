@@ -6,6 +6,8 @@ from markupsafe import Markup, escape
 
 MEANINGS = {
     "Ruler": "Your instructions to the labeller on how to judge. Models do not see it",
+    "Guided round": "A round in which the model scores many cases first, and its hidden scores "
+    "pick which ones you label",
     "Seal": "The record of a label, made before the model is asked. Changing the label afterwards "
     "*breaks* it",
     "Ledger": "A round's file of draws, seals and answers. Each line carries a hash of the one "

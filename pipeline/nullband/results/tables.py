@@ -5,6 +5,7 @@ import polars as pl
 
 from nullband.core.rows import Row
 from nullband.results import simulations
+from nullband.results.forecasts import forecast_rows
 from nullband.results.inputs import Measurement
 from nullband.stats.accepted import cluster_count, with_accepted
 from nullband.stats.answers import Judged
@@ -70,6 +71,8 @@ def measurement_tables(measurement: Measurement) -> dict[str, list[Row]]:
     tables["confusion"] = with_accepted(tables["confusion"], judged, verdict)
     tables["history"] = history_rows(read_history(*given, chances["history"]), verdict)
     tables["mistakes"] = _mistakes(measurement, judged, pairs["position"])
+    if verdict["barred_by"] == "pilot":
+        tables["forecasts"] = forecast_rows(judged, settings.analysis)
     return tables
 
 

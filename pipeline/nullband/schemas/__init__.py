@@ -28,6 +28,7 @@ from nullband.schemas.comparing import DifferingCaseRow, RankingRow, SwitchRow
 from nullband.schemas.cutoffs import (
     BucketRow,
     CutoffRow,
+    ForecastRow,
     GuidedRungRow,
     InversionRow,
     JointAutomationRow,
@@ -74,6 +75,7 @@ __all__ = [
     "CutoffRow",
     "DifferingCaseRow",
     "DifficultyRow",
+    "ForecastRow",
     "GateAuditRow",
     "GateErrorRow",
     "GuidedRungRow",
@@ -143,6 +145,7 @@ class Tables(TypedDict, total=False):
     joint_automation: Annotated[
         list[JointAutomationRow], "question and model, in a round that asks several questions"
     ]
+    forecasts: Annotated[list[ForecastRow], "way to draw and label budget, after a pilot"]
     cascade: Annotated[list[CascadeRow], "cascade, and each of its two models alone"]
     tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
     difficulty: Annotated[list[DifficultyRow], "labeller's mark"]

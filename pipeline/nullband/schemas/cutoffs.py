@@ -117,3 +117,12 @@ class TryRow(OfMeasurement):
         bool, "Whether it was of the same model, under any name, wording or projection."
     ]
     same_labels: Annotated[bool, "Whether it was on the same cases."]
+
+
+class ForecastRow(OfMeasurement):
+    draw: Annotated[str, "How a next round would pick its cases: random or guided."]
+    labels: Annotated[int, "The labels that it would take."]
+    expected_share: Annotated[float, "The mean share of cases certified. It is no certificate."]
+    chance_of_certificate: Annotated[float, "The share of the studies that certified anything."]
+    studies: Annotated[int, "How many generated studies were played out."]
+    pool: Annotated[int, "How many cases a guide is taken to score."]

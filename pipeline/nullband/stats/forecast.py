@@ -18,7 +18,7 @@ from nullband.stats.scaling import fit_scaling, log_odds
 
 BUDGETS = (100, 200, 400, 1000)
 DRAWS: tuple[Draw, ...] = ("random", "guided")
-POOL, STUDIES, ISOTONIC_FROM = 20_000, 20, 2000
+POOL, STUDIES, ISOTONIC_FROM, FEWEST_SCORES = 20_000, 20, 2000, 30
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ FACTS = (
 RESULTS = (
     *("verdicts", "bins", "baselines", "risk_coverage", "thresholds", "inversions", "buckets"),
     *("cutoffs", "difficulty", "subgroups", "confusion", "history", "mistakes", "comparisons"),
-    "joint_automation",
+    *("joint_automation", "forecasts"),
     *("ranking", "switches", "differing_cases"),
 )
 

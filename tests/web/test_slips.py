@@ -1,7 +1,16 @@
 """A seal is for good, so a slip on the labelling page must be hard to make. In a real browser."""
 
+from dataclasses import replace
+
+import pytest
+
+from nullband.core.errors import NullbandError
+from nullband.deployment.watching import watch
+from nullband.web.labelling.deployed import QueueSession
+from nullband.web.labelling.session import Move
 from tests.support.browsers import every_browser
 from tests.support.commands import free_port
+from tests.support.deployments import Live
 from tests.support.studies import generated, read_csv, write_csv
 from tests.web.browsing import PHONE, in_view, open_page, press, settle, tap, text
 
@@ -31,8 +40,23 @@ def test_a_typed_number_is_sealed_as_shown_and_can_be_corrected(project, nullban
     assert text(page, "#preview") == "Enter seals: 3"
     press(page, "Enter", "7")
     page.locator("#document").click()
-    press(page, "Backspace", "4", "Enter", done=2)
+    press(page, "Backspace", "4", "0", "0")
+    assert text(page, "#preview") == ""
+    press(page, "Backspace", "Backspace", "Enter", done=2)
     assert sealed(project) == ["3", "4"]
+
+
+@every_browser
+def test_the_preview_promises_only_what_enter_would_seal(project, nullband, page):
+    options = [*TEAMS["options"], "A team too"]
+    start(project, nullband, page, 1, question=TEAMS | {"options": options})
+    previews = []
+    for keys in (["a"], ["Space", *"team"], ["Space", "t"]):
+        press(page, *keys)
+        previews.append(text(page, "#preview"))
+    assert previews == ["", "Enter seals: a team", "Enter seals: A team too"]
+    press(page, "Enter", done=1)
+    assert sealed(project) == ["A team too"]
 
 
 @every_browser
@@ -77,6 +101,63 @@ def test_a_note_or_a_mark_added_later_is_kept(project, nullband, page):
     press(page, "y", "n", "b", "b", "m", *"odd", "Enter", "y", "a", "f")
     assert (sealed(project, "note"), sealed(project, "ambiguous")) == (["odd", ""], [False, True])
     assert sealed(project) == ["true", "false"]
+
+
+@every_browser
+def test_a_later_note_or_mark_is_saved_without_moving_on(project, nullband, page):
+    start(project, nullband, page, 2)
+    press(page, "y", "b", "a")
+    assert sealed(project, "ambiguous") == [True]
+    press(page, "m", "x", "Enter")
+    assert sealed(project, "note") == ["x"] and text(page, "#message").startswith("Saved.")
+    press(page, "m", "Backspace", "Enter")
+    assert "not remove it" in text(page, "#message")
+    press(page, "m", "z")
+    tap(page, "#forward")
+    assert (sealed(project), sealed(project, "note")) == (["true"], ["xz"])
+
+
+def test_a_mark_that_comes_after_a_run_is_refused_and_the_page_goes_on(project, nullband, page):
+    start(project, nullband, page, 2, models=project.settings["models"])
+    press(page, "y", "b")
+    project.run()
+    press(page, "a")
+    assert "cannot change" in text(page, "#message") and sealed(project, "ambiguous") == [False]
+    assert "400" in page.errors.pop()
+    press(page, "f", "n", done=2)
+
+
+@pytest.fixture
+def live(project, vendor):
+    """It comes before `page`, which holds the event loop."""
+    (live := Live(project, vendor)).run(1, (3, 50, True))
+    return live
+
+
+@every_browser
+def test_a_deployments_queue_keeps_back_and_notes_as_a_round_does(live, nullband, page):
+    open_page(page, nullband.serve("label", "live", study=live.project))
+    press(page, "y")
+    rename(page, "rui")
+    press(page, "b", "m", *"odd", "Enter", "n", done=1)
+    assert [(row["label"], row["note"]) for row in live.rows("label NOT NULL")] == [
+        ("false", "odd")
+    ]
+    watch(live.deployment)
+    press(page, "b")
+    assert "monitor has read" in text(page, "#message")
+    assert page.locator("#add-note").get_attribute("disabled") is not None
+
+
+def test_a_note_on_a_label_that_the_monitor_has_read_is_not_dropped_in_silence(live):
+    with live.deployment.log() as log:
+        session = QueueSession(live.deployment, log)
+        move = Move(handle=session.show(Move())["case"]["handle"], label="yes")
+        session.label(move)
+        watch(live.deployment)
+        session.label(move)
+        with pytest.raises(NullbandError, match="note are final"):
+            session.label(replace(move, note="odd"))
 
 
 @every_browser
@@ -127,8 +208,10 @@ def test_a_phone_shows_mostly_the_document_and_the_whole_warning(project, nullba
     start(project, nullband, page, LONG, question=question, rounds=rounds)
     assert page.locator("#reader").evaluate("reader => reader.clientHeight") > PHONE["height"] / 2
     tap(page, "[data-label='option 9']")
+    page.locator("#answers").evaluate("answers => { answers.scrollTop = 0 }")
     tap(page, "#back")
     assert in_view(page, "#message")
+    assert page.locator("#answers").evaluate("answers => answers.scrollTop") > 0
 
 
 def test_the_sheet_of_a_folder_names_no_file_and_comes_back(project, nullband):

@@ -10,12 +10,14 @@ from nullband.core.rows import Row
 from nullband.core.values import fold
 from nullband.deployment.deployment import Deployment
 from nullband.deployment.log import Log
-from nullband.deployment.queue import Queue
+from nullband.deployment.queue import Card, Queue
+from nullband.web.labelling.history import Trail
 from nullband.web.labelling.leases import Leases
 from nullband.web.labelling.page import question_row, serve_session
 from nullband.web.labelling.session import Move
 
 _SKIPPING = "A skipped case stays undecided or, if it was an audit, counts as an error."
+_FINAL = "The monitor has read this label, so it is sealed. Its mark and note are final too."
 
 
 def serve_queue(
@@ -39,16 +41,16 @@ class QueueSession:
         self._queue, self._secret = Queue(log, skipped=skipped), secrets.token_hex(16)
         self._leases = Leases(deployment.study, deployment.name)
         self._rows: dict[str, int] = {}
-        self._done: dict[str, list[int]] = {}
-        self._names: dict[str, str] = {}
+        self._log, self._trail, self._done = log, Trail[int](), set[int]()
 
     def show(self, move: Move) -> Row:
-        done = self._done.get(fold(move.name), [])
+        former = self._trail.follow_name(move.page, fold(move.name)) if move.page else None
+        done = self._trail.of(fold(move.name))
         back = max(0, min(move.back, len(done)))
-        row, left = done[-back] if back else self._lease(move), self._queue.left
-        total = left + len({row for own in self._done.values() for row in own})
+        row, left = done[-back] if back else self._lease(move, former), self._queue.left
+        total = left + len(self._done)
         card = {"back": back, "earlier": len(done), "total": total, "left": left, "at_most": False}
-        return card | {"skipping": _SKIPPING, "case": row and self._card(row)}
+        return card | {"skipping": _SKIPPING, "final": _FINAL, "case": row and self._card(row)}
 
     def hold(self, move: Move) -> Row:
         with self._leases.held(fold(move.name)):
@@ -58,7 +60,13 @@ class QueueSession:
         row, label = self._row(move), self._question.label(move.label)
         require(label, f"That is not an answer. Use {self._question.hint}.")
         note = move.note.strip()[: limits.NOTE_CHARACTERS]
-        self._queue.label(row, label or "", move.name, ambiguous=move.ambiguous, note=note)
+        held = self._queue.card(row)
+        kept = (label, move.ambiguous, note) == (held.label, bool(held.ambiguous), held.note)
+        require(kept or not self._is_sealed(held), _FINAL)
+        # Only its own labeller may change a label, and this person may have had another name then.
+        own = held.label and self._trail.was_on(move.page, row)
+        name = (held.labeller or "") if own else move.name
+        self._queue.label(row, label or "", name, ambiguous=move.ambiguous, note=note)
         return self._advance(move, row)
 
     def skip(self, move: Move) -> Row:
@@ -68,18 +76,17 @@ class QueueSession:
         return self._advance(move, row)
 
     def _advance(self, move: Move, row: int) -> Row:
-        done = self._done.setdefault(fold(move.name), [])
-        if not move.back and done[-1:] != [row]:
-            done.append(row)
+        if not move.back:
+            self._trail.add(fold(move.name), move.page, row)
+        self._done.add(row)
         return self.show(Move(move.labeller, move.back - 1, page=move.page))
 
-    def _lease(self, move: Move) -> int | None:
+    def _lease(self, move: Move, former: str | None) -> int | None:
         """Someone who changes their name on the page keeps their case."""
         name = fold(move.name)
-        former, self._names[move.page] = self._names.get(move.page, name), name
         with self._leases.held(name) as cases:
             own = cases.pop(name, "")
-            if move.page and former not in self._names.values():
+            if former is not None:
                 own = cases.pop(former, own)
             row = self._queue.first(set(map(int, cases.values())), int(own) if own else None)
             cases |= {name: str(row)} if row else {}
@@ -99,8 +106,11 @@ class QueueSession:
             "ambiguous": bool(card.ambiguous),
             "note": card.note if card.label else "",
             "skipped": None if card.label else card.note,
-            "answered": False,
+            "answered": self._is_sealed(card),
         }
+
+    def _is_sealed(self, card: Card) -> bool:
+        return bool(card.label) and (card.number or 0) <= self._log.sealed_through
 
     def _row(self, move: Move) -> int:
         require(move.handle in self._rows, "This case is not on the page. Reload the page.")

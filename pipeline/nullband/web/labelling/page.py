@@ -18,6 +18,8 @@ from nullband.web.labelling.shown import answer_names
 from nullband.web.loopback import serve
 
 _MOVE = TypeAdapter(Move)
+_DIGIT = re.compile(r"^[0-9](?![0-9])|(?<![0-9.,])(?<!^-)[0-9]$")
+"""A single digit that begins or ends a name."""
 
 
 class Moves(Protocol):
@@ -81,6 +83,7 @@ def question_row(title: str, question: Question, ruler: str) -> Row:
         "ruler": ruler,
         "hint": question.hint,
         "typed": not keys,
+        "range": (question.labels[0], question.labels[-1]) if question.type == "number" else None,
         "answers": answers if keys or question.type != "number" else [],
     }
 
@@ -90,10 +93,12 @@ def _digits(names: list[str], numbers: bool) -> str:
 
     >>> _digits(["low", "high"], False), _digits(["0 none", "1 some"], False)
     ('12', '01')
-    >>> _digits(["-1", "0", "1"], False)
-    ''
+    >>> _digits(["P0", "P1", "P2"], False), _digits(["B2B", "B2C"], False)
+    ('012', '12')
+    >>> _digits(["-1", "0"], False), _digits(["none", "level 1", "level 2"], False)
+    ('', '')
     """
-    own = [found[0] if (found := re.match("[0-9](?![0-9])", name)) else "" for name in names]
+    own = [found[0] if (found := _DIGIT.search(name)) else "" for name in names]
     if all(own) and len(set(own)) == len(own):
         return "".join(own)
     keys = "1234567890"[: len(names)]

@@ -73,7 +73,7 @@ class Session:
         self._exposures = {own.question: Exposure(own) for own in questions}
         self._handles: dict[str, tuple[Step, str]] = {}
         self._answers_at_seal: dict[Step, int] = {}
-        self._history, self._names = History(questions), dict[str, str]()
+        self._history = History(questions)
         self._make_queue(questions)
 
     def show(self, move: Move) -> Row:
@@ -143,11 +143,7 @@ class Session:
         """The name that this person has just given up, unless another page still uses it."""
         if not move.page:
             return None if move.former_labeller is None else fold(move.former_labeller)
-        name = fold(move.name)
-        former, self._names[move.page] = self._names.get(move.page, name), name
-        if former != name:
-            self._history.rename(move.page, name)
-        return None if former in self._names.values() else former
+        return self._history.follow_name(move.page, fold(move.name))
 
     def _lease(self, move: Move, former: str | None) -> Step | None:
         name = fold(move.name)

@@ -1,6 +1,7 @@
 const [labeller, note, reason, typed] = ["labeller", "note", "reason", "typed"].map(byId);
 const buttons = [...document.querySelectorAll("button[data-key]")];
 const BREAKS = "A model may have answered this case. Changing its label breaks the seal for good.";
+const NOTE_STAYS = "A note stays in the ledger. You can replace it, but not remove it.";
 const LONGEST_CASE_MS = 5 * 60_000;
 const DOUBLE_TAP_MS = 400;
 const recent = [];
@@ -33,7 +34,7 @@ async function send(action, move) {
   busy = true;
   try {
     const own = { labeller: sessionStorage.labeller, page: sessionStorage.page, back: card?.back, handle: card?.case?.handle };
-    if (action === "show" && hasNewMarks()) await post("label", JSON.stringify({ ...own, ...marks(), label: card.case.label }));
+    const saved = action === "show" && hasNewMarks() && (await saveMarks(own));
     const result = await post(action, JSON.stringify({ ...own, ...move }));
     if (result.confirm) {
       unconfirmed = move.label;
@@ -43,6 +44,7 @@ async function send(action, move) {
     const [took, before] = [performance.now() - shownAt, card];
     if (action === "label" && !before.back && result.left < before.left && took < LONGEST_CASE_MS) recent.push(took);
     draw(result, move.label && nameOf(move.label, before.case.question));
+    if (saved && card.back === before.back) say(note.value && !saved.note.trim() ? NOTE_STAYS : "Saved. The answer is unchanged.");
   } catch (error) {
     say(error.message);
   } finally {
@@ -53,6 +55,23 @@ async function send(action, move) {
 function hasNewMarks() {
   const [held, now] = [card?.case, marks()];
   return held?.label && (now.ambiguous !== held.ambiguous || now.note !== held.note);
+}
+
+// If the server refuses them, the page goes back to what the server holds.
+async function saveMarks(own) {
+  const given = marks();
+  try {
+    await post("label", JSON.stringify({ ...own, ...given, label: card.case.label }));
+    return given;
+  } catch (error) {
+    draw(await post("show", JSON.stringify(own)));
+    throw error;
+  }
+}
+
+// A case that has its answer already will get no other to carry its mark and note.
+function keepMarks() {
+  if (hasNewMarks()) send("show", {});
 }
 
 function drawQuestion(shown) {
@@ -74,7 +93,8 @@ function drawQuestion(shown) {
 function drawTyped() {
   const start = typing() && typed.value !== card.case.label ? typed.value.trim().toLowerCase() : "";
   for (const option of options()) option.hidden = !option.dataset.label.toLowerCase().startsWith(start);
-  byId("preview").textContent = completed() && `Enter seals: ${completed()}`;
+  const sure = typing() && previewed();
+  byId("preview").textContent = sure ? `Enter seals: ${sure}` : "";
 }
 
 function draw(next, sealed) {
@@ -90,18 +110,20 @@ function draw(next, sealed) {
   byId("text").textContent = whole.slice(front.length);
   const length = shown && `${whole.split(/\s+/).length.toLocaleString("en")} words`;
   byId("about").textContent = [length, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
-  byId("finished").hidden = Boolean(shown);
+  [byId("finished").hidden, byId("answers").hidden] = [Boolean(shown), !shown];
   const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
   byId("finished-title").textContent = card.left ? "Other labellers have the last cases." : ending;
   for (const button of buttons) button.disabled = !shown;
   for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
+  options().find((option) => option.dataset.label === shown?.label)?.scrollIntoView({ block: "nearest" });
+  byId("skip").disabled = !shown || Boolean(shown.label);
   byId("back").disabled = card.back >= card.earlier;
   byId("forward").disabled = !card.back;
   pressed(byId("ambiguous"), Boolean(shown?.ambiguous));
   note.value = shown?.note ?? "";
   byId("ambiguous").disabled = byId("add-note").disabled = note.readOnly = !shown || shown.answered;
   [note.hidden, reason.hidden] = [!note.value, true];
-  if (shown?.answered) say(BREAKS);
+  if (shown?.answered) say(card.final ?? `${BREAKS} Its mark and note are final.`);
   else if (shown?.skipped) say(`Skipped: ${shown.skipped}`);
   else say(shown?.label && "You labelled this case. Answer again to change it.");
   drawProgress();
@@ -139,6 +161,13 @@ function completed() {
   return fits.length === 1 && Number.isNaN(Number(start)) ? fits[0] : start;
 }
 
+// The answer that the typed text stands for, or nothing if it is not one yet.
+function previewed() {
+  const [given, { min, max }] = [completed().toLowerCase(), answerRow().dataset];
+  if (min === undefined) return options().find((option) => option.dataset.label.toLowerCase() === given)?.dataset.label;
+  return /^-?\d+$/.test(given) && +min <= +given && +given <= +max && String(+given);
+}
+
 // While the answer's field has the focus, the browser would not scroll the document by itself.
 function scroll(event) {
   const screenful = byId("reader").clientHeight * 0.85;
@@ -155,7 +184,10 @@ function reveal(field) {
 }
 
 const commands = {
-  a: () => pressed(byId("ambiguous"), !marks().ambiguous),
+  a: () => {
+    pressed(byId("ambiguous"), !marks().ambiguous);
+    keepMarks();
+  },
   m: () => reveal(note),
   s: () => {
     say(card.skipping ?? "A skipped case is lost. With over 5% lost, the round cannot pass or certify a model.");
@@ -188,7 +220,10 @@ document.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && field === reason) send("skip", { reason: reason.value });
     else if (event.key === "Enter" && field === typed) answer(completed(), "Enter");
     else if (event.key === "Escape" && field === reason) draw(card);
-    else if (event.key === "Enter" || event.key === "Escape") rest();
+    else if (event.key === "Enter" || event.key === "Escape") {
+      rest();
+      if (field === note) keepMarks();
+    }
     return;
   }
   const key = (event.altKey ? event.code.replace("Key", "") : event.key).toLowerCase();

@@ -19,7 +19,7 @@ _BARRED = {
     "lost_cases": "over 5% of the cases are lost, and more labels do not mend that",
     "does_not_discriminate": "the model does not discriminate, so treating every case alike, such "
     "as accepting everything, would do as well",
-    "pilot": "a pilot gives every figure and no certificate, and so costs no try",
+    "pilot": "this round is a pilot, which gives every figure but no certificate",
 }
 
 
@@ -105,7 +105,7 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
         hint = f" About {size} labels might do." * (
             0 < (v["labels_missing"] or 0) < _TOO_MANY_LABELS
         )
-        return f'To certify, label a round that has no purpose = "pilot".{hint}'
+        return f"To certify, label a round that is not a pilot.{hint}"
     return _more_labels(v, round_)
 
 

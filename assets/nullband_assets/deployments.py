@@ -7,12 +7,13 @@ from datetime import UTC, date
 import dagster as dg
 
 from nullband.core.errors import NullbandError
+from nullband.core.question import round_key
 from nullband.deployment.deciding import decide_day
 from nullband.deployment.deployment import Deployment, today
 from nullband.deployment.publishing import publish
 from nullband.deployment.status import standing
 from nullband.deployment.watching import watch
-from nullband.report.deployment import sentences
+from nullband.report.deployment import headline, sentences
 from nullband.study.study import Study
 from nullband_assets.assets import Checked
 from nullband_assets.boundary import step
@@ -28,8 +29,8 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
     entry = Scheduled("deployments", name, study.settings.deployments[name])
     key, first = entry.key, today().isoformat()
     # A damaged log fails this deployment's runs, which name it, and no others.
-    with suppress(NullbandError), Deployment(study, name).log(create=False) as log:
-        first = log.value("SELECT min(day) FROM decisions") or first
+    with suppress(NullbandError):
+        first = Deployment(study, name).first_day()
     days = dg.DailyPartitionsDefinition(start_date=first, end_offset=1)  # Today is one of them.
     monitor_key = dg.AssetKey([key, "monitor"])
 
@@ -51,15 +52,21 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
     @step
     def monitor(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
         """Sealed audits against the policy's promise. A halt calls the webhook."""
-        own = Deployment(study.load(), name)
-        summary, found = watch(own), standing(own)
-        told: Metadata = {"status": found.monitor, "to_label": found.to_label}
-        yield dg.MaterializeResult(metadata=as_metadata(context, summary) | told)
-        halted = found.state == "halted"
+        deployment = Deployment(study.load(), name)
+        told, lines = as_metadata(context, watch(deployment)), []
+        halted = unwatched = False
+        for own in deployment.questions:
+            found = standing(own)
+            told[round_key("status", own.name)] = found.monitor
+            told[round_key("to_label", own.name)] = found.to_label
+            lines += [f"{found.key}: {headline(found)}", *sentences(found, own.policy.content)]
+            halted |= found.state == "halted"
+            unwatched |= any(side.unwatched for side in found.watch.sides)
+        yield dg.MaterializeResult(metadata=told)
         yield dg.AssetCheckResult(
-            passed=not (halted or any(side.unwatched for side in found.watch.sides)),
+            passed=not (halted or unwatched),
             severity=dg.AssetCheckSeverity.ERROR if halted else dg.AssetCheckSeverity.WARN,
-            description=as_markdown("\n".join(sentences(found, own.policy.content))),
+            description=as_markdown("\n".join(lines)),
         )
 
     @dg.asset(key_prefix=key, group_name=key, partitions_def=days, deps=[monitor])
@@ -67,10 +74,8 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
     def page(study: StudyFolder) -> Done:
         """The log in the warehouse, and the page of volume, accuracy, drift and cost."""
         own = Deployment(study.load(), name)
-        told: Metadata = {
-            "certificate": publish(own).certificate,
-            "page": dg.MetadataValue.path(own.page),
-        }
+        told: Metadata = {round_key("certificate", s.question): s.certificate for s in publish(own)}
+        told["page"] = dg.MetadataValue.path(own.page)
         yield dg.MaterializeResult(metadata=told)
 
     def run_today(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:

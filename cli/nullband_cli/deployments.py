@@ -11,7 +11,7 @@ import typer
 
 from nullband.core.errors import CONDITION_FAILED, NullbandError, count
 from nullband.core.summary import Summary
-from nullband_cli.terminal import StudyOption, agrees, say, say_json, shown, warn
+from nullband_cli.terminal import QuestionOption, StudyOption, agrees, say, say_json, shown, warn
 
 if TYPE_CHECKING:
     from nullband.core.rows import Row
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 def clear(
     name: Annotated[str, typer.Argument(metavar="DEPLOYMENT", help="A deployment of the study.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="What was found or mended.")] = "",
+    question: QuestionOption = None,
     study: StudyOption = None,
 ) -> None:
     """Let a halted deployment decide again."""
@@ -30,12 +31,12 @@ def clear(
     from nullband.deployment.deployment import Deployment
     from nullband.study.study import Study
 
-    watching.clear(Deployment(Study.load(study), name), reason)
-    say(f"{name} decides again from its next run. The cases that went to review stay there.")
+    for own in watching.clear(Deployment(Study.load(study), name), reason, question):
+        say(f"{own} decides again from its next run. The cases that went to review stay there.")
 
 
 def run_day(study: "Study", name: str, day: date | None, *, yes: bool, as_json: bool) -> Summary:
-    from nullband.deployment.deciding import decide_day
+    from nullband.deployment.deciding import count_name, decide_day
     from nullband.deployment.deployment import Deployment, today
     from nullband.deployment.publishing import publish
     from nullband.deployment.watching import watch
@@ -49,16 +50,21 @@ def run_day(study: "Study", name: str, day: date | None, *, yes: bool, as_json: 
         summary, watched = decide_day(deployment, day or today()), watch(deployment)
         summary.notes += watched.notes
         summary.problems += watched.problems
-        found = publish(deployment)
+        standings = publish(deployment)
+    rows, blocks = [], []
+    for own, found in zip(deployment.questions, standings, strict=True):
+        new = summary.counts[count_name(own)]
+        rows.append(as_row(found) | {"new": new})
+        lines = [f"{found.key}   {headline(found).upper()}   {count(new, 'new case')}"]
+        for sentence in sentences(found, own.policy.content):
+            lines.append(textwrap.fill(sentence, WIDTH, break_on_hyphens=False))
+        blocks.append("\n".join(lines))
+        if found.state == "halted":
+            summary.add_problem(NullbandError(f"Halted. Next: {found.next}", CONDITION_FAILED))
     if as_json:
-        say_json(as_row(found) | {"new": summary.counts["decided"]})
+        say_json(rows)
     else:
-        say(f"{name}   {headline(found).upper()}   {count(summary.counts['decided'], 'new case')}")
-        for sentence in sentences(found, deployment.policy.content):
-            say(textwrap.fill(sentence, WIDTH, break_on_hyphens=False))
-        say(f"Page: {shown(deployment.page)}")
-    if found.state == "halted":
-        summary.add_problem(NullbandError(f"Halted. Next: {found.next}", CONDITION_FAILED))
+        say("\n\n".join(blocks) + f"\nPage: {shown(deployment.page)}")
     return summary
 
 
@@ -75,22 +81,33 @@ def _seek_approval(deployment: "Deployment", *, yes: bool) -> None:
 
 
 def label_queue(
-    study: "Study", name: str, who: str, *, skipped: bool, port: int, ready: Callable[[str], None]
+    study: "Study",
+    name: str,
+    question: str | None,
+    who: str,
+    *,
+    skipped: bool,
+    port: int,
+    ready: Callable[[str], None],
 ) -> None:
     from nullband.deployment.deployment import Deployment
     from nullband.web.labelling.deployed import serve_queue
 
     try:
-        serve_queue(Deployment(study, name), labeller=who, skipped=skipped, port=port, ready=ready)
+        serve_queue(
+            Deployment(study, name), question, labeller=who, skipped=skipped, port=port, ready=ready
+        )
     except KeyboardInterrupt:
         warn(f"\nEvery label is in the log. Next: nullband run {name}")
 
 
-def standing_of(study: "Study", name: str) -> "Standing":
+def standings_of(study: "Study", name: str, question: str | None) -> "list[Standing]":
     from nullband.deployment.deployment import Deployment
     from nullband.deployment.status import standing
 
-    return standing(Deployment(study, name))
+    return [
+        standing(own) for own in Deployment(study, name).questions if question in (None, own.name)
+    ]
 
 
 def as_row(found: "Standing") -> "Row":
@@ -106,7 +123,7 @@ def status_table(standings: "list[Standing]") -> str:
     table = [["deployment", "reads", "certificate", "last day", "decided", "automated", "to label"]]
     table[0].append("next")
     for own in standings:
-        words = [own.deployment, headline(own), own.certificate, own.last_day or NONE]
+        words = [own.key, headline(own), own.certificate, own.last_day or NONE]
         figures = [whole(own.decided), percent(own.automated_share), whole(own.to_label)]
         table.append([*words, *figures, own.next])
     return "\n".join(columns(table, right=range(4, 7)))

@@ -79,7 +79,9 @@ def label(
 
     if name in (loaded := Study.load(study)).settings.deployments:
         ready = announcing("The page", open_browser)
-        return label_queue(loaded, name, labeller, skipped=skipped, port=port, ready=ready)
+        return label_queue(
+            loaded, name, question, labeller, skipped=skipped, port=port, ready=ready
+        )
     questions, _ = _open(study, name, question, seal=True)
     who, ready = labeller or questions[0].settings.labeller, announcing("The page", open_browser)
     try:

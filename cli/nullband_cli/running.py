@@ -130,7 +130,7 @@ def status(
     deployed, standings = [own for own in loaded.settings.deployments if name in (None, own)], []
     for own in deployed:
         try:
-            standings.append(deployments.standing_of(loaded, own))
+            standings += deployments.standings_of(loaded, own, question)
         except NullbandError as error:
             problems.append(f"{own}: {error}")
     for own in [] if deployed and (name or not loaded.rounds) else _rounds(loaded, name):

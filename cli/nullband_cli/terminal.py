@@ -23,7 +23,7 @@ NoStudy = Annotated[Path | None, typer.Option("--study", hidden=True)]
 RoundArgument = Annotated[str, typer.Argument(metavar="ROUND", help="A round of the study.")]
 AnyRound = Annotated[str | None, typer.Argument(metavar="[ROUND]", help="Default: every round.")]
 QuestionOption = Annotated[
-    str | None, typer.Option("--question", metavar="NAME", help="One of the round's questions.")
+    str | None, typer.Option("--question", metavar="NAME", help="Only this one of the questions.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]

@@ -72,8 +72,8 @@ def test_the_queue_does_not_tell_audits_from_reviews(live):
 
 def test_a_label_can_be_changed_until_the_monitor_has_read_it(live):
     live.run(1, (2, 50, True))
-    with live.deployment.log() as log:
-        session = QueueSession(live.deployment, log)
+    with live.deployment.logs() as logs:
+        session = QueueSession(live.deployment, logs)
         own, other = (session.show(Move(name))["case"]["handle"] for name in ("a", "b"))
         assert own != other
         for label in ("no", "yes"):
@@ -150,7 +150,7 @@ def test_recorded_answers_come_with_the_inbox(project):
     project.save("in.csv", [{"id": k, "text": k, "probability": p} for k, p in odds.items()])
     deployment = Deployment(project.study, "live")
     assert not decide_day(deployment, day(1)).problems
-    with deployment.log() as log:
+    with deployment.questions[0].log() as log:
         found = dict(log.rows("SELECT case_id, decision FROM decisions").fetchall())
         assert log.value("SELECT text FROM decisions WHERE case_id = 'b'") == "b"
     assert found == {"a": "accept", "b": "review", "c": "reject"}
@@ -172,7 +172,7 @@ def test_the_commands_ask_before_sending_and_show_the_day(project, vendor, nullb
     assert vendor.requests == []
     nullband("run", "live", "--yes", "--day", day(1), study=project)
     live.arrive(*GOOD)
-    assert nullband("run", "live", "--json", study=project).json["new"] == 45
+    assert nullband("run", "live", "--json", study=project).json[0]["new"] == 45
 
     days = nullband("sql", "from deployment_days", "--json", study=project).json
     assert [(d["accepted"], d["rejected"], d["reviewed"]) for d in days] == [(20, 20, 5)] * 2

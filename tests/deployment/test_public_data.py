@@ -39,7 +39,7 @@ def test_a_spam_filter_holds_then_degrades_and_is_halted(project, vendor, nullba
         card = page.post("show")
         while (case := card["case"]) and not status:
             card = page.post("label", handle=case["handle"], label=truth[case["text"]])
-        return run.json
+        return run.json[0]
 
     *_, fourth = map(a_day, range(1, 5))
     assert (fourth["state"], fourth["monitor"]) == ("running", "holding")

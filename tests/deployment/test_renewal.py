@@ -13,11 +13,12 @@ CLEAN = [(100, 96, True), (100, 4, False)]
 
 
 def cases(number, decision, outcome, handled=True):
-    return [Queued(0, "", decision, None, 0.05, handled, outcome)] * number
+    return [Queued(0, "", decision, None, None, 0.05, handled, outcome)] * number
 
 
 def result(promise, queue, plain=True):
-    [row] = renewal.tested("live", Period(1, 1, "", "", [promise], "probability", plain), queue)
+    period = Period(1, 1, "", "", [promise], "probability", plain)
+    [row] = renewal.tested("live", "question", period, queue)
     return row
 
 

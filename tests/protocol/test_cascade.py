@@ -65,7 +65,7 @@ def test_the_policy_has_both_stages_and_what_cannot_follow_them_says_so(project,
         ("policy", "first", "--confirm", path),
     ):
         assert "cascade" in nullband(*refused, study=project, status=2).err
-    assert "cascade" in nullband("monitor", path, project.root / "cases.csv", status=2).err
+    assert 'column "model"' in nullband("monitor", path, project.root / "cases.csv", status=2).err
     with pytest.raises(NullbandError, match="two models"):
         policy.sql()
 

@@ -9,7 +9,7 @@ from nullband.deployment.status import standing
 from nullband.deployment.watching import watch
 from nullband.web.labelling.deployed import QueueSession
 from nullband.web.labelling.session import Move
-from tests.support.policies import certified
+from tests.support.policies import certified, certified_together
 
 
 def day(number):
@@ -25,20 +25,23 @@ class Live:
 
     def __init__(self, project, vendor, entry=(), **settings):
         self.project, self.vendor, self.arrived = project, vendor, 0
-        certified(project, vendor.entry(retries=0, price_per_million=1))
+        self.certify()
         if entry:
             self.change_policy(lambda content: content["reach"]["entry"].update(entry))
         project.set(deployments={"live": {"policy": "policy.json", "inbox": "in.csv"} | settings})
         vendor.requests.clear()
 
+    def certify(self):
+        certified(self.project, self.vendor.entry(retries=0, price_per_million=1))
+
     @property
     def deployment(self):
         return Deployment(self.project.study, "live")
 
-    def change_policy(self, change):
-        content = json.loads((self.project.root / "policy.json").read_text())
+    def change_policy(self, change, file="policy.json"):
+        content = json.loads((self.project.root / file).read_text())
         change(content)
-        self.project.write("policy.json", json.dumps(content))
+        self.project.write(file, json.dumps(content))
 
     def arrive(self, *groups):
         """Replace the inbox. A group is (cases, the model's odds, whether they are true)."""
@@ -59,11 +62,11 @@ class Live:
         summary.problems += watched.problems
         return summary
 
-    def label(self, answer=truthful, most=None, **options):
+    def label(self, answer=truthful, most=None, question=None, **options):
         """Gives the cards that were shown. An answer of None skips."""
         shown = []
-        with self.deployment.log() as log:
-            session = QueueSession(self.deployment, log, **options)
+        with self.deployment.logs(question) as logs:
+            session = QueueSession(self.deployment, logs, **options)
             card = session.show(Move())
             while (case := card["case"]) and len(shown) != most:
                 shown.append(case)
@@ -72,11 +75,18 @@ class Live:
                 card = session.label(move) if label else session.skip(move)
         return shown
 
-    def rows(self, where="1"):
-        with self.deployment.log() as log:
+    def rows(self, where="1", question=None):
+        with self.deployment.about(question)[0].log() as log:
             return list(map(dict, log.rows(f"SELECT * FROM latest WHERE {where} ORDER BY row")))
 
     @property
     def standing(self):
         watch(self.deployment)
-        return standing(self.deployment)
+        return standing(self.deployment.questions[0])
+
+
+class Together(Live):
+    """Has the policies urgent.json and spam.json, of one round."""
+
+    def certify(self):
+        certified_together(self.project, self.vendor.entry(retries=0, price_per_million=1))

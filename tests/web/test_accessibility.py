@@ -5,7 +5,7 @@ import pytest
 from nullband.deployment.publishing import publish
 from tests.protocol.test_questions import QUESTIONS, rows, several
 from tests.support.axe import serious_faults
-from tests.support.deployments import Live
+from tests.support.deployments import Live, Together
 from tests.web.browsing import PHONE, open_page, press, tap
 
 DESKTOP = {"width": 1280, "height": 720}
@@ -36,7 +36,15 @@ def live(project, vendor):
         live.run(day, (60, 96, right), (20, 4, False), (3, 50, True))
         live.label()
     live.run(4, (2, 50, True))
-    assert publish(live.deployment).halted_because
+    assert publish(live.deployment)[0].halted_because
+    return live
+
+
+@pytest.fixture
+def together(project, vendor):
+    live = Together(project, vendor, policy=["urgent.json", "spam.json"])
+    live.run(1, (2, 50, True))
+    publish(live.deployment)
     return live
 
 
@@ -78,4 +86,15 @@ def test_a_deployments_queue_and_page(live, nullband, page):
     check(page)
     page.goto(live.deployment.page.as_uri())
     assert page.locator("svg").count() > 4 and page.locator("table").count() == 2
+    check(page)
+
+
+def test_a_deployment_of_several_questions(together, nullband, page):
+    open_page(page, nullband.serve("label", "live", study=together.project))
+    press(page, "y")
+    check(page)
+    press(page, "n", done=2)
+    [urgent], [spam] = (together.rows("label NOT NULL", name) for name in ("urgent", "spam"))
+    assert (urgent["case_id"], urgent["label"], spam["label"]) == (spam["case_id"], "true", "false")
+    page.goto(together.deployment.page.as_uri())
     check(page)

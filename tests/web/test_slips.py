@@ -150,8 +150,8 @@ def test_a_deployments_queue_keeps_back_and_notes_as_a_round_does(live, nullband
 
 
 def test_a_note_on_a_label_that_the_monitor_has_read_is_not_dropped_in_silence(live):
-    with live.deployment.log() as log:
-        session = QueueSession(live.deployment, log)
+    with live.deployment.logs() as logs:
+        session = QueueSession(live.deployment, logs)
         move = Move(handle=session.show(Move())["case"]["handle"], label="yes")
         session.label(move)
         watch(live.deployment)

@@ -1,17 +1,22 @@
-"""The user's agreement that the inbox's documents go to the policy's model."""
+"""The user's agreement that the inbox's documents go to the policies' models."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
+from nullband.core.document import Document
 from nullband.core.errors import NullbandError
 from nullband.core.hashing import digest
-from nullband.deployment.deployment import Deployment
+from nullband.deployment.deployment import Deployed, Deployment
 from nullband.deployment.inbox import Inbox
 from nullband.deployment.log import Log
+from nullband.production.policy import Policy, stages
 from nullband.production.reaching import entry_of
 from nullband.study.models import HttpModel, PythonModel, identity, needs_approval
 
 _EXAMPLES = 3
+_SENT = ("gates", "projection", "code", "sources", "text_columns", "hidden_columns")
 
 
 @dataclass(frozen=True)
@@ -23,42 +28,58 @@ class Request:
     payloads: list[str]
 
 
-def is_approved(deployment: Deployment, log: Log) -> bool:
-    if not needs_approval(entry_of(deployment.policy)):
-        return True
-    return _what(deployment) in (event.detail["of"] for event in log.events("approval"))
+def is_approved(deployed: Deployed, log: Log) -> bool:
+    approved = (event.detail["of"] for event in log.events("approval"))
+    return not _guarded(deployed) or _what(deployed) in approved
 
 
 def request(deployment: Deployment) -> Request | None:
     """None if nothing needs approval."""
-    with deployment.alone(), deployment.log(create=False) as log:
-        if is_approved(deployment, log):
+    with deployment.alone(), deployment.logs(create=False) as logs:
+        waiting = [
+            p for own, log in logs.items() if not is_approved(own, log) for p in _guarded(own)
+        ]
+        if not waiting:
             return None
-        inbox, preparer, payloads = Inbox(deployment, log), deployment.policy.preparer, []
-        for _, document in inbox.documents():
-            with suppress(NullbandError):  # Such a case goes to review, and nothing is sent.
-                if preparer.gate_label(document) is None:
-                    payloads.append(preparer.payload(document).json)
-            if len(payloads) == _EXAMPLES:
+        inbox, payloads = Inbox(deployment, logs), dict[str, None]()
+        for _, document in inbox.documents(list(chain(*inbox.due.values()))):
+            payloads |= dict.fromkeys(_payloads(waiting, document))
+            if len(payloads) >= _EXAMPLES:
                 break
-    return Request(_receiver(deployment), len(inbox.new), payloads)
+    return Request(" and ".join(dict.fromkeys(map(_receiver, waiting))), inbox.new, list(payloads))
 
 
 def approve(deployment: Deployment) -> None:
-    with deployment.log() as log:
-        log.record("approval", of=_what(deployment))
+    with deployment.logs() as logs:
+        for own, log in logs.items():
+            if not is_approved(own, log):
+                log.record("approval", of=_what(own))
 
 
-def _receiver(deployment: Deployment) -> str:
-    entry = entry_of(deployment.policy)
+def _guarded(deployed: Deployed) -> list[Policy]:
+    """The policy, and the second of a cascade, as far as their models need approval."""
+    return [stage for stage in stages([deployed.policy]) if needs_approval(entry_of(stage))]
+
+
+def _payloads(policies: list[Policy], document: Document) -> Iterator[str]:
+    for policy in policies:
+        with suppress(NullbandError):  # Such a case goes to review, and nothing is sent.
+            if policy.preparer.gate_label(document) is None:
+                yield policy.preparer.payload(document).json
+
+
+def _receiver(policy: Policy) -> str:
+    entry = entry_of(policy)
     if isinstance(entry, PythonModel):
         return f"your function {entry.function}"
     return entry.endpoint if isinstance(entry, HttpModel) else entry.kind
 
 
-def _what(deployment: Deployment) -> str:
-    """An approval lapses when the inbox, the model, its address or what is sent changes."""
-    content, own = deployment.policy.content, deployment.settings
-    sent = [content["gates"], content["projection"], content["code"], content["sources"]]
-    columns = [own.inbox, own.text, content["text_columns"], content["hidden_columns"]]
-    return digest(identity(entry_of(deployment.policy)), _receiver(deployment), sent, columns)[:32]
+def _what(deployed: Deployed) -> str:
+    """An approval lapses when the inbox, a model, its address or what is sent changes."""
+    settings = deployed.deployment.settings
+    sendings = [
+        [identity(entry_of(stage)), _receiver(stage), *map(stage.content.get, _SENT)]
+        for stage in _guarded(deployed)
+    ]
+    return digest(settings.inbox, settings.text, sendings)[:32]

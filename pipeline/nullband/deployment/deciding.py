@@ -1,5 +1,6 @@
 """One day of a deployment: each new document is decided once, and logged as it is."""
 
+import secrets
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice
@@ -7,21 +8,21 @@ from itertools import islice
 from nullband.core import progress
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, require
+from nullband.core.question import round_key
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.deployment.approval import is_approved
-from nullband.deployment.deployment import Deployment, today
+from nullband.deployment.deployment import Deployed, Deployment, Logs, today
 from nullband.deployment.inbox import Inbox
-from nullband.deployment.log import Log
 from nullband.deployment.periods import period_for
 from nullband.deployment.watching import seal_and_watch
-from nullband.production.deciding import DecisionRow, decide_all
-from nullband.production.reaching import entry_of
+from nullband.production.deciding import DecisionRow, decide_all, entries_of
+from nullband.production.policy import stages
 from nullband.study.models import RecordedModel
 
 _BATCH = 1000
 _HALTED: Row = {"decision": "review", "audit": False, "signal": None, "reason": "halted"}
-_KEPT = ("case_id", "decision", "audit", "answer", "signal", "served_model", "reason", "cost_usd")
+_KEPT = ("decision", "audit", "answer", "signal", "model", "served_model", "reason", "cost_usd")
 
 
 def decide_day(deployment: Deployment, day: date) -> Summary:
@@ -31,93 +32,119 @@ def decide_day(deployment: Deployment, day: date) -> Summary:
     """
     require(day <= today(), f"{day} has not begun yet, in UTC.")
     summary, size = Summary(), "SELECT count(*) FROM decisions"
-    with deployment.alone(), deployment.log() as log:
-        deployment.require_same_question(log)
-        seal_and_watch(deployment, log)
-        before = log.value(size)
+    with deployment.alone(), deployment.logs() as logs:
+        seal_and_watch(logs)
+        before = {own: log.value(size) for own, log in logs.items()}
         try:
-            _decide_new(deployment, log, day, summary)
+            _decide_new(deployment, logs, day, summary)
         except NullbandError as error:
             summary.add_problem(error)
-        summary.counts["decided"] = log.value(size) - before
+        for own, log in logs.items():
+            summary.counts[count_name(own)] = log.value(size) - before[own]
     return summary
 
 
-def _decide_new(deployment: Deployment, log: Log, day: date, summary: Summary) -> None:
-    if (latest := log.value("SELECT max(day) FROM decisions") or "") > day.isoformat():
+def count_name(deployed: Deployed) -> str:
+    """The name under which a day's summary counts this question's new cases."""
+    return round_key("decided", deployed.name)
+
+
+def _decide_new(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> None:
+    latest = max(log.value("SELECT max(day) FROM decisions") or "" for log in logs.values())
+    if latest > day.isoformat():
         summary.notes.append(f"The log has reached {latest}, so nothing is added to {day}.")
         return
     with progress.task("Reading the inbox"):
-        inbox = Inbox(deployment, log)
+        inbox = Inbox(deployment, logs)
     for fault in inbox.faults:
         summary.add_problem(NullbandError(fault))
-    if len(inbox.new):
+    if inbox.new:
         require(
-            log.halt or is_approved(deployment, log),
+            all(log.halt or is_approved(own, log) for own, log in logs.items()),
             "Nothing was sent, because that needs your approval. See what would leave, and "
             f"agree: nullband run {deployment.name}",
         )
-        with progress.task("Deciding", len(inbox.new)) as advance:
-            _Run(deployment, log, inbox, day, advance).decide()
+        with progress.task("Deciding", inbox.new) as advance:
+            for questions in inbox.due:
+                _Run(logs, questions, inbox, day, advance).decide()
 
 
 class _Run:
+    """The documents that are new to the same questions, which then share each request."""
+
     def __init__(
-        self, deployment: Deployment, log: Log, inbox: Inbox, day: date, advance: progress.Advance
+        self,
+        logs: Logs,
+        questions: tuple[Deployed, ...],
+        inbox: Inbox,
+        day: date,
+        advance: progress.Advance,
     ) -> None:
-        self._policy, self._log, self._inbox, self._day = deployment.policy, log, inbox, day
-        self._left, self._open = inbox.documents(), dict[str, Document]()
-        self._halted, self._advance = bool(log.halt), advance
-        self._shared = {
-            "day": day.isoformat(),
-            "period": period_for(deployment, log, day),
-            "run": log.record("run", day=day.isoformat(), new=len(inbox.new)),
-            "audit_share": self._policy.content["audit_share"],
-        }
+        self._logs, self._inbox, self._advance = logs, inbox, advance
+        self._left, self._open = inbox.documents(inbox.due[questions]), dict[str, Document]()
+        self._running = [own for own in questions if not logs[own].halt]
+        spent = "SELECT total(cost_usd) FROM decisions WHERE day = ?"
+        self._spent = sum(log.value(spent, day.isoformat()) for log in logs.values())
+        run = 1 + max(log.value("SELECT max(run) FROM decisions") or 0 for log in logs.values())
+        self._shared: dict[Deployed, Row] = {}
+        for own in questions:
+            self._shared[own] = {
+                "day": day.isoformat(),
+                "period": period_for(own, logs[own], day),
+                "run": run,
+                "audit_share": own.policy.content["audit_share"],
+            }
+            logs[own].record("run", day=day.isoformat(), new=len(inbox.due[questions]))
 
     def decide(self) -> None:
-        """While halted, the model is not asked, so nothing is sent or paid for."""
-        if not self._halted:
-            recorded = isinstance(entry_of(self._policy), RecordedModel)
+        """Once every question is halted, no model is asked, so nothing is sent or paid for."""
+        if policies := [own.policy for own in self._running]:
+            recorded = any(isinstance(e, RecordedModel) for e in entries_of(policies).values())
             require(
                 not (recorded and self._inbox.path.is_dir()),
                 "This policy is for recorded answers, so its inbox must be a table that has them.",
             )
-            spent = "SELECT total(cost_usd) FROM decisions WHERE day = ?"
+            answers = self._inbox.path if recorded else None
             decide_all(
-                [self._policy],
-                self._until_halted(),
-                self._keep,
-                answers=self._inbox.path if recorded else None,
-                spent=self._log.value(spent, self._day.isoformat()),
+                policies, self._until_halted(), self._keep, answers=answers, spent=self._spent
             )
         while batch := dict(islice(self._left, _BATCH)):
-            self._open |= batch
-            self._add([{"case_id": case, **_HALTED} for case in batch])
+            self._add(batch, {})
 
     def _until_halted(self) -> Iterator[tuple[str, Document]]:
-        while not self._halted and (found := next(self._left, None)):
+        while self._running and (found := next(self._left, None)):
             self._open[found[0]] = found[1]
             yield found
 
     def _keep(self, rows: list[DecisionRow]) -> None:
-        certified, kept = self._policy.served_model, []
-        with self._log.writing():
-            for row in rows:
-                own: Row = {key: value for key, value in row.items() if key in _KEPT}
-                kept.append(own | _HALTED if self._halted else own)
-                changed = certified and row["served_model"] not in (None, certified)
-                if changed and not self._halted:
-                    why = f"Another version than {certified} has answered."
-                    self._log.record("halt", cause="version", why=why)
-                    self._halted = True
-            self._add(kept)
+        cases = dict.fromkeys(row["case_id"] for row in rows)
+        answered = {(row["question"], row["case_id"]): row for row in rows}
+        self._add({case: self._open.pop(case) for case in cases}, answered)
 
-    def _add(self, rows: list[Row]) -> None:
-        for row in rows:
-            document = self._open.pop(row["case_id"])
-            row |= {"content": document.content(), **self._shared}
-            if row["audit"] or row["decision"] == "review":
-                row["text"] = self._inbox.shown(document)
-        self._log.add_decisions(rows)
-        self._advance(len(rows))
+    def _add(
+        self, documents: dict[str, Document], answered: dict[tuple[str, str], DecisionRow]
+    ) -> None:
+        """A case has one random place in every question's queue, so that it is read once."""
+        places = {case: secrets.randbits(62) for case in documents}
+        for own, shared in self._shared.items():
+            with self._logs[own].writing():
+                for case, document in documents.items():
+                    row = self._row(own, answered.get((own.name, case)))
+                    row |= {"case_id": case, "content": document.content(), **shared}
+                    if row["audit"] or row["decision"] == "review":
+                        row |= {"place": places[case], "text": self._inbox.shown(document, own)}
+                    self._logs[own].add_decision(row)
+        self._advance(len(documents))
+
+    def _row(self, own: Deployed, answer: DecisionRow | None) -> Row:
+        """An answer from another version than the certified one halts its question."""
+        row: Row = {key: value for key, value in (answer or {}).items() if key in _KEPT}
+        if not answer or own not in self._running:
+            return row | _HALTED
+        for stage in stages([own.policy]):
+            certified, asked = stage.served_model, stage.content["model"] == answer["model"]
+            if asked and certified and answer["served_model"] not in (None, certified):
+                why = f"Another version than {certified} has answered."
+                self._logs[own].record("halt", cause="version", why=why)
+                self._running.remove(own)
+        return row

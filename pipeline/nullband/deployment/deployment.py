@@ -1,6 +1,7 @@
-"""One [deployments] entry of a study, with its policy and its files."""
+"""One [deployments] entry of a study, and each question that it decides."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -10,13 +11,18 @@ from typing import cast
 from nullband.core.errors import nearest, require
 from nullband.core.files import locked
 from nullband.core.hashing import digest
-from nullband.core.question import Question
+from nullband.core.question import Question, round_key
 from nullband.deployment.log import Log, open_log
-from nullband.production.policy import Policy
-from nullband.schemas.policy import promises
+from nullband.production.deciding import require_combinable
+from nullband.production.policy import Policy, stages
+from nullband.schemas.policy import staged_promises
 from nullband.study.sections import build
 from nullband.study.settings import DeploymentSettings
 from nullband.study.study import STUDY_FILE, Study
+
+_DECIDED_BY = ("signal", "served_model", "question", "gates", "projection", "code", "sources")
+
+Logs = dict["Deployed", Log]
 
 
 def today() -> date:
@@ -25,6 +31,8 @@ def today() -> date:
 
 @dataclass(frozen=True)
 class Deployment:
+    """Its questions share an inbox, a request for each document, a queue and a page."""
+
     study: Study
     name: str
 
@@ -38,18 +46,68 @@ class Deployment:
         return self.study.settings.deployments[self.name]
 
     @cached_property
-    def policy(self) -> Policy:
-        policy = Policy.load(self.study.path(self.settings.policy))
+    def questions(self) -> list["Deployed"]:
+        files = self.settings.policies
+        policies = [Policy.load(self.study.path(file)) for file in files]
         require(
-            policy.content["question"],
+            all(policy.content["question"] for policy in policies),
             f"[deployments.{self.name}] needs a policy that knows its question and model. Write "
             "one from a round: nullband policy ROUND",
         )
-        require(
-            not policy.then,
-            f"[deployments.{self.name}] cannot watch a cascade. Give it one model's policy.",
-        )
-        return policy
+        require_combinable(policies)
+        return [Deployed(self, *pair) for pair in zip(files, policies, strict=True)]
+
+    def about(self, question: str | None) -> list["Deployed"]:
+        """The question of that name, or all of them."""
+        known = {own.name: own for own in self.questions}
+        if question is None:
+            return self.questions
+        problem = f'{self.name} decides no question "{question}". {nearest(question, known)}'
+        require(question in known, problem)
+        return [known[question]]
+
+    @property
+    def folder(self) -> Path:
+        return self.study.root / "deployments" / self.name
+
+    @property
+    def page(self) -> Path:
+        return self.study.warehouse / "deployments" / self.name / "index.html"
+
+    @contextmanager
+    def logs(self, question: str | None = None, *, create: bool = True) -> Iterator[Logs]:
+        with ExitStack() as stack:
+            yield {own: stack.enter_context(own.log(create=create)) for own in self.about(question)}
+
+    def first_day(self) -> str:
+        """Of any log in its folder, so that this needs no policy."""
+        days = [today().isoformat()]
+        for path in self.folder.glob("log*.sqlite"):
+            with open_log(path, create=False) as log:
+                days.append(log.value("SELECT min(day) FROM decisions"))
+        return min(filter(None, days))
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Two runs at once would both pay for the same new documents."""
+        return locked(self.study.scratch(f"locks/deployment.{self.name}"))
+
+
+@dataclass(frozen=True, eq=False)
+class Deployed:
+    """One question of a deployment. It has its own policy, log, monitor and halt."""
+
+    deployment: Deployment
+    file: str
+    policy: Policy
+
+    @property
+    def name(self) -> str:
+        return self.policy.question_name
+
+    @property
+    def key(self) -> str:
+        """What messages call it."""
+        return round_key(self.deployment.name, self.name)
 
     @cached_property
     def question(self) -> Question:
@@ -58,29 +116,21 @@ class Deployment:
     @cached_property
     def fingerprint(self) -> str:
         """Of what the policy decides and promises. Writing the same policy again keeps it."""
-        content = cast(dict[str, object], self.policy.content)
-        keys = ("signal", "served_model", "question", "gates", "projection", "code", "sources")
+        contents = [cast(dict[str, object], stage.content) for stage in stages([self.policy])]
         cuts = [
-            (side, option, cut["measure"], cut["cutoff"], cut["target"])
-            for side, option, cut in promises(self.policy.content)
+            (side, option, model, cut["measure"], cut["cutoff"], cut["target"])
+            for side, option, cut, model in staged_promises(self.policy.content)
         ]
-        return digest(cuts, *(content[key] for key in keys))[:32]
-
-    @property
-    def page(self) -> Path:
-        return self.study.warehouse / "deployments" / self.name / "index.html"
+        return digest(cuts, [[content[key] for key in _DECIDED_BY] for content in contents])[:32]
 
     def log(self, *, create: bool = True) -> AbstractContextManager[Log]:
-        return open_log(self.study.root / "deployments" / self.name / "log.sqlite", create=create)
-
-    def alone(self) -> AbstractContextManager[None]:
-        """Two runs at once would both pay for the same new documents."""
-        return locked(self.study.scratch(f"locks/deployment.{self.name}"))
+        path = self.deployment.folder / f"{round_key('log', self.name)}.sqlite"
+        return open_log(path, create=create)
 
     def require_same_question(self, log: Log) -> None:
         first = next(iter(log.events("period")), None)
         require(
             not first or first.detail["question"] == self.policy.content["question"],
-            f"{self.settings.policy} asks another question than the cases in the log of "
-            f"{self.name} were asked. Deploy it under a new name.",
+            f"{self.file} asks another question than the cases in the log of {self.key} were "
+            "asked. Deploy it under a new name.",
         )

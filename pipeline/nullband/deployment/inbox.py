@@ -1,5 +1,6 @@
-"""The documents in a deployment's inbox that its log does not have."""
+"""The documents in a deployment's inbox that its logs do not have."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,61 +12,72 @@ from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold
 from nullband.corpus.corpus import folder_corpus, table_corpus
 from nullband.corpus.folder import list_files
-from nullband.deployment.deployment import Deployment
-from nullband.deployment.log import Log
+from nullband.deployment.deployment import Deployed, Deployment, Logs
 from nullband.privacy import Projector
+from nullband.production.policy import Policy
 from nullband.study.sections import build
 from nullband.study.settings import CorpusSettings, ProjectionSettings
 
+_LOGGED = "SELECT content FROM decisions WHERE case_id = ?"
+
 
 class Inbox:
-    """It is read as the corpus was. `faults` names what is in it and cannot be decided."""
+    """It is read as the corpus was.
 
-    def __init__(self, deployment: Deployment, log: Log) -> None:
-        study, own, policy = deployment.study, deployment.settings, deployment.policy
-        self.path, section = study.path(own.inbox), f"deployments.{deployment.name}"
+    `due` groups the cases by the questions whose logs lack them, and `new` counts those cases.
+    `faults` names what is in the inbox and cannot be decided.
+    """
+
+    def __init__(self, deployment: Deployment, logs: Logs) -> None:
+        study, settings = deployment.study, deployment.settings
+        self.path, section = study.path(settings.inbox), f"deployments.{deployment.name}"
         require(
             self.path.exists(), f"The inbox {self.path} does not exist. It is set by [{section}]."
         )
-        text = own.text or tuple(policy.content["text_columns"]) or "text"
-        columns = CorpusSettings(own.inbox, own.id or study.settings.corpus.id, text)
+        content = deployment.questions[0].policy.content  # All of them read the same columns.
+        text = settings.text or tuple(content["text_columns"]) or "text"
+        columns = CorpusSettings(settings.inbox, settings.id or study.settings.corpus.id, text)
         self._texts = {fold(name) for name in columns.text_columns}
-        projection = build(ProjectionSettings, policy.content["projection"], "projection")
-        self._projector = Projector(projection, policy.folder)
+        self._projectors = {own: _projector(own.policy) for own in logs}
         cache = study.scratch(f"inbox.{deployment.name}.cache")
         if self.path.is_dir():
             self._corpus = folder_corpus(list_files(self.path.resolve(), ()), cache)
         else:
-            hidden = policy.content["hidden_columns"]
             try:
-                self._corpus = table_corpus(self.path, columns, hidden, cache)
+                self._corpus = table_corpus(self.path, columns, content["hidden_columns"], cache)
             except NullbandError as error:
                 raise NullbandError(str(error).replace("[corpus]", f"[{section}]")) from None
-        ids, new, reused = self._corpus.ids, [], []
-        for case, content in zip(ids, self._corpus.text_hashes(ids), strict=True):
-            logged = log.value("SELECT content FROM decisions WHERE case_id = ?", case)
-            if logged is None:
-                new.append(case)
-            elif logged != content:
+        self.due: dict[tuple[Deployed, ...], list[str]] = defaultdict(list)
+        ids, reused = self._corpus.ids, []
+        for case, hashed in zip(ids, self._corpus.text_hashes(ids), strict=True):
+            logged = {own: log.value(_LOGGED, case) for own, log in logs.items()}
+            if set(logged.values()) - {None, hashed}:
                 reused.append(case)
-        self.new = pl.Series("case_id", new, pl.String)
+            elif lacking := tuple(own for own in logs if logged[own] is None):
+                self.due[lacking].append(case)
+        self.new = sum(map(len, self.due.values()))
         self.faults = list(_faults(reused, self._corpus.unreadable))
 
-    def documents(self) -> Iterator[tuple[str, Document]]:
-        return self._corpus.load(self.new)
+    def documents(self, cases: list[str]) -> Iterator[tuple[str, Document]]:
+        return self._corpus.load(pl.Series("case_id", cases, pl.String))
 
-    def shown(self, document: Document) -> str:
+    def shown(self, document: Document, deployed: Deployed) -> str:
         """The text for a labeller, under the columns that the projection reads."""
         lines = []
         if self._corpus.is_table:
             with suppress(NullbandError):  # The case is in review because its projection failed.
-                read = self._projector.columns_read(document)
+                read = self._projectors[deployed].columns_read(document)
                 values = {n: document.meta.get(n, "") for n in read if fold(n) not in self._texts}
                 lines = [
                     f"{name}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
                     for name, value in values.items()
                 ]
         return "\n".join([*lines, "", document.whole]) if lines else document.whole
+
+
+def _projector(policy: Policy) -> Projector:
+    settings = build(ProjectionSettings, policy.content["projection"], "projection")
+    return Projector(settings, policy.folder)
 
 
 def _faults(reused: list[str], unreadable: dict[str, str]) -> Iterator[str]:

@@ -1,12 +1,11 @@
-"""A deployment's record, in one SQLite file that refuses to change or delete a row.
+"""The record of one deployed question, in one SQLite file that refuses to change or delete a row.
 
 The key on `case_id` is what keeps a case from being decided twice. A case that waits for a person
 keeps its text here, so that the inbox may be emptied.
 """
 
-import secrets
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,7 +27,7 @@ CREATE TABLE IF NOT EXISTS decisions (
     row INTEGER PRIMARY KEY, case_id TEXT NOT NULL UNIQUE, content TEXT NOT NULL,
     day TEXT NOT NULL, run INTEGER NOT NULL, period INTEGER NOT NULL,
     decision TEXT NOT NULL, audit INTEGER NOT NULL, audit_share REAL NOT NULL,
-    answer TEXT, signal REAL, served_model TEXT, reason TEXT, cost_usd REAL,
+    answer TEXT, signal REAL, model TEXT, served_model TEXT, reason TEXT, cost_usd REAL,
     place INTEGER, text TEXT
 );
 CREATE INDEX IF NOT EXISTS queue ON decisions (run, place) WHERE place IS NOT NULL;
@@ -97,12 +96,9 @@ class Log:
     def record(self, kind: str, **detail: object) -> int:
         return self._add("events", time=_now(), kind=kind, detail=orjson.dumps(detail).decode())
 
-    def add_decisions(self, rows: Iterable[Mapping[str, object]]) -> None:
-        """A row with a `text` goes to a person, and gets a place in the queue."""
-        with self.writing():
-            for row in rows:
-                place = secrets.randbits(62) if "text" in row else None
-                self._add("decisions", place=place, **row)
+    def add_decision(self, row: Mapping[str, object]) -> None:
+        """A row that goes to a person has a `text`, and a `place` in the queue."""
+        self._add("decisions", **row)
 
     def add_label(
         self, row: int, label: str | None, labeller: str, *, ambiguous: bool = False, note: str = ""

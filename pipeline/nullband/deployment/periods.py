@@ -6,9 +6,9 @@ A period is recorded before any of its cases is decided, so it cannot be cut to 
 from dataclasses import dataclass
 from datetime import date
 
-from nullband.deployment.deployment import Deployment
+from nullband.deployment.deployment import Deployed
 from nullband.deployment.log import Log
-from nullband.schemas.policy import Promise, promises
+from nullband.schemas.policy import Promise, staged_promises
 from nullband.stats.levels import PROMISE
 
 
@@ -45,26 +45,26 @@ def periods(log: Log) -> list[Period]:
     ]
 
 
-def watched_periods(deployment: Deployment, log: Log) -> list[Period]:
+def watched_periods(deployed: Deployed, log: Log) -> list[Period]:
     """Those of the present policy since a person last cleared an alarm."""
     cleared = clear.number if (clear := log.last("clear")) else 0
-    return [p for p in periods(log) if p.policy == deployment.fingerprint and p.event > cleared]
+    return [p for p in periods(log) if p.policy == deployed.fingerprint and p.event > cleared]
 
 
-def period_for(deployment: Deployment, log: Log, day: date) -> int:
+def period_for(deployed: Deployed, log: Log, day: date) -> int:
     """A new one begins with another policy, after a cleared alarm, and every `renew_days`."""
-    begun, content = periods(log), deployment.policy.content
+    begun, content = periods(log), deployed.policy.content
     if begun:
         age = (day - date.fromisoformat(begun[-1].first_day)).days
-        goes_on = begun[-1] in watched_periods(deployment, log)
-        if log.halt or (goes_on and age < deployment.settings.renew_days):
+        goes_on = begun[-1] in watched_periods(deployed, log)
+        if log.halt or (goes_on and age < deployed.deployment.settings.renew_days):
             return len(begun)
     log.record(
         "period",
         day=day.isoformat(),
-        policy=deployment.fingerprint,
+        policy=deployed.fingerprint,
         question=content["question"],
-        promises=list(map(list, promises(content))),
+        promises=list(map(list, staged_promises(content))),
         signal=content["signal"],
         plain=not (content["clustered"] or content["weighted"]),
     )

@@ -1,14 +1,14 @@
-"""The log as tables of the warehouse, and as a page."""
+"""The logs as tables of the warehouse, and as a page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import polars as pl
 
 from nullband.core.files import replacing, write_file
-from nullband.core.rows import Row
-from nullband.deployment.deployment import Deployment
+from nullband.core.rows import Row, where
+from nullband.deployment.deployment import Deployed, Deployment
 from nullband.deployment.log import Log
 from nullband.deployment.periods import periods
 from nullband.deployment.renewal import Vote, queued, tally, votes
@@ -19,35 +19,47 @@ from nullband.stats.intervals import wilson
 from nullband.store import deployments, warehouse
 
 _BATCH_ROWS = 50_000
+_SCORES = """SELECT day, min(CAST(signal * 5 AS INT), 4) AS band, count(*) AS cases
+FROM decisions WHERE signal IS NOT NULL GROUP BY 1, 2"""
 
 
-def publish(deployment: Deployment) -> Standing:
-    from nullband.report.deployment_page import deployment_page
+def publish(deployment: Deployment) -> list[Standing]:
+    """Gives where each question stands."""
+    from nullband.report.deployment_page import Section, deployment_page
 
-    name, found = deployment.name, standing(deployment)
-    with deployment.alone(), deployment.log() as log:
-        _write(deployment, "decisions", _decisions(log, name))
-        events = log.rows("SELECT ?, time, kind, detail FROM events ORDER BY number", name)
-        _write(deployment, "deployment_events", events)
-        _write(deployment, "deployment_promises", (list(row.values()) for row in found.promises))
-        audits, halts = list(_audits_by_day(log)), log.events("halt", "clear")
-        bands = "SELECT day, min(CAST(signal * 5 AS INT), 4) AS band, count(*) AS cases"
-        bands += " FROM decisions WHERE signal IS NOT NULL GROUP BY 1, 2"
-        scores = list(map(dict, log.rows(bands)))
-    warehouse.build_database(deployment.study)
-    own = f"FROM deployment_days WHERE deployment = '{name}'"
-    with warehouse.query(deployment.study, own) as (columns, rows):
-        days = [dict(zip(columns, row, strict=True)) for row in rows]
-    history = [{"time": e.time, "kind": e.kind, **e.detail} for e in halts]
-    html = deployment_page(found, deployment.policy.content, days, audits, scores, history)
-    write_file(deployment.page, html)
-    return found
+    standings, sections = list(map(standing, deployment.questions)), []
+    with deployment.alone(), deployment.logs() as logs:
+        _write(deployment, "decisions", chain(*map(_decisions, logs, logs.values())))
+        _write(deployment, "deployment_events", chain(*map(_events, logs, logs.values())))
+        promises = (list(row.values()) for found in standings for row in found.promises)
+        _write(deployment, "deployment_promises", promises)
+        warehouse.build_database(deployment.study)
+        with warehouse.query(deployment.study, "FROM deployment_days") as (columns, rows):
+            days = [dict(zip(columns, row, strict=True)) for row in rows]
+        for found, (own, log) in zip(standings, logs.items(), strict=True):
+            section = Section(
+                found,
+                own.policy.content,
+                where(days, deployment=deployment.name, question=own.name),
+                list(_audits_by_day(log)),
+                list(map(dict, log.rows(_SCORES))),
+                [{"time": e.time, "kind": e.kind, **e.detail} for e in log.events("halt", "clear")],
+            )
+            sections.append(section)
+    write_file(deployment.page, deployment_page(sections))
+    return standings
 
 
-def _decisions(log: Log, name: str) -> Iterable[Sequence[object]]:
-    computed = {"deployment": "?", "skipped": "number IS NOT NULL AND label IS NULL"}
+def _decisions(own: Deployed, log: Log) -> Iterable[Sequence[object]]:
+    computed = {"deployment": "?", "question": "?", "skipped": "number NOT NULL AND label IS NULL"}
     columns = [computed.get(c.name, c.name) for c in deployments.SCHEMAS["decisions"].columns]
-    return log.rows(f"SELECT {', '.join(columns)} FROM sealed ORDER BY row", name)
+    sql = f"SELECT {', '.join(columns)} FROM sealed ORDER BY row"
+    return log.rows(sql, own.deployment.name, own.name)
+
+
+def _events(own: Deployed, log: Log) -> Iterable[Sequence[object]]:
+    sql = "SELECT ?, ?, time, kind, detail FROM events ORDER BY number"
+    return log.rows(sql, own.deployment.name, own.name)
 
 
 def _write(deployment: Deployment, table: str, rows: Iterable[Sequence[object]]) -> None:
@@ -65,7 +77,7 @@ def _audits_by_day(log: Log) -> Iterator[Row]:
     for period in periods(log):
         labelled = [case for case in queued(log, period) if case.outcome is not None]
         for promise in period.promises:
-            name = promise_name(promise.side, promise.option, promise.cut["measure"])
+            name = promise_name(promise.side, promise.option, promise.cut["measure"], promise.model)
             for vote in votes(promise, labelled):
                 grouped[name, promise.cut["target"], vote.case.day].append(vote)
     for (name, target, day), cast in grouped.items():

@@ -1,4 +1,4 @@
-"""The one queue of review cases and audits. Nothing that it gives out tells them apart."""
+"""A question's one queue of review cases and audits. Nothing that it gives out tells them apart."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,10 +8,19 @@ from nullband.core.values import fold
 from nullband.deployment.log import QUEUE_ORDER, Log
 
 
+class Waiting(NamedTuple):
+    """These sort as the queue does. A case has the same `run` and `place` for every question."""
+
+    run: int
+    place: int
+    case_id: str
+    row: int
+
+
 class Card(NamedTuple):
     """`number` is that of its latest label or skip. For a skip, `note` holds the reason."""
 
-    row: int
+    case_id: str
     text: str
     number: int | None
     label: str | None
@@ -32,13 +41,18 @@ class Queue:
     def left(self) -> int:
         return int(self._log.value(f"SELECT count(*) FROM latest WHERE {self._open}"))
 
-    def first(self, taken: Collection[int], preferred: int | None = None) -> int | None:
-        """The next case that nobody else holds."""
-        waiting = f"SELECT row FROM latest WHERE {self._open}"
-        if preferred not in taken and self._log.value(f"{waiting} AND row = ?", preferred):
-            return preferred
-        rows = self._log.rows(f"{waiting} ORDER BY {QUEUE_ORDER} LIMIT ?", len(taken) + 1)
-        return next((row for (row,) in rows.fetchall() if row not in taken), None)
+    def first(self, taken: Collection[str], preferred: str) -> Waiting | None:
+        """The preferred case, or else the next one, unless someone else holds it."""
+        waiting = f"SELECT {', '.join(Waiting._fields)} FROM latest WHERE {self._open}"
+        rows = [
+            *self._log.rows(f"{waiting} AND case_id = ?", preferred),
+            *self._log.rows(f"{waiting} ORDER BY {QUEUE_ORDER} LIMIT ?", len(taken) + 1),
+        ]
+        return next((Waiting(*row) for row in rows if row["case_id"] not in taken), None)
+
+    def is_sealed(self, card: Card) -> bool:
+        """Whether the monitor has read its label."""
+        return bool(card.label) and (card.number or 0) <= self._log.sealed_through
 
     def card(self, row: int) -> Card:
         sql = f"SELECT {', '.join(Card._fields)} FROM latest WHERE row = ?"
@@ -53,10 +67,10 @@ class Queue:
                     "Someone else has labelled this case meanwhile. Reload the page.",
                 )
                 require(
-                    card.label == label or (card.number or 0) > self._log.sealed_through,
+                    card.label == label or not self.is_sealed(card),
                     "The monitor has read this label, so it is sealed and cannot be changed.",
                 )
-                if (card.number or 0) <= self._log.sealed_through:
+                if self.is_sealed(card):
                     return
             self._log.add_label(row, label, labeller, ambiguous=ambiguous, note=note)
 

@@ -23,6 +23,7 @@ class Queued(NamedTuple):
     day: str
     decision: str
     answer: str | None
+    model: str | None
     audit_share: float
     handled: bool
     outcome: bool | None
@@ -41,13 +42,14 @@ def queued(log: Log, period: Period) -> list[Queued]:
         "within_one": "abs(label - answer) <= 1",
     }.get(period.signal, "label = answer")
     rows = log.rows(
-        f"SELECT row, day, decision, answer, audit_share, number IS NOT NULL, {right} FROM sealed "
-        f"WHERE period = ? AND place IS NOT NULL AND signal IS NOT NULL ORDER BY {QUEUE_ORDER}",
+        f"SELECT row, day, decision, answer, model, audit_share, number NOT NULL, {right} "
+        f"FROM sealed WHERE period = ? AND place IS NOT NULL AND signal IS NOT NULL "
+        f"ORDER BY {QUEUE_ORDER}",
         period.number,
     )
     return [
-        Queued(row, day, made, answer, share, bool(handled), None if y is None else bool(y))
-        for row, day, made, answer, share, handled, y in rows
+        Queued(row, day, made, answer, model, share, bool(handled), None if y is None else bool(y))
+        for row, day, made, answer, model, share, handled, y in rows
     ]
 
 
@@ -62,7 +64,7 @@ def votes(promise: Promise, cases: Sequence[Queued]) -> Iterator[Vote]:
             rejected = case.decision == "reject"
             if case.outcome or (case.outcome is None and rejected):
                 yield Vote(case, not rejected, case.audit_share if case.decision == "review" else 1)
-        elif case.decision == promise.side and promise.option in (None, case.answer):
+        elif promise.covers(case.decision, case.answer, case.model):
             yield Vote(case, case.outcome == (promise.side == "accept"), 1)
 
 
@@ -71,7 +73,7 @@ def tally(cast: Sequence[Vote]) -> Votes:
     return Votes.of(right, np.array([vote.weight for vote in cast], dtype=float), None)
 
 
-def tested(name: str, period: Period, cases: Sequence[Queued]) -> list[PromiseRow]:
+def tested(name: str, question: str, period: Period, cases: Sequence[Queued]) -> list[PromiseRow]:
     """Each promise at an equal part of the period's level, with a bound for any number of looks.
 
     The queue counts as far as people have come, and one case further: whoever stops at a hard
@@ -90,10 +92,12 @@ def tested(name: str, period: Period, cases: Sequence[Queued]) -> list[PromiseRo
         rows.append(
             {
                 "deployment": name,
+                "question": question,
                 "period": period.number,
                 "first_day": period.first_day,
                 "side": promise.side,
                 "option": promise.option,
+                "model": promise.model,
                 "measure": promise.cut["measure"],
                 "target": target,
                 "n": len(labelled),

@@ -1,18 +1,19 @@
-"""Where a deployment stands, read from its log. Nothing is written."""
+"""Where a deployed question stands, read from its log. Nothing is written."""
 
-from nullband.deployment.deployment import Deployment
+from nullband.core.question import ONLY_QUESTION
+from nullband.deployment.deployment import Deployed
 from nullband.deployment.periods import periods, watched_periods
 from nullband.deployment.renewal import queued, tested
 from nullband.deployment.watching import reading
 from nullband.schemas.deployment import Standing
 
 
-def standing(deployment: Deployment) -> Standing:
-    name = deployment.name
-    with deployment.log(create=False) as log:
-        halt, found = log.halt, reading(deployment, log)
-        rows = {p.number: tested(name, p, queued(log, p)) for p in periods(log)}
-        watched = [p.number for p in watched_periods(deployment, log)]
+def standing(deployed: Deployed) -> Standing:
+    name, question = deployed.deployment.name, deployed.name
+    with deployed.log(create=False) as log:
+        halt, found = log.halt, reading(deployed, log)
+        rows = {p.number: tested(name, question, p, queued(log, p)) for p in periods(log)}
+        watched = [p.number for p in watched_periods(deployed, log)]
         decided, automatic, last_day, cost = log.rows(
             "SELECT count(*), avg(decision <> 'review'), max(day), sum(cost_usd) FROM decisions"
         ).fetchone()
@@ -22,8 +23,14 @@ def standing(deployment: Deployment) -> Standing:
     certificate = "unconfirmed"
     if passed:
         certificate = "confirmed" if passed[-1] == watched[0] else "renewed"
+    step = f"{'label' if waiting else 'run'} {name}"
+    if halt:
+        step = (
+            f"clear {name}{f' --question {question}' * (question != ONLY_QUESTION)} --reason TEXT"
+        )
     return Standing(
         deployment=name,
+        question=question,
         state="halted" if halt else "running",
         monitor=found.status,
         halted_because=halt.detail["why"] if halt else None,
@@ -34,8 +41,7 @@ def standing(deployment: Deployment) -> Standing:
         automated_share=automatic,
         to_label=waiting,
         cost_usd=cost,
-        next=f"nullband {'clear' if halt else 'label' if waiting else 'run'} {name}"
-        + " --reason TEXT" * bool(halt),
+        next=f"nullband {step}",
         promises=[row for own in rows.values() for row in own],
         watch=found,
     )

@@ -7,6 +7,7 @@ import asyncio
 import os
 
 from nullband.core.errors import UNANSWERED, NullbandError, require
+from nullband.deployment.deployment import Deployed
 from nullband.deployment.log import Event
 
 _TIMEOUT_SECONDS = 20
@@ -21,19 +22,20 @@ def _address(variable: str) -> str:
     return address
 
 
-def call_webhook(variable: str, deployment: str, halt: Event) -> None:
+def call_webhook(variable: str, deployed: Deployed, halt: Event) -> None:
     """The body holds no document, no case id and nothing that a model said."""
     import aiohttp
 
     address = _address(variable)
-    text = f"nullband: {deployment} sends every case to review. {halt.detail['why']}"
-    body = {"deployment": deployment, "cause": halt.detail["cause"], "time": halt.time}
+    text = f"nullband: {deployed.key} sends every case to review. {halt.detail['why']}"
+    body = {"deployment": deployed.deployment.name, "question": deployed.name}
+    body |= {"cause": halt.detail["cause"], "time": halt.time, "text": text}
 
     async def post() -> int:
         timeout = aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
         async with (
             aiohttp.ClientSession(timeout=timeout, trust_env=True) as session,
-            session.post(address, json=body | {"text": text}, allow_redirects=False) as reply,
+            session.post(address, json=body, allow_redirects=False) as reply,
         ):
             return reply.status
 

@@ -17,11 +17,11 @@ from nullband.core.hashing import digest, file_digest
 from nullband.models.adapters import bundles_for
 from nullband.models.rate_limits import likely_tokens, price
 from nullband.production import journal
-from nullband.production.deciding import DecisionRow, decide_all, row_of
+from nullband.production.deciding import DecisionRow, decide_all, require_combinable, row_of
 from nullband.production.decision_files import require_room, require_writable, write_decisions
 from nullband.production.incoming import Incoming
 from nullband.production.judgement import Judgement
-from nullband.production.policy import Policy
+from nullband.production.policy import Policy, stages
 from nullband.production.reaching import entry_of
 from nullband.study.models import HttpModel, PythonModel, RecordedModel, identity, needs_approval
 
@@ -77,7 +77,7 @@ class Batch:
         self._policies, self._incoming, self._journal = policies, incoming, kept
         self._answers = answers
         terms = digest(
-            [list(map(_terms, _stages([p]))) for p in policies], answers and file_digest(answers)
+            [list(map(_terms, stages([p]))) for p in policies], answers and file_digest(answers)
         )
         self.cases = kept.want((case, digest(terms, case, read)[:32]) for case, read in incoming)
         self.due = kept.count_due()
@@ -86,7 +86,7 @@ class Batch:
         """One for each model that gets payloads. Nothing is sent."""
         sample = [read for _, read in islice(self._due(), _SAMPLE) if isinstance(read, Document)]
         found: dict[tuple[str, str], Sending] = {}
-        for policy in _stages(self._policies):
+        for policy in stages(self._policies):
             entry, name = entry_of(policy), policy.content["model"] or ""
             if isinstance(entry, PythonModel):
                 to = f"your function {entry.function}"
@@ -141,7 +141,7 @@ def planned(
     answers: Path | None = None,
 ) -> Iterator[Batch]:
     """Reads the whole input first, so that a fault in it is found before anything is paid for."""
-    entries = [entry_of(policy) for policy in _stages(policies)]
+    entries = [entry_of(policy) for policy in stages(policies)]
     if any(isinstance(entry, RecordedModel) for entry in entries):
         require(
             answers or not source.is_dir(),
@@ -150,8 +150,7 @@ def planned(
         answers = answers or source
     else:
         require(not answers, "This policy asks its model itself. Leave out --answers.")
-    columns = {digest(p.content["text_columns"], p.content["hidden_columns"]) for p in policies}
-    require(len(columns) == 1, "These policies read other columns. Decide with each on its own.")
+    require_combinable(policies)
     require_writable(out)
     out = out.resolve()
     beside = out.with_name(f"{out.name}.journal")
@@ -168,12 +167,6 @@ def planned(
         require(batch.cases, f"{source} holds no document.")
         require_room(out, batch.cases * len(policies))
         yield batch
-
-
-def _stages(policies: Sequence[Policy]) -> Iterator[Policy]:
-    for policy in policies:
-        yield policy
-        yield from _stages([policy.then] if policy.then else [])
 
 
 def _terms(policy: Policy) -> object:

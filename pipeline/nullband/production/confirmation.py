@@ -34,7 +34,7 @@ def confirmation(
 def _tested(
     content: PolicyContent, promise: Promise, judged: Judged, level: float, one_look: bool
 ) -> Cut:
-    side, option, cut = promise
+    side, option, cut, _ = promise
     # A recall may have been shown for a higher cutoff than the one that the policy rejects at.
     cutoff = ((side == "reject" and content["reject"]) or cut)["cutoff"]
     if judged.kind == "truth":

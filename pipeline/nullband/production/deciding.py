@@ -12,11 +12,12 @@ from typing import TypedDict, TypeVar
 from nullband.core import interrupts
 from nullband.core.document import Document
 from nullband.core.errors import UNANSWERED, NullbandError, require
+from nullband.core.hashing import digest
 from nullband.models.client import Client
 from nullband.models.model import Outcomes
 from nullband.production.judgement import Decision, Judgement
 from nullband.production.judging import Judge, Steps, advance, steps
-from nullband.production.policy import Policy
+from nullband.production.policy import Policy, stages
 from nullband.production.reaching import Call, entry_of
 from nullband.study.models import HttpModel, ModelEntry
 
@@ -59,23 +60,25 @@ def decide_all(
     caller gets the user's approval. A NullbandError, such as for a wrong key or a server that is
     down, stops the run with everything before it kept.
     """
-    names = [policy.question_name for policy in policies]
-    require(
-        len(set(names)) == len(names),
-        "Two of the policies are for the same question. Give one policy for each question.",
-    )
+    require_combinable(policies)
     judges = [Judge(policy, answers) for policy in policies]
     with closing(_Run(judges, keep, spent)) as run:
         run.through(iter(documents))
 
 
+def require_combinable(policies: Sequence[Policy]) -> None:
+    """Whether they can decide the same documents in one go."""
+    require(
+        len({policy.question_name for policy in policies}) == len(policies),
+        "Two of the policies are for the same question. Give one policy for each question.",
+    )
+    columns = {digest(p.content["text_columns"], p.content["hidden_columns"]) for p in policies}
+    require(len(columns) == 1, "These policies read other columns. Decide with each on its own.")
+
+
 def entries_of(policies: Iterable[Policy]) -> dict[str, ModelEntry]:
     """Every model that these policies may ask, by name."""
-    found: dict[str, ModelEntry] = {}
-    for policy in policies:
-        found[policy.content["model"] or ""] = entry_of(policy)
-        found |= entries_of([policy.then] if policy.then else [])
-    return found
+    return {policy.content["model"] or "": entry_of(policy) for policy in stages(policies)}
 
 
 def row_of(case_id: str, policy: Policy, found: Judgement) -> DecisionRow:

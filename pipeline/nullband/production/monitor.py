@@ -9,8 +9,16 @@ import numpy as np
 
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.values import fold
-from nullband.production.policy import Policy
-from nullband.schemas.policy import SIDES, CusumPoint, Promise, SideWatch, Watch, promises
+from nullband.production.policy import Policy, stages
+from nullband.schemas.policy import (
+    SIDES,
+    CusumPoint,
+    PolicyContent,
+    Promise,
+    SideWatch,
+    Watch,
+    staged_promises,
+)
 from nullband.stats.cusum import ALARM_AT, cusum
 from nullband.stats.intervals import share_difference, wilson
 from nullband.tables import Table, read_table
@@ -23,18 +31,31 @@ _CLUSTERED = (
     "The policy was certified on clusters, and the monitor takes audits to be independent. Audit "
     "one case of a cluster at most, or it may raise false alarms."
 )
+_PER_OPTION = (
+    'The policy has a cutoff for each option, so {} needs a column "answer" with the option that '
+    "the model chose."
+)
+_CASCADE = (
+    'The policy is a cascade, so {} needs a column "model" with the name of the model that was '
+    "asked last, whose probability the row holds."
+)
 
 Audits = dict[int, tuple[bool, float]]
 """For each audited row, whether it counts as an error, and its weight."""
 
 
 class Labelled(NamedTuple):
-    """A decision with its outcome. `option` is None where one cutoff serves all options."""
+    """A decision with its outcome. `option` and `model` may be None if no promise names one."""
 
     row: int
     decision: str
     option: str | None
+    model: str | None
     outcome: bool
+
+    @property
+    def wrong(self) -> bool:
+        return self.outcome != (self.decision == "accept")
 
 
 def watch(
@@ -51,29 +72,31 @@ def watch(
     A file in which every row has an outcome is an audit log and not the traffic, so the share that
     passes is judged only when some rows have none.
     """
-    require(
-        not policy.then,
-        "This policy is a cascade, and the monitor watches one model at a time. Save its "
-        '"then" as a policy file of its own, and a copy with "then": null as another. Watch each '
-        "on a log of the cases that its model was asked about.",
-    )
     table, content = read_table(file), policy.content
-    answer = _answer_column(table) if content["options"] else None
+    by_model = {stage.content["model"] or "": stage for stage in stages([policy])}
+    per_option = any(stage.content["options"] for stage in by_model.values())
+    answer = _column(table, "answer", _PER_OPTION) if per_option else None
+    model = _column(table, "model", _CASCADE) if policy.then else None
     pairs = read_pairs(
         table,
         probability=probability,
         outcome=outcome,
-        groups=[answer] if answer else [],
+        groups=[column for column in (answer, model) if column],
         percent=percent,
         skip_invalid=skip_invalid,
         keep_unlabelled=True,
     )
-    options = _options(table, pairs, answer, content["labels"])
-    decisions = list(map(policy.decide_at, pairs.probabilities, options))
-    rows = zip(pairs.rows, decisions, options, pairs.outcomes, strict=True)
-    labelled = [Labelled(row, made, option, y) for row, made, option, y in rows if y is not None]
-    versions = {cell.strip() for cell in table.columns.get(table.find("served_model") or "", ())}
-    void = policy.served_model is not None and bool(versions - {policy.served_model, ""})
+    options = _names(table, pairs, answer, content["labels"], "an option")
+    models = _names(table, pairs, model, list(by_model), "a model")
+    decisions = [
+        (by_model[name] if name else policy).decide_at(p, option)
+        for p, option, name in zip(pairs.probabilities, options, models, strict=True)
+    ]
+    rows = zip(pairs.rows, decisions, options, models, pairs.outcomes, strict=True)
+    labelled = [
+        Labelled(row, made, option, by, y) for row, made, option, by, y in rows if y is not None
+    ]
+    void = _is_void(table, policy)
     return watch_labelled(policy, labelled, Counter(decisions), void=void, notes=pairs.notes)
 
 
@@ -87,24 +110,18 @@ def watch_labelled(
 ) -> Watch:
     """`labelled` is in time order, and `logged` counts every decision, labelled or not."""
     content = policy.content
-    automatic = [
-        (row, decision, option, y != (decision == "accept"))
-        for row, decision, option, y in labelled
-        if decision != "review"
-    ]
+    automatic = [case for case in labelled if case.decision != "review"]
     sides, path = [], []
-    for promise in promises(content):
+    for promise in staged_promises(content):
         if promise.cut["measure"] == "recall":
             audits, unwatched = _true_cases(labelled, logged, content["audit_share"])
         else:
-            own = (promise.side, promise.option)
-            audits = {row: (wrong, 1.0) for row, *key, wrong in automatic if tuple(key) == own}
-            unwatched = None
+            own = (c for c in automatic if promise.covers(c.decision, c.option, c.model))
+            audits, unwatched = {case.row: (case.wrong, 1.0) for case in own}, None
         found, points = _watch_promise(promise, audits, unwatched)
         sides.append(found)
         path += points
-    cuts = [*(content[side] for side in SIDES), *content["options"].values()]
-    share, size = min(1.0, sum(cut["share"] for cut in cuts if cut)), content["effective_n"]
+    share, size = _certified_share(content), content["effective_n"]
     live = wilson(logged.total() - logged["review"], logged.total())
     shift = share_difference(live, wilson(round(share * size), size))
     traffic = logged.total() > len(labelled)
@@ -114,7 +131,7 @@ def watch_labelled(
     return Watch(
         status="void" if void else "alarm" if alarm else "holding" if watched else "unaudited",
         audited=len(automatic),
-        errors=sum(wrong for *_, wrong in automatic),
+        errors=sum(case.wrong for case in automatic),
         promised_error=worst.promised_error,
         cusum=worst.cusum,
         alarm_at=ALARM_AT,
@@ -128,26 +145,46 @@ def watch_labelled(
     )
 
 
-def _answer_column(table: Table) -> str:
-    if column := table.find("answer"):
+def _certified_share(content: PolicyContent) -> float:
+    cuts = [*(content[side] for side in SIDES), *content["options"].values()]
+    share = min(1.0, sum(cut["share"] for cut in cuts if cut))
+    return share + (1 - share) * (_certified_share(then) if (then := content["then"]) else 0)
+
+
+def _is_void(table: Table, policy: Policy) -> bool:
+    """Whether a row names another version than the one that its model was certified with."""
+    versions = table.columns.get(table.find("served_model") or "", ())
+    for stage in stages([policy]):
+        own = versions
+        if policy.then and versions:
+            asked = zip(versions, table.columns[table.find("model") or ""], strict=True)
+            own = [
+                cell for cell, model in asked if fold(model) == fold(stage.content["model"] or "")
+            ]
+        if stage.served_model and {cell.strip() for cell in own} - {stage.served_model, ""}:
+            return True
+    return False
+
+
+def _column(table: Table, name: str, needed: str) -> str:
+    if column := table.find(name):
         return column
-    raise NullbandError(
-        f'The policy has a cutoff for each option, so {table.name} needs a column "answer" with '
-        "the option that the model chose."
-    )
+    raise NullbandError(needed.format(table.name))
 
 
-def _options(table: Table, pairs: Pairs, column: str | None, labels: list[str]) -> list[str | None]:
-    """Each row's option as the policy spells it, or None where one cutoff serves all options."""
+def _names(
+    table: Table, pairs: Pairs, column: str | None, names: list[str], kind: str
+) -> list[str | None]:
+    """Each row's option or model as the policy spells it. Without a column, None."""
     if column is None:
         return [None] * len(pairs.rows)
-    known, cells = {fold(label): label for label in labels}, pairs.groups[column]
+    known, cells = {fold(name): name for name in names}, pairs.groups[column]
     spelled = {cell: known.get(fold(cell)) for cell in dict.fromkeys(cells)}
-    for cell, option in spelled.items():
+    for cell, name in spelled.items():
         require(
-            option,
-            f'{table.name}, row {pairs.rows[cells.index(cell)]}: the answer "{cell[:60]}" is not '
-            f"an option of the policy. {nearest(cell, labels)}",
+            name,
+            f'{table.name}, row {pairs.rows[cells.index(cell)]}: the {fold(column)} "{cell[:60]}" '
+            f"is not {kind} of the policy. {nearest(cell, names)}",
         )
     return [spelled[cell] for cell in cells]
 
@@ -173,7 +210,7 @@ def _true_cases(
         )
     stands_for = {decision: logged[decision] / labelled[decision] for decision in logged}
     most = max(stands_for.values())
-    audits = {row: (made == "reject", stands_for[made] / most) for row, made, _, y in rows if y}
+    audits = {row: (made == "reject", stands_for[made] / most) for row, made, *_, y in rows if y}
     if sum(weight for _, weight in audits.values()) < 1:
         return {}, "the audits hold too few true cases so far"
     return audits, None
@@ -190,6 +227,7 @@ def _watch_promise(
     found = SideWatch(
         side=promise.side,
         option=promise.option,
+        model=promise.model,
         measure=measure,
         audited=len(wrong),
         errors=int(wrong.sum()),
@@ -200,5 +238,6 @@ def _watch_promise(
         unwatched=unwatched,
     )
     line = promise.option or ("recall" if measure == "recall" else promise.side)
+    line += f" by {promise.model}" * bool(promise.model)
     points = [(0, 0.0), *((i + 1, float(run.path[i])) for i in peaks)]
     return found, [{"side": line, "audited": audited, "cusum": at} for audited, at in points]

@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast, overload
@@ -20,6 +20,7 @@ from nullband.core.question import (
     Question,
     plain_numbers,
     probability,
+    round_key,
 )
 from nullband.production.judgement import Decision as Decision
 from nullband.production.judgement import Judgement
@@ -178,7 +179,8 @@ class Policy:
 
     def audits(self, case_id: object) -> bool:
         """Whether a person should label this automatic decision too. Fixed for each id."""
-        return fraction("audit", str(case_id)) < self._audit_share
+        # Each named question draws its own, or a case with all of them open would be a plain audit.
+        return fraction(round_key("audit", self.question_name), str(case_id)) < self._audit_share
 
     def recalibrated(self, value: float) -> float:
         """The probability (or signal) through the policy's recalibration map, if it has one."""
@@ -262,6 +264,13 @@ class Policy:
             case "within_one", _:
                 return sum(p[max(0, top - 1) : top + 2])
         return highest
+
+
+def stages(policies: Iterable[Policy]) -> Iterator[Policy]:
+    """Each policy and, in a cascade, the one that follows it."""
+    for policy in policies:
+        yield policy
+        yield from stages([policy.then] if policy.then else [])
 
 
 def _quoted(text: str, mark: str) -> str:

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 from nullband.core.errors import count
 from nullband.report.numbers import money, percent, whole
-from nullband.report.production import watch_sentences
+from nullband.report.production import watch_sentences, whose
 from nullband.schemas.deployment import Standing
 from nullband.schemas.policy import PolicyContent, Watch
 
 
-def promise_name(side: str, option: str | None, measure: str) -> str:
+def promise_name(side: str, option: str | None, measure: str, model: str | None) -> str:
     if measure == "recall":
         return "true cases kept"
-    return f"{side}s" + (f' of "{option}"' if option else "")
+    return f"{side}s{whose(option, model)}"
 
 
 def alarm_sentence(found: Watch) -> str:
-    failing = [promise_name(s.side, s.option, s.measure) for s in found.sides if s.alarm_row]
+    failing = [
+        promise_name(s.side, s.option, s.measure, s.model) for s in found.sides if s.alarm_row
+    ]
     return f"The audits show more errors than the policy promises, for {' and '.join(failing)}."
 
 
@@ -53,10 +55,13 @@ def certificate_sentence(found: Standing, content: PolicyContent) -> str:
     return "The audits do not yet confirm the certificate on live traffic."
 
 
+def audit_sentences(found: Standing) -> list[str]:
+    return [*watch_sentences(found.watch), *found.watch.notes]
+
+
 def sentences(found: Standing, content: PolicyContent) -> Iterator[str]:
     if found.halted_because:
         yield halt_sentence(found)
     yield totals_sentence(found)
-    yield from watch_sentences(found.watch)
-    yield from found.watch.notes
+    yield from audit_sentences(found)
     yield certificate_sentence(found, content)

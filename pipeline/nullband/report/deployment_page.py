@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import altair as alt
 
@@ -9,13 +10,26 @@ from nullband.core.rows import Row
 from nullband.report import charts, deployment, images
 from nullband.report.charts import BLUE, GREY, INK, ORANGE, RED, WIDTH, Chart
 from nullband.report.pages import page
-from nullband.report.production import watch_sentences
 from nullband.schemas.deployment import Standing
 from nullband.schemas.policy import PolicyContent
 
 _BANDS = ["0–0.2", "0.2–0.4", "0.4–0.6", "0.6–0.8", "0.8–1"]
 _SHADES = ["#dbe9f6", "#a6cbe4", "#62a5d1", "#2b78b4", "#0b3d73"]
 _SHARE = alt.Axis(format="~%", tickCount=5)
+
+
+class Section(NamedTuple):
+    """One question's part of the page.
+
+    `days` are rows of the view deployment_days. `scores` counts each day's signals by fifths.
+    """
+
+    found: Standing
+    content: PolicyContent
+    days: Sequence[Row]
+    audits: Sequence[Row]
+    scores: Sequence[Row]
+    halts: Sequence[Row]
 
 
 class _Days:
@@ -74,37 +88,26 @@ class _Days:
         return self._of(days).mark_bar(color=INK, size=self._bar).encode(y)
 
 
-def deployment_page(
-    found: Standing,
-    content: PolicyContent,
-    days: Sequence[Row],
-    audits: Sequence[Row],
-    scores: Sequence[Row],
-    halts: Sequence[Row],
-) -> str:
-    """`days` are rows of the view deployment_days. `scores` counts each day's signals by fifths."""
-    traffic, accuracy, watch = {}, {}, found.watch
+def deployment_page(sections: Sequence[Section]) -> str:
+    drawn = [(section, *_drawings(section)) for section in sections]
+    title = sections[0].found.deployment
+    return page("deployment.html", title=title, drawn=drawn, told=deployment)
+
+
+def _drawings(section: Section) -> tuple[dict[str, str], dict[str, str]]:
+    """Those about the traffic, and those about the audits, by their titles."""
+    traffic, accuracy, watch, days = {}, {}, section.found.watch, section.days
     if days:
         draw = _Days(days)
         traffic["Volume"] = images.svg(draw.volume, days)
         traffic["Automated share"] = images.svg(draw.automated, days, watch.certified_share)
-        if scores:
-            traffic["Drift in the scores"] = images.svg(draw.scores, scores)
+        if section.scores:
+            traffic["Drift in the scores"] = images.svg(draw.scores, section.scores)
         if any(day["cost_usd"] for day in days):
             traffic["Cost"] = images.svg(draw.cost, days)
-        for name in dict.fromkeys(row["promise"] for row in audits):
-            own = [row for row in audits if row["promise"] == name]
+        for name in dict.fromkeys(row["promise"] for row in section.audits):
+            own = [row for row in section.audits if row["promise"] == name]
             accuracy[f"Audited {name}"] = images.svg(draw.accuracy, own)
     if watch.audited:
         accuracy["Evidence for an alarm"] = images.svg(charts.monitor, watch.path, watch.alarm_at)
-    return page(
-        "deployment.html",
-        title=found.deployment,
-        found=found,
-        content=content,
-        told=deployment,
-        watched=[*watch_sentences(watch), *watch.notes],
-        traffic=traffic,
-        accuracy=accuracy,
-        halts=halts,
-    )
+    return traffic, accuracy

@@ -18,7 +18,7 @@ def policy_headline(content: PolicyContent) -> str:
 
 def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[str]:
     cases = "the pool" if sides.get("method") == "guided" else "cases"
-    for side, option, cut in promises(sides):
+    for side, option, cut, _ in promises(sides):
         counts = f"{whole(cut['n_right'])} of {whole(cut['n'])}"
         bound = f"at least {at_least(cut['lower_bound'])} (target {percent(cut['target'])})"
         if cut["measure"] == "recall" and (reject := sides.get("reject")) and reject != cut:
@@ -95,8 +95,13 @@ def watch_sentences(found: Watch) -> Iterator[str]:
         )
 
 
+def whose(option: str | None, model: str | None) -> str:
+    """What tells a promise from the others of its side."""
+    return f' of "{option}"' * bool(option) + f" by {model}" * bool(model)
+
+
 def _promise_sentences(side: SideWatch, alarm_at: float) -> Iterator[str]:
-    of_option = f' of "{side.option}"' if side.option else ""
+    of_option = whose(side.option, side.model)
     if side.unwatched:
         yield f"This log cannot show whether the recall holds: {side.unwatched}."
         return

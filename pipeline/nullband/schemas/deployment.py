@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
+from nullband.core.question import round_key
 from nullband.schemas.policy import Watch
 
 Deployment = Annotated[str, "The deployment's name."]
+Question = Annotated[str, "The question's name."]
 Period = Annotated[int, "The stretch of traffic that is tested on its own, counted from 1."]
 
 
 class DecisionRow(TypedDict):
     deployment: Deployment
-    row: Annotated[int, "Its place in the log, counted from 1."]
+    question: Question
+    row: Annotated[int, "Its place in the question's log, counted from 1."]
     case_id: Annotated[str, "The document's id in the inbox."]
     day: Annotated[str, "The day that it was decided, as YYYY-MM-DD."]
     period: Period
@@ -19,6 +22,7 @@ class DecisionRow(TypedDict):
     audit: Annotated[bool, "Whether this automatic decision was drawn for a person to check."]
     answer: Annotated[str | None, "The model's likeliest answer, or a gate's."]
     signal: Annotated[float | None, "What the cutoff was compared with. Null without an answer."]
+    model: Annotated[str | None, "The model that was asked last."]
     served_model: Annotated[str | None, "The version that answered."]
     reason: Annotated[str | None, "Why something other than a cutoff decided it."]
     cost_usd: Annotated[float | None, "What asking cost, if the price is known."]
@@ -29,10 +33,12 @@ class DecisionRow(TypedDict):
 
 class PromiseRow(TypedDict):
     deployment: Deployment
+    question: Question
     period: Period
     first_day: Annotated[str, "The day that the period began."]
     side: Annotated[str, "accept or reject."]
     option: Annotated[str | None, "The option, where each has its own cutoff."]
+    model: Annotated[str | None, "In a cascade, the model whose decisions it is about."]
     measure: Annotated[str, "accuracy or recall."]
     target: Annotated[float, "What the policy promises."]
     n: Annotated[int, "The labelled cases that count."]
@@ -45,6 +51,7 @@ class PromiseRow(TypedDict):
 
 class EventRow(TypedDict):
     deployment: Deployment
+    question: Question
     time: Annotated[str, "When it was recorded, in UTC."]
     kind: Annotated[str, "period, approval, run, seal, halt, webhook or clear."]
     detail: Annotated[str, "What was recorded, as JSON."]
@@ -52,13 +59,14 @@ class EventRow(TypedDict):
 
 @dataclass(frozen=True)
 class Standing:
-    """`state` is running or halted, and `monitor` is the status of `watch`.
+    """Of one question. `state` is running or halted, and `monitor` is the status of `watch`.
 
     `certificate` is confirmed or renewed if the audits of the period that began on
     `confirmed_from` reach every target, and otherwise unconfirmed.
     """
 
     deployment: str
+    question: str
     state: str
     monitor: str
     halted_because: str | None
@@ -72,3 +80,7 @@ class Standing:
     next: str
     promises: list[PromiseRow]
     watch: Watch
+
+    @property
+    def key(self) -> str:
+        return round_key(self.deployment, self.question)

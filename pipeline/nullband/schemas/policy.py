@@ -99,11 +99,20 @@ class PolicyContent(TypedDict):
 
 
 class Promise(NamedTuple):
-    """One thing that a policy vouches for, with a target of its own."""
+    """One thing that a policy vouches for, with a target of its own.
+
+    In a cascade, `model` names the model whose decisions it is about.
+    """
 
     side: Side
     option: str | None
     cut: Cut
+    model: str | None = None
+
+    def covers(self, decision: str, option: str | None, model: str | None) -> bool:
+        return (
+            decision == self.side and self.option in (None, option) and self.model in (None, model)
+        )
 
 
 def promises(cuts: PolicyContent | Confirmation) -> list[Promise]:
@@ -117,6 +126,13 @@ def promises(cuts: PolicyContent | Confirmation) -> list[Promise]:
     if recall := cuts.get("recall"):
         found.append(Promise("reject", None, recall))
     return found
+
+
+def staged_promises(content: PolicyContent) -> list[Promise]:
+    """Also those of a cascade's second model, which are about the cases that the first leaves."""
+    if not (then := content["then"]):
+        return promises(content)
+    return [p._replace(model=own["model"]) for own in (content, then) for p in promises(own)]
 
 
 class CusumPoint(TypedDict):
@@ -137,6 +153,7 @@ class SideWatch:
 
     side: Side
     option: str | None
+    model: str | None
     measure: Measure
     audited: int
     errors: int

@@ -7,20 +7,20 @@ from nullband.store.schema import row_schema
 from nullband.study.study import Study
 
 SCHEMAS = {
-    "decisions": row_schema(DecisionRow, "case that a deployment decided"),
+    "decisions": row_schema(DecisionRow, "case and question that a deployment decided"),
     "deployment_promises": row_schema(PromiseRow, "period of a deployment and promise"),
     "deployment_events": row_schema(EventRow, "event in a deployment's log"),
 }
 
 VIEWS = """
 CREATE VIEW review_queue AS
-SELECT deployment, day, case_id FROM decisions
+SELECT deployment, day, case_id, question FROM decisions
 WHERE (audit OR decision = 'review') AND label IS NULL AND NOT skipped
 ORDER BY ALL;
-COMMENT ON VIEW review_queue IS 'One row per case that waits for a person, review or audit.';
+COMMENT ON VIEW review_queue IS 'One row per case and question that waits for a person.';
 
 CREATE VIEW deployment_days AS
-SELECT deployment, day, count(*) AS cases,
+SELECT deployment, question, day, count(*) AS cases,
     count(*) FILTER (decision = 'accept') AS accepted,
     count(*) FILTER (decision = 'reject') AS rejected,
     count(*) FILTER (decision = 'review') AS reviewed,
@@ -29,8 +29,8 @@ SELECT deployment, day, count(*) AS cases,
     count(label) FILTER (audit) AS audits_labelled,
     avg(signal) AS mean_signal,
     sum(cost_usd) AS cost_usd
-FROM decisions GROUP BY deployment, day ORDER BY deployment, day;
-COMMENT ON VIEW deployment_days IS 'One row per deployment and day.';
+FROM decisions GROUP BY ALL ORDER BY deployment, question, day;
+COMMENT ON VIEW deployment_days IS 'One row per deployment, question and day.';
 """
 
 

@@ -118,7 +118,7 @@ class MonitorSettings:
 class DeploymentSettings:
     """`id` and `text` name an inbox table's columns, where they are not those of the corpus."""
 
-    policy: str
+    policy: str | tuple[str, ...]
     inbox: str
     id: str | None = None
     text: str | tuple[str, ...] | None = None
@@ -128,11 +128,16 @@ class DeploymentSettings:
     timezone: str = "UTC"
 
     def __post_init__(self) -> None:
+        require(self.policies, "policy names a policy file, or lists one for each question.")
         require(self.renew_days > 0, "renew_days must be above 0.")
         require(
             self.webhook_env is None or self.webhook_env.isidentifier(),
             "webhook_env is the name of an environment variable, never the address itself.",
         )
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        return (self.policy,) if isinstance(self.policy, str) else self.policy
 
 
 @dataclass(frozen=True)

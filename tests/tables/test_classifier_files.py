@@ -93,6 +93,12 @@ def test_a_refusal_names_the_real_cause(text, message):
         pairs(text)
 
 
+def test_a_tie_between_options_goes_to_the_first_column_and_is_told():
+    read = pairs("label,p_fox,p_cat,p_dog\ncat,0.4,0.4,0.2\ndog,0.1,0.2,0.7")
+    assert list(read.outcomes) == [False, True]
+    assert "In 1 row, several options are the likeliest" in read.notes[-1]
+
+
 def test_a_markdown_table_inside_a_cell_stays_text():
     table = parse_table(b'id,text\n1,"See\na | b\n--|--\n1 | 2"\n2,more', "t", ["id", "text"])
     assert table.columns["id"] == ["1", "2"]

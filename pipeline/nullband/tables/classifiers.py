@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from nullband.core import limits
 from nullband.core.choices import Choices, option_key, true_option
-from nullband.core.errors import nearest, require, some
+from nullband.core.errors import count, nearest, require, some
 from nullband.core.question import sums_to_one
 from nullband.core.values import fold, is_missing, parse_number
 from nullband.tables.cells import unpacked
@@ -240,6 +240,11 @@ def _distributions(
         require(len(options) == 2, f"--true needs two options, and there are {len(options)}.")
         require(option_key(true) in keys, f'--true is "{true}". {nearest(true, options)}')
         meant = keys.index(option_key(true))
+    if meant is None and (tied := sum(row.count(max(row)) > 1 for row in shares if row)):
+        notes.append(
+            f"In {count(tied, 'row')}, several options are the likeliest. The one in the first "
+            "column counts as the answer."
+        )
     return Answers(
         [max(row, default=None) for row in shares],
         [None if k is None else k == chosen for k, chosen in zip(labels, top, strict=True)],

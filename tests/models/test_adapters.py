@@ -10,7 +10,7 @@ from pytest import approx
 
 from nullband import NullbandError
 from nullband.core.document import Document
-from nullband.core.question import InvalidAnswer, Question
+from nullband.core.question import ONLY_QUESTION, InvalidAnswer, Question
 from nullband.models.adapters import adapter_for
 from nullband.models.hosted import Hosted
 from nullband.models.model import Request
@@ -58,8 +58,10 @@ def ask(vendor, tmp_path, monkeypatch):
     def ask(kind, question, reply):
         vendor.reply, kept = lambda request: reply, []
         entry = HttpModel(kind, "m-1", vendor.url, key_env="KEY")
-        Hosted(entry, question).answer(iter([Request("c", payload, None)]), kept.extend)
-        return kept[0][1]
+        Hosted(entry, {ONLY_QUESTION: question}).answer(
+            iter([Request("c", payload, None)]), kept.extend
+        )
+        return kept[0][1][ONLY_QUESTION]
 
     return ask
 

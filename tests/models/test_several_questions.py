@@ -11,7 +11,7 @@ from pytest import approx
 from nullband import NullbandError
 from nullband.core.document import Document
 from nullband.models.adapters import questions_per_request
-from nullband.models.hosted import HostedTogether
+from nullband.models.hosted import Hosted
 from nullband.models.model import Request
 from nullband.privacy import Projector
 from nullband.study.models import HttpModel, identity
@@ -45,7 +45,7 @@ def ask(vendor, kept, tmp_path, monkeypatch):
         entry = HttpModel(kind, "m-1", vendor.url, key_env="KEY", **more)
         names = tuple(questions) if names is None else names
         requests = (Request(str(case), payload, None, names) for case in range(cases))
-        HostedTogether(entry, questions).answer(requests, kept.extend)
+        Hosted(entry, questions).answer(requests, kept.extend)
         return kept[-1][1]
 
     return ask

@@ -10,6 +10,7 @@ import pytest
 
 from nullband import NullbandError
 from nullband.core.document import Document
+from nullband.core.question import ONLY_QUESTION
 from nullband.models.hosted import Hosted
 from nullband.models.model import Request
 from nullband.privacy import Projector
@@ -31,8 +32,9 @@ def ask(vendor, tmp_path):
         payload = Projector(ProjectionSettings(("text",)), tmp_path).payload(Document(text))
         entry = {"kind": "chat_logprobs", "model": "m-1", "base_url": vendor.url} | more
         kept = []
-        Hosted(HttpModel(**entry), TRUTH).answer(iter([Request("c", payload, None)]), kept.extend)
-        return kept[0][1]
+        hosted = Hosted(HttpModel(**entry), {ONLY_QUESTION: TRUTH})
+        hosted.answer(iter([Request("c", payload, None)]), kept.extend)
+        return kept[0][1][ONLY_QUESTION]
 
     return ask
 

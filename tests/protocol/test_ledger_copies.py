@@ -4,10 +4,8 @@ import pytest
 
 from nullband.core.errors import NullbandError
 from nullband.protocol.copies import doubts_of_copy, import_copy
-from nullband.protocol.importing import seal_import
-from nullband.web.labelling.sheets import plan_sheet
 from nullband.web.labelling.shown import open_for_labelling
-from tests.support.studies import Project
+from tests.support.studies import Project, import_labels
 
 ROUNDS = {"first": {}, "again": {"same_cases_as": "first"}}
 
@@ -19,9 +17,7 @@ def copies(tmp_path):
 
 def label(project, who, name="first", **labels):
     path = project.save(f"{who}.csv", [{"id": case, "label": v} for case, v in labels.items()])
-    round_ = open_for_labelling(project.study, name)
-    options = {"id_column": None, "column": None, "skip_invalid": False, "again": ()}
-    seal_import(round_, plan_sheet(round_, path, labeller=who, **options))
+    import_labels(open_for_labelling(project.study, name), path, who)
 
 
 def take(ours, theirs, name="first"):

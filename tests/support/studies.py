@@ -12,7 +12,7 @@ from nullband.protocol.importing import seal_import
 from nullband.stages import answers, cases, judgements, labels, null_band, projections, verdicts
 from nullband.store.parquet import read_tables
 from nullband.study.study import Study
-from nullband.web.labelling.sheets import plan_sheet
+from nullband.web.labelling.sheets import plan_sheets
 
 SEALING = (cases.cases, projections.projections, labels.labels)
 MEASURING = (answers.answers, judgements.judgements, null_band.null_band, verdicts.verdicts)
@@ -52,6 +52,12 @@ def toml(value):
     if isinstance(value, list):
         return f"[{', '.join(map(toml, value))}]"
     return json.dumps(value, ensure_ascii=False)
+
+
+def import_labels(round_, path, labeller=""):
+    options = {"id_column": None, "column": None, "skip_invalid": False, "again": ()}
+    [(_, plan)] = plan_sheets([round_], path, labeller=labeller, **options)
+    seal_import(round_, plan)
 
 
 class Project:
@@ -117,9 +123,7 @@ class Project:
     def agree(self, name="first"):
         """Import the round's own label file, and say yes to whatever that breaks."""
         round_ = self.round(name)
-        options = {"id_column": None, "column": None, "skip_invalid": False, "again": ()}
-        path = self.root / round_.settings.labels
-        seal_import(round_, plan_sheet(round_, path, labeller="", **options))
+        import_labels(round_, self.root / round_.settings.labels)
 
     def flip(self, *ids):
         for row in self.rows:

@@ -1,5 +1,7 @@
 """How far a round has come, from its ledger alone."""
 
+from typing import TypedDict
+
 import polars as pl
 
 from nullband.core.columns import surely_distinct
@@ -14,7 +16,17 @@ from nullband.stats.intervals import Estimate
 from nullband.study.models import HttpModel, LocalModel, identity, is_pinned
 
 
-def case_counts(round_: OpenRound) -> dict[str, int]:
+class CaseCounts(TypedDict):
+    drawn: int
+    gated: int
+    sealed: int
+    skipped: int
+    to_label: int
+    broken: int
+    exposed: int
+
+
+def case_counts(round_: OpenRound) -> CaseCounts:
     state, sealed = round_.state, pl.col("sealed")
     return {
         "drawn": state.count(),

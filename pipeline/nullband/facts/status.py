@@ -1,13 +1,12 @@
 """Where each round stands, and what to do next."""
 
 from contextlib import suppress
-from typing import TypedDict
 
 import polars as pl
 
 from nullband.core.errors import NullbandError
 from nullband.facts.freshness import is_fresh
-from nullband.facts.progress import case_counts
+from nullband.facts.progress import CaseCounts, case_counts
 from nullband.protocol.approval import is_approved
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.measured import is_biased, measurements
@@ -18,7 +17,7 @@ from nullband.store.parquet import read_tables
 from nullband.study.study import Study
 
 
-class Status(TypedDict):
+class Status(CaseCounts):
     """`answered` counts the cases that any model has answered, and `missing` is the verdict's.
 
     `clearance` is the best of the round's models, and null unless its results are up to date.
@@ -31,13 +30,6 @@ class Status(TypedDict):
     clearance: str | None
     labels_missing: int | None
     draw: str
-    drawn: int
-    gated: int
-    sealed: int
-    skipped: int
-    to_label: int
-    broken: int
-    exposed: int
     answered: int
     failed: int
     missing: int | None
@@ -48,7 +40,7 @@ class Status(TypedDict):
 
 def status(study: Study, name: str) -> Status:
     round_, fresh = OpenRound.of(study, name), is_fresh(study, name)
-    state, counts = round_.state, case_counts(round_)
+    state = round_.state
     planned = min(next_tries(round_), key=lambda own: own.level, default=None)
     verdicts = _verdicts(round_) if fresh else None
     best = min(verdicts or [], key=_distance, default=None)
@@ -58,13 +50,7 @@ def status(study: Study, name: str) -> Status:
         clearance=best["clearance"] if best else None,
         labels_missing=best["labels_missing"] if best and not best["barred_by"] else None,
         draw=round_.settings.draw,
-        drawn=counts["drawn"],
-        gated=counts["gated"],
-        sealed=counts["sealed"],
-        skipped=counts["skipped"],
-        to_label=counts["to_label"],
-        broken=counts["broken"],
-        exposed=counts["exposed"],
+        **case_counts(round_),
         answered=state.count(pl.col("answered")),
         failed=sum(state.failures(model).height for model in state.facts.models),
         missing=_cases_missing(round_, verdicts),

@@ -1,19 +1,19 @@
 """Many cases put to an HTTP model at once, each answer kept as it arrives."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 
 from nullband.core import interrupts
 from nullband.core.errors import BAD_INPUT, UNANSWERED, NullbandError, explain
-from nullband.core.question import ONLY_QUESTION, InvalidAnswer, Question
+from nullband.core.question import InvalidAnswer, Question
 from nullband.ledger import Answer, Failure
 from nullband.models.adapters import Bundle, bundles_for
 from nullband.models.adapters.adapter import Parsed
 from nullband.models.client import Client, Reply
-from nullband.models.model import Keep, KeepTogether, Outcomes, Request
+from nullband.models.model import KeepTogether, Outcomes, Request
 from nullband.models.statuses import Declined, Transient
 from nullband.privacy import Redacted
 from nullband.study.models import HttpModel
@@ -23,21 +23,6 @@ _GRACE_SECONDS = 3
 
 
 class Hosted:
-    """A hosted model that is asked one question."""
-
-    def __init__(
-        self, entry: HttpModel, question: Question, *, spent: float = 0, proven: bool = False
-    ) -> None:
-        self._model = HostedTogether(entry, {ONLY_QUESTION: question}, spent=spent, proven=proven)
-
-    def answer(self, requests: Iterator[Request], keep: Keep) -> None:
-        def keep_each(results: Sequence[tuple[Request, Outcomes]]) -> None:
-            keep([(request, outcomes[ONLY_QUESTION]) for request, outcomes in results])
-
-        self._model.answer(requests, keep_each)
-
-
-class HostedTogether:
     """A hosted model that is asked a case's questions in as few requests as its vendor allows.
 
     A case's outcomes are kept together. If the run stops between two of its requests, they lack

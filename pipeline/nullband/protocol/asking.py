@@ -150,14 +150,14 @@ def _due(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> 
 
 
 def _send(asking: Asking, entry: HttpModel, summary: Summary) -> None:
-    from nullband.models.hosted import HostedTogether
+    from nullband.models.hosted import Hosted
 
     group, name, study = asking.group, asking.model, asking.group[0].study
     summary.notes += asking.notes
     if not (found := asking.payloads()):
         return
     with host_lock(study, entry):
-        model = HostedTogether(
+        model = Hosted(
             entry,
             {own.question: own.settings.question for own in group},
             spent=spent_on(study, name) if entry.max_cost else 0,

@@ -15,7 +15,12 @@ _MONTH_NAMES = (
 _MONTHS = {
     n: month for month, names in enumerate(_MONTH_NAMES.split(), 1) for n in names.split(",")
 }
-_TWO_NUMBERS = re.compile(r"(\d{1,2})[-/](\d{1,2})")
+_MONTH = f"({'|'.join(_MONTHS)})"
+_LIKE_A_DATE = (
+    re.compile(r"(\d\d?)[-/](\d\d?)"),
+    re.compile(rf"(\d\d?)[- ]{_MONTH}"),
+    re.compile(rf"{_MONTH}[- ](\d\d?)"),
+)
 _DATES = (
     re.compile(r"\d{4} (\d\d) (\d\d)"),
     re.compile(r"(\d\d?) (\d\d?) \d{2,4}"),
@@ -40,32 +45,35 @@ def is_rounded(cell: str) -> bool:
 class Originals:
     """Finds the names that a spreadsheet could have saved as some cell.
 
-    >>> names = Originals(["006", "12E3", "3-4"])
+    >>> names = Originals(["006", "12E3", "3-4", "0.7%", "Jan 5"])
     >>> [names.of(cell) for cell in ("6", "1.20E+04", "04-Mar", "2026-04-03", "7")]
     [['006'], ['12E3'], ['3-4'], ['3-4'], []]
+    >>> names.of("0.70%"), names.of("0.007"), names.of("01/05/26")
+    (['0.7%'], ['0.7%'], ['Jan 5'])
     """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names: dict[_Value | None, list[str]] = defaultdict(list)
         for name in names:
-            pair = _TWO_NUMBERS.fullmatch(name)
-            self._names[frozenset(map(int, pair.groups())) if pair else _number(name)].append(name)
+            self._names[_day_and_month(name.lower(), _LIKE_A_DATE) or _number(name)].append(name)
         self._names.pop(None, None)
 
     def of(self, cell: str) -> list[str]:
-        return self._names.get(_day_and_month(cell) or _number(cell), [])
+        date = _day_and_month(fold(cell.replace("/", "-")), _DATES)
+        return self._names.get(date or _number(cell), [])
 
 
 def _number(cell: str) -> float | None:
     """A spreadsheet keeps 15 digits, so longer numbers cannot be told apart."""
-    number = parse_number(cell)
-    return number[0] if number and not number[1] and abs(number[0]) < 1e15 else None
+    if not (found := parse_number(cell)) or abs(found[0]) >= 1e15:
+        return None
+    number, is_percent = found
+    return float(f"{number / 100:.15g}") if is_percent else number
 
 
-def _day_and_month(cell: str) -> frozenset[int] | None:
+def _day_and_month(text: str, patterns: Iterable[re.Pattern[str]]) -> frozenset[int] | None:
     """In no order, since that depends on the spreadsheet's language."""
-    text = fold(cell.replace("/", "-"))
-    for pattern in _DATES:
+    for pattern in patterns:
         if match := pattern.fullmatch(text):
             return frozenset(
                 int(p) if p.isdecimal() else _MONTHS.get(p, -1) for p in match.groups()

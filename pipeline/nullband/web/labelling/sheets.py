@@ -117,29 +117,6 @@ def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _
     return cells
 
 
-def plan_sheet(
-    round_: OpenRound,
-    path: Path,
-    *,
-    labeller: str,
-    id_column: str | None,
-    column: str | None,
-    skip_invalid: bool,
-    again: Collection[str],
-) -> Import:
-    """As `plan_sheets`, for one question."""
-    [(_, plan)] = plan_sheets(
-        [round_],
-        path,
-        labeller=labeller,
-        id_column=id_column,
-        column=column,
-        skip_invalid=skip_invalid,
-        again=again,
-    )
-    return plan
-
-
 def plan_sheets(
     questions: Sequence[OpenRound],
     path: Path,

@@ -84,6 +84,12 @@ def test_assess_loads_neither_dagster_nor_altair():
     assert not {"dagster", "altair", "polars", "sklearn"} & set(loaded)
 
 
+def test_status_and_the_labelling_page_start_without_the_slow_libraries():
+    script = "import sys, nullband.facts.status, nullband.web.labelling.page; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"dagster", "altair", "scipy.special", "scipy.optimize"} & set(loaded)
+
+
 def test_clusters_decide_whether_a_cutoff_is_certified(nullband):
     table = ("p,y,thread_id\n" + "".join(f"0.99,1,t{i // 10}\n" for i in range(100))).encode()
     demand = ("check", "-", "--require", "certified", "--json")

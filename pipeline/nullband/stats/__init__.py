@@ -4,4 +4,6 @@ A frame of judgements becomes `Judged`, its arrays. A set of pairs is counted in
 a verdict in a `Reading`. `tables` turns those into rows.
 
 docs/methods.md defines each figure. A figure that is undefined is None, never 0 or 1.
+
+SciPy's parts are slow to load. With a bare `import scipy`, a command loads only what it calls.
 """

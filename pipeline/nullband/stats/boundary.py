@@ -4,7 +4,7 @@ for."""
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import bdtr
+import scipy
 
 from nullband.stats.bounds import passing_sizes
 from nullband.stats.cells import Floats, Ints
@@ -46,7 +46,10 @@ def chance_of_passing(sizes: Ints, accuracy: float) -> float:
     for errors, size in enumerate(sizes.tolist()):
         gap = size - seen
         more = (
-            np.diff(bdtr(np.arange(min(gap + 1, len(sizes))), gap, 1 - accuracy), prepend=0)
+            np.diff(
+                scipy.special.bdtr(np.arange(min(gap + 1, len(sizes))), gap, 1 - accuracy),
+                prepend=0,
+            )
             if gap
             else [1.0]
         )

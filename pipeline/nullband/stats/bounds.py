@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import bdtr, rel_entr
+import scipy
 
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.intervals import lower_bound
@@ -114,7 +114,8 @@ def passing_sizes(target: float, levels: float | Floats, most: int) -> Ints:
     low, high = errors.copy(), np.full(len(errors), most + 1)
     while (open_ := high - low > 1).any():  # Bisection, for every number of errors at once.
         middle = ((low + high) // 2).clip(1, most)
-        passes = bdtr(np.minimum(errors, middle), middle, 1 - target) <= each[middle - 1]
+        chance = scipy.special.bdtr(np.minimum(errors, middle), middle, 1 - target)
+        passes = chance <= each[middle - 1]
         low, high = np.where(open_ & ~passes, middle, low), np.where(open_ & passes, middle, high)
     return high[high <= most]
 
@@ -133,5 +134,6 @@ def _bets(size: float, target: float, level: float, one_look: bool) -> Floats:
     if not one_look:
         return BETS
     shown = np.linspace(0, error := 1 - target, 200, endpoint=False)
-    evidence = size * (rel_entr(shown, error) + rel_entr(1 - shown, target))
+    gap = scipy.special.rel_entr
+    evidence = size * (gap(shown, error) + gap(1 - shown, target))
     return np.array([min(1 - shown[evidence >= -math.log(level)].max(initial=0) / error, 0.95)])

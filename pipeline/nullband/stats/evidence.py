@@ -4,7 +4,7 @@ import math
 from itertools import product
 
 import numpy as np
-from scipy.special import log_expit, logit, logsumexp
+import scipy
 
 from nullband.stats.cells import Bools, Cells, Floats, dot
 
@@ -47,17 +47,20 @@ def log10_e_despite_clamping(cells: Cells) -> float:
     cells = _independent(cells)
     ratios = _log_ratios(cells.where(~is_clamped(cells)))
     ends = cells.where(is_clamped(cells) & (cells.p > 0) & (cells.p < 1))
-    sign, stated = np.sign(ends.p - 0.5), logit(ends.p)
+    sign, stated = np.sign(ends.p - 0.5), scipy.special.logit(ends.p)
     ones, zeros = ends.ones.astype(float), ends.zeros.astype(float)
     for index, (shift, slope) in enumerate(list(product(SHIFTS, SLOPES))[1:]):
         odds = sign * np.minimum(sign * (shift + slope * stated), sign * stated)
-        if_true, if_false = (log_expit(way * odds) - log_expit(way * stated) for way in (1, -1))
+        if_true, if_false = (
+            scipy.special.log_expit(way * odds) - scipy.special.log_expit(way * stated)
+            for way in (1, -1)
+        )
         ratios[index] += dot(ones, if_true) + dot(zeros, if_false)
     return _log10_mean(ratios)
 
 
 def _log10_mean(log_ratios: Floats) -> float:
-    return float(logsumexp(log_ratios) - math.log(len(log_ratios))) / math.log(10)
+    return float(scipy.special.logsumexp(log_ratios) - math.log(len(log_ratios))) / math.log(10)
 
 
 def _log_ratios(cells: Cells) -> Floats:
@@ -66,7 +69,8 @@ def _log_ratios(cells: Cells) -> Floats:
     likelihood = np.zeros((len(SHIFTS), len(SLOPES)))
     # The upper half is mirrored, so that no exponent is ever large and positive.
     for half, hits, sign in ((low, low.ones, 1), (high, high.zeros, -1)):
-        shifts, odds, size = sign * SHIFTS[:, None], sign * logit(half.p), half.size.astype(float)
+        shifts, size = sign * SHIFTS[:, None], half.size.astype(float)
+        odds = sign * scipy.special.logit(half.p)
         likelihood += shifts * hits.sum() + SLOPES * (hits * odds).sum()
         for start in range(0, len(odds), _CHUNK):
             part = slice(start, start + _CHUNK)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import expit
 
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import Judged, Signal, from_truth
@@ -112,4 +112,4 @@ def _chances(stated: Floats, outcome: Bools, labelled: Bools | None, rng: Genera
     ends = np.array([stated.argmin(), stated.argmax()])
     ones = np.append(outcome[again], stated[ends])
     fit = fit_scaling(odds[np.append(again, ends)], ones, 1.0, shifted=True)
-    return np.asarray(expit(fit.shift + fit.slope * odds))
+    return np.asarray(scipy.special.expit(fit.shift + fit.slope * odds))

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import scipy
+
 from nullband.stats.cells import Bools, Cells, Floats, dot
 from nullband.stats.design import Design, average
 
@@ -76,12 +78,10 @@ def around_clusters(
 
     Student's t at the effective size widens it where clusters are few. One cluster shows nothing.
     """
-    from scipy.special import stdtrit  # Slow to import, and `status` does without it.
-
     if (size := design.effective) < 1.5:
         return around(value, 1, limits)
     totals = design.totals(pulls)
-    widening = (float(stdtrit(size - 1, 0.975)) / Z95) ** 2 * size / (size - 1)
+    widening = (float(scipy.special.stdtrit(size - 1, 0.975)) / Z95) ** 2 * size / (size - 1)
     return around(value, dot(totals, totals) * widening, limits)
 
 
@@ -111,9 +111,7 @@ def lower_bound(k: int, n: int, level: float = 0.05) -> float | None:
     """
     if not n:
         return None
-    from scipy.special import betaincinv  # Slow to import, and `status` does without it.
-
-    return float(betaincinv(k, n - k + 1, level)) if k else 0.0
+    return float(scipy.special.betaincinv(k, n - k + 1, level)) if k else 0.0
 
 
 def mean_of(values: Floats, design: Design | None = None) -> Estimate:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from nullband.stats.cells import Cases, Cells, Floats, run_starts
 from nullband.stats.intervals import Estimate, mean_of
@@ -35,7 +35,7 @@ class OutOfFold:
 def isotonic_values(cells: Cells) -> Floats:
     """The rising q that minimises Σ weight·(y - q)², by pooling neighbours (Ayer et al., 1955)."""
     weight = cells.weight
-    fit = isotonic_regression(cells.true_weight / weight, weights=weight)
+    fit = scipy.optimize.isotonic_regression(cells.true_weight / weight, weights=weight)
     return np.asarray(fit.x).clip(0, 1)
 
 

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from nullband.stats.cells import Bools, Cells, Floats, dot
 from nullband.stats.design import Design
@@ -50,7 +50,7 @@ class HeldOut:
         for seen, held in permutations(_half_rows(design)):
             size = design.weights[seen] if design else 1.0
             fit = fit_scaling(odds[seen], y[seen].astype(float) * size, size, shifted=shifted)
-            q[held] = expit(fit.shift + fit.slope * odds[held])
+            q[held] = scipy.special.expit(fit.shift + fit.slope * odds[held])
             fits.append(fit)
         return cls(fits, halves(q, y, design), mean_of((p - y) ** 2 - (q - y) ** 2, design))
 
@@ -68,7 +68,7 @@ def log_odds(p: Floats) -> Floats:
     """0 and 1 move to 0.005 from the edge, or to the most extreme other value if that is nearer."""
     low = np.min(p, where=p > 0, initial=EDGE)
     high = np.max(p, where=p < 1, initial=1 - EDGE)
-    return np.asarray(logit(p.clip(low, high)))
+    return np.asarray(scipy.special.logit(p.clip(low, high)))
 
 
 def fit_scaling(odds: Floats, ones: Floats, size: Floats | float, *, shifted: bool) -> Scaling:
@@ -94,7 +94,7 @@ def _newton(
     """(shift, slope) with only the `free` ones moved, and the variance of the last of those."""
     square = odds * odds
     for _ in range(100):
-        q = expit(theta[0] + theta[1] * odds)
+        q = scipy.special.expit(theta[0] + theta[1] * odds)
         expected = size * q
         residual, weight = ones - expected, expected - expected * q
         cross = dot(weight, odds)

@@ -10,6 +10,8 @@ from nullband.core.values import fold
 from nullband.protocol.frozen import OpenRound
 
 T = TypeVar("T", bound=Hashable)
+_STEPS_BACK = 10_000
+"""Nobody goes back further, and a whole imported file would make the page slow to open."""
 
 
 class Step(NamedTuple):
@@ -64,7 +66,8 @@ class History(Trail[Step]):
             seals = pl.concat(_seals_by(name, own) for own in self._questions)
             if self._questions[1:]:
                 seals = seals.sort("time", maintain_order=True)
-            self._by_name[name] = [Step(*row) for row in seals.drop("time").iter_rows()]
+            steps = seals.drop("time").tail(_STEPS_BACK)
+            self._by_name[name] = [Step(*row) for row in steps.iter_rows()]
         return self._by_name[name]
 
 

@@ -1,8 +1,10 @@
 """Operating points: what error is left when the least sure cases go to review."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.stats.answers import Judged
@@ -85,10 +87,7 @@ def _weighted_risk_curve(signal: Cells) -> RiskCurve:
 def passing_shares(signal: Cells, cutoffs: Floats) -> list[tuple[float, float | None]]:
     """For each cutoff, the weighted share at or above it, and the error rate there."""
     first = np.searchsorted(signal.p, cutoffs - CUTOFF_SLACK)
-    taken, wrong = (
-        np.append(w[::-1].cumsum()[::-1], 0)[first].tolist()
-        for w in (signal.weight, signal.false_weight)
-    )
+    taken, wrong = _sums_from(first, signal.weight), _sums_from(first, signal.false_weight)
     return [
         (min(n / signal.total_weight, 1.0), errors / n if n else None)
         for n, errors in zip(taken, wrong, strict=True)
@@ -98,8 +97,18 @@ def passing_shares(signal: Cells, cutoffs: Floats) -> list[tuple[float, float | 
 def passing(signal: Cells, cutoffs: Floats) -> list[tuple[int, int]]:
     """For each cutoff, how many cases are at or above it, and how many of those are right."""
     first = np.searchsorted(signal.p, cutoffs - CUTOFF_SLACK)
-    n, right = (np.append(c[::-1].cumsum()[::-1], 0)[first] for c in (signal.size, signal.ones))
-    return list(zip(n.tolist(), right.tolist(), strict=True))
+    return list(zip(_sums_from(first, signal.size), _sums_from(first, signal.ones), strict=True))
+
+
+def _sums_from(starts: NDArray[np.intp], values: NDArray[Any]) -> list[Any]:
+    """For each start, the sum of the values from there on.
+
+    >>> _sums_from(np.array([2, 0, 3, 2]), np.array([1, 2, 4]))
+    [4, 7, 0, 4]
+    """
+    edges, places = np.unique(np.append(starts, len(values)), return_inverse=True)
+    between = np.add.reduceat(values, edges[:-1])
+    return list(np.append(between[::-1].cumsum()[::-1], 0)[places[:-1]].tolist())
 
 
 def inversion(signal: Cells, threshold: float) -> Inversion:

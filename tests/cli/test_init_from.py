@@ -141,3 +141,24 @@ def test_a_study_is_never_replaced(project, nullband):
     before = (project.fill(5).root / "study.toml").read_text()
     refused = nullband("init", project.root, "--from", project.root / "cases.csv", status=2)
     assert "exists" in refused.err and (project.root / "study.toml").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("truth", "answer", "sure", "names"),
+    [
+        ("gold", "label", "score", ("cat", "dog")),
+        ("actual", "label", "score", ("0", "1")),
+        ("target", "prediction_label", "prediction_score", ("0", "1")),
+        ("label", "verdict", "confidence", ("no", "yes")),
+    ],
+)
+def test_a_prediction_is_the_model_and_never_the_label(project, fitted, truth, answer, sure, names):
+    rows = [
+        {"id": row["id"], "text": row["text"], answer: names[(k + (k % 4 == 0)) % 2]}
+        | {sure: 0.6 + k / 200, truth: names[k % 2]}
+        for k, row in enumerate(generated(60))
+    ]
+    study, _ = fitted(project.save("data.csv", rows))
+    assert study["rounds"]["main"]["label_column"] == truth and "groups" not in study["corpus"]
+    assert project.run("main").problems == []
+    assert project.verdict("main")["agreement"] == 0.75

@@ -159,3 +159,10 @@ def test_public_classifier_outputs_need_no_flag(nullband, shared, name):
     found = nullband("check", path, "--json").json
     assert found["n"] == len(rows)
     assert found["ece"] == pytest.approx(sum(map(abs, gaps)) / len(rows), abs=1e-6)
+
+
+def test_numbered_class_names_are_matched_and_other_names_are_not_guessed():
+    table = "label,score,gold\nLABEL_1,0.75,{1}\nLABEL_0,0.8,{0}\nLABEL_0,0.7,{1}"
+    assert list(pairs(table.format(0, 1)).outcomes) == [True, True, False]
+    with pytest.raises(NullbandError, match="not the classes of gold"):
+        pairs(table.format("no", "yes"))

@@ -1,5 +1,6 @@
 """A classifier's answers, with the option that was right."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,9 +25,11 @@ class Choices:
 def option_key(name: str) -> str:
     """The same for every spelling of an option. "007" is a name, and not the number 7.
 
-    >>> option_key("Bank_Account"), option_key("3.0"), option_key("007")
-    ('bank account', '3', '007')
+    >>> option_key("Bank_Account"), option_key("3.0"), option_key("007"), option_key("LABEL_1")
+    ('bank account', '3', '007', '1')
     """
+    if re.fullmatch(r"LABEL_\d+", name):  # As text classifiers name a class that has only a number.
+        return name.removeprefix("LABEL_")
     number = parse_number(name) if "." in name else None
     return str(int(number[0])) if number and number[0].is_integer() else fold(name)
 

@@ -17,7 +17,8 @@ _IDS = ["id", "(case|doc|document|row|item) id", "uu?id|guid|key|idx|index|ref",
 _TEXTS = "text|texto|tekst|body|content|message|narrative|description|comment|review|utterance"
 _HEADINGS = "subject|title|headline|assunto|titulo|onderwerp|titel"
 _LABELS = [
-    "label|(gold|true|human|correct) (label|class|answer)|gold|(ground )?truth|y true|rotulo",
+    "(gold|true|human|correct) (label|class|answer)|gold|(ground )?truth|y true",
+    "label|rotulo",
     "outcome|actual|target|class|y|expected",
     ".* label|label .*|labels",
     "category|sentiment|intent|rating|stars|grade",
@@ -25,6 +26,8 @@ _LABELS = [
 _SCALES = r".*\b(rating|stars|grade|score|level|severity|priority)\b.*"
 _PROBABILITIES = ["probability|proba?|p|p (true|yes|1)", r".*\b(probability|proba?)\b.*", "score"]
 _OF_A_MODEL = r".*\b(pred|predicted|prediction|guess|choice|model|llm|confidence|suggested)\b.*"
+_ANSWERS = "verdict|answer|output|label"
+_SURENESS = r".*\b(confidence|conf|score)"
 _OF_A_LABELLER = "labell?er|annotator|ambiguous"
 _CLUSTERS = [
     "(conversation|thread|session|dialog|dialogue|chat|cluster)( id)?",
@@ -63,6 +66,9 @@ def label_column(cells: Cells) -> str | None:
     """One that is named as a label, or else the only column of yes and no."""
     others = _named(cells, [_OF_A_MODEL, _OF_A_LABELLER])
     fit = [n for n in cells if n not in others and 2 <= len(_answers(cells[n])) <= limits.OPTIONS]
+    if _named(cells, ["score"]) and len(_named(fit, _LABELS[:3])) > 1:
+        # Beside a score and the true class, as text classifiers write them, it is the prediction.
+        fit = [name for name in fit if name not in _named(fit, ["label"])]
     truths = [name for name in fit if _is_truth(cells[name])]
     return next(iter(_named(fit, _LABELS)), truths[0] if len(truths) == 1 else None)
 
@@ -92,9 +98,33 @@ def probability_column(cells: Cells, question: Question) -> str | None:
     fit = [name for name in _probabilities(cells) if not _is_truth(cells[name])]
     for pattern in _PROBABILITIES:
         if found := _named(fit, [pattern]):
-            shares = pattern != "score" or not read_probabilities(cells[found[0]]).read_as_percent
+            read = read_probabilities(cells[found[0]])
+            # A score that is never low says how sure an answer was, and not how likely true is.
+            shares = pattern != "score" or not (read.read_as_percent or _is_above(read.values, 0.5))
             return found[0] if len(found) == 1 and shares else None
     return None
+
+
+def top_answer_columns(cells: Cells, options: Sequence[str]) -> tuple[str, str] | None:
+    """The columns of a model's one answer and of how sure it was, if it has no distribution."""
+    known = set(map(fold, options))
+    named = _named(cells, [_OF_A_MODEL, _ANSWERS])
+    answers = [n for n in named if (given := _answers(cells[n])) and known >= set(map(fold, given))]
+    sure = [
+        name
+        for name in _named(_probabilities(cells), [_SURENESS])
+        if _is_above(read_probabilities(cells[name]).values, 1 / len(options))
+    ]
+    return (answers[0], sure[0]) if len(answers) == len(sure) == 1 else None
+
+
+def as_a_choice(name: str, cells: Cells) -> Question:
+    """The label column's own words as the options."""
+    return Question(f'Which "{name}" fits this text?', "choice", tuple(_answers(cells[name])))
+
+
+def _is_above(values: Sequence[float | None], least: float) -> bool:
+    return min((value for value in values if value is not None), default=0) > least
 
 
 def cluster_column(cells: Cells) -> str | None:
@@ -111,7 +141,7 @@ def personal_columns(cells: Cells) -> list[str]:
 
 def group_columns(cells: Cells) -> list[str]:
     """Columns of a few short values that describe the case, and not its label or an answer."""
-    others = _named(cells, [_OF_A_MODEL, _OF_A_LABELLER, *_LABELS[:3], *_PROBABILITIES])
+    others = _named(cells, [_OF_A_MODEL, _OF_A_LABELLER, *_LABELS[:4], *_PROBABILITIES])
     return [
         name
         for name, column in cells.items()

@@ -102,7 +102,12 @@ def _sections(found: Survey, corpus: Place, root: Path) -> Iterator[str]:
         file, id_name = located(found.answers)
         column = found.answers.column
         yield _section(
-            "models.recorded", kind="recorded", file=file, id=id_name, probability=column
+            "models.recorded",
+            kind="recorded",
+            file=file,
+            id=id_name,
+            probability=column,
+            confidence=found.confidence,
         )
     else:
         yield _NO_MODEL
@@ -143,7 +148,8 @@ def _choices(found: Survey, corpus: Place) -> Iterator[tuple[str, str]]:
     if found.unlabelled:
         yield "Unlabelled", f"{count(found.unlabelled, 'case')}, which the round leaves out"
     if answers := found.answers:
-        yield "Model", f"recorded probabilities, {answers.column} in {answers.path.name}"
+        what = f"answers with their {found.confidence}" if found.confidence else "probabilities"
+        yield "Model", f"recorded {what}, {answers.column} in {answers.path.name}"
     else:
         yield "Model", "no recorded probabilities found. Fill in [models.vendor]"
     yield "Groups", ", ".join(found.groups) or "none"

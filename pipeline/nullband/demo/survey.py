@@ -15,9 +15,8 @@ from nullband.protocol.giveaways import gives_label_away
 from nullband.study.models import RecordedModel
 from nullband.study.study import STUDY_FILE
 from nullband.tables import Table, read_table
-from nullband.tables.table import quoted
+from nullband.tables.table import SUFFIXES, quoted
 
-_TABLES = {".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".gz"}
 _ABOUT_THE_DATA = ("readme", "licen", "notice", STUDY_FILE)
 _DOCUMENTS_READ = 500
 
@@ -44,6 +43,7 @@ class Survey:
     labels: Place | None = None
     unlabelled: int = 0
     answers: Place | None = None
+    confidence: str | None = None
     giveaways: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
     cluster: str | None = None
@@ -58,11 +58,11 @@ def survey(source: Path) -> Survey:
     if not source.is_dir():
         return _of_table(source, [])
     files = list_files(source, ())
-    tables = [path for path in files.values() if path.suffix.lower() in _TABLES]
+    tables = [path for path in files.values() if path.suffix.lower() in SUFFIXES]
     documents = {
         name: path
         for name, path in files.items()
-        if path.suffix.lower() not in _TABLES and not path.name.lower().startswith(_ABOUT_THE_DATA)
+        if path.suffix.lower() not in SUFFIXES and not path.name.lower().startswith(_ABOUT_THE_DATA)
     }
     if len(documents) > len(tables):
         return _of_documents(source, documents, tables)
@@ -128,9 +128,14 @@ def _take_labels(
     if not (name := columns.label_column(cells)):
         return []
     try:
-        found.question = question = columns.question_of(name, cells)
+        question, rest = columns.question_of(name, cells), {n: cells[n] for n in cells if n != name}
+        if question.type == "truth" and not columns.probability_column(rest, question):
+            # A recorded answer with its confidence is read as a choice.
+            choice = columns.as_a_choice(name, cells)
+            question = choice if columns.top_answer_columns(rest, choice.labels) else question
     except NullbandError as error:
         raise NullbandError(f"{path.name}, the labels in {quoted(name)}: {error}") from None
+    found.question = question
     found.labels, column = Place(path, id_name, name), cells.pop(name)
     known = {cell: question.label(cell) for cell in set(column)}
     labels = [known[cell] for cell in column]
@@ -144,6 +149,12 @@ def _take_answers(found: Survey, path: Path, id_name: str, cells: dict[str, Sequ
         model = RecordedModel("recorded", "", probability=name)
         taken = set(map(fold, model.columns(found.question.labels)))
         for column in [column for column in cells if fold(column) in taken]:
+            del cells[column]
+    elif found.question.type != "truth" and (
+        top := columns.top_answer_columns(cells, found.question.labels)
+    ):
+        found.answers, found.confidence = Place(path, id_name, top[0]), top[1]
+        for column in top:
             del cells[column]
 
 

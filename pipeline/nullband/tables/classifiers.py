@@ -270,6 +270,12 @@ def _class_columns(
         truths, chosen = sure, ["label"] * (stated == "score" or "score" in free)
     pairs = [(y, answer) for y in truths for answer in chosen if _overlap(table, y, answer)]
     if not pairs:
+        require(
+            stated or outcome or chosen != ["label"],
+            f'{table.name}: "label" and "score" look like a prediction and how sure it was, but '
+            f"the predictions are not the classes of {some(truths)}. Give both the same names. If "
+            '"score" is the probability of true, say so: --probability score.',
+        )
         return None
     rest = [name for name in free if name not in (*truths, *(answer for _, answer in pairs))]
     numbers = [stated] if stated else probability_columns(table, rest)

@@ -33,11 +33,7 @@ def without_margins(table: Table) -> tuple[Table, list[str]]:
     if not (margins := margin_rows(table)):
         return table, []
     kept = [index for index in range(len(table.rows)) if index not in margins]
-    columns: dict[str, Sequence[str]] = {name: table.take(name, kept) for name in table.columns}
-    rest = Table(
-        table.name, columns, [table.rows[i] for i in kept], table.has_header, table.skipped
-    )
-    return rest, [f"Left out as units, totals or a rule: {table.where(margins)}."]
+    return table.only(kept), [f"Left out as units, totals or a rule: {table.where(margins)}."]
 
 
 def _are_units(cells: Sequence[str]) -> bool:

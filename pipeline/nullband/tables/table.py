@@ -19,6 +19,9 @@ _PATH_ROWS = 200
 # What `str.strip` removes. By itself, polars would leave four of them.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
+SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".gz"}
+"""The usual endings of a table's file."""
+
 
 class Column(Sequence[str]):
     """Cells that stay on disk until they are asked for."""
@@ -106,6 +109,14 @@ class Table:
         """Some cells of a column, in the order asked."""
         cells = self.columns[name]
         return cells.take(indices) if isinstance(cells, Column) else [cells[i] for i in indices]
+
+    def only(self, indices: Sequence[int]) -> "Table":
+        """Those rows, under the numbers that they have in the file."""
+        columns: dict[str, Sequence[str]] = {
+            name: self.take(name, indices) for name in self.columns
+        }
+        rows = [self.rows[index] for index in indices]
+        return Table(self.name, columns, rows, self.has_header, self.skipped)
 
     def row_bytes(self) -> int:
         """About how much memory an average row takes once it is read from disk."""

@@ -164,6 +164,7 @@ def import_labels(
     It asks first if a seal or a label would be lost.
     """
     from nullband.ledger.copies import is_ledger
+    from nullband.protocol.designs import design_of
     from nullband.protocol.importing import seal_imports
     from nullband.web.labelling.sheets import plan_sheets
 
@@ -202,4 +203,6 @@ def import_labels(
             "Only the page or this round's own blind sheet, under a --labeller who is new to the "
             "study, gives labels that are not."
         )
-    warn(f"Next: nullband run {name}")
+    design = design_of(questions[0])
+    more = design.adaptive and design.labels_left()
+    warn(f"Next: nullband {f'labels export {name} FILE' if more else f'run {name}'}")

@@ -165,3 +165,10 @@ def test_flags_settle_percentages_invalid_rows_and_gaps(nullband):
     found = nullband(*flags, stdin=table).json
     assert (found["n"], found["lost"], found["ece"]) == (2, 2, pytest.approx(0.07))
     assert nullband(*flags, "--sampled-at-random", stdin=table).json["lost"] == 0
+
+
+def test_fixed_cutoffs_that_are_out_of_reach_do_not_hide_one_that_the_walk_finds(nullband):
+    table = b"p,y\n" + b"0.9999,1\n" * 300 + b"0.995,1\n0.995,0\n" * 200 + b"0.01,0\n0.01,1\n" * 50
+    told = " ".join(nullband("check", "-", stdin=table).out.split())
+    assert "may not act alone at these fixed cutoffs" in told
+    assert "Next: For new labels, choose --cutoff-method walk" in told

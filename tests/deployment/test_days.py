@@ -11,12 +11,13 @@ from nullband.deployment.deciding import decide_day
 from nullband.deployment.deployment import Deployment
 from nullband.deployment.watching import clear
 from nullband.web.labelling.deployed import QueueSession
-from nullband.web.labelling.session import Move
+from nullband.web.labelling.session import Move, Session
+from nullband.web.labelling.shown import open_for_labelling
 from nullband_assets.deployments import deployment_definitions
 from nullband_assets.pipeline import pipeline
 from tests.support.deployments import Live, day
 from tests.support.policies import certified
-from tests.support.studies import RECORDED
+from tests.support.studies import RECORDED, read_csv
 from tests.support.vendor import Vendor, reply_to
 
 GOOD, BAD = [(20, 96, True), (20, 4, False), (5, 50, True)], [(60, 96, False)]
@@ -220,3 +221,50 @@ def test_wrong_settings_are_named(project, name, more, told):
     project.set(deployments={name: {"policy": "p", "inbox": "i"} | more})
     with pytest.raises(NullbandError, match=told):
         _ = project.study
+
+
+def test_a_choice_that_is_cut_on_its_probability_is_audited_as_a_choice(live):
+    def as_choice(content):
+        content["question"] |= {"type": "choice", "options": ["yes", "no"]}
+        content.update(kind="choice", signal="probability", labels=["yes", "no"], reject=None)
+
+    live.change_policy(as_choice)
+    live.run(1, (60, 96, True))
+    live.label()
+    assert (live.standing.monitor, live.standing.watch.errors) == ("holding", 0)
+
+
+@pytest.mark.parametrize(("failing", "problems"), [(1, []), (5, [3])])
+def test_cases_without_an_answer_are_counted_with_their_reason(live, vendor, failing, problems):
+    vendor.reply = lambda r: (503, {}) if "odds 51" in json.dumps(r) else reply_to(r)
+    summary = live.run(1, *GOOD, (failing, 51, True))
+    [told] = summary.notes + summary.messages
+    assert told.startswith(f"live: {failing} case") and "503" in told
+    assert [status for *_, status in summary.problems] == problems
+
+
+def test_recorded_answers_are_found_by_the_inputs_own_ids(project, nullband):
+    certified(project, RECORDED)
+    rows = [{"id": k, "ticket": k + 1, "text": "A", "probability": p} for k, p in ((1, 1), (2, 0))]
+    inbox, out = project.save("in.csv", rows), project.root / "out.csv"
+    project.set(deployments={"live": {"policy": "policy.json", "inbox": "in.csv", "id": "ticket"}})
+    decide_day(deployment := Deployment(project.study, "live"), day(1))
+    with deployment.questions[0].log() as log:
+        logged = dict(log.rows("SELECT case_id, decision FROM decisions").fetchall())
+    nullband("decide", project.root / "policy.json", inbox, "--id", "ticket", "--out", out)
+    written = {row["case_id"]: row["decision"] for row in read_csv(out)}
+    assert logged == written == {"2": "accept", "3": "reject"}
+
+
+def test_a_files_labels_on_what_a_deployment_answered_are_exposed(live, project):
+    live.run(1, (6, 96, False))
+    answered = [row | {"label": "yes"} for row in read_csv(project.root / "in.csv")]
+    unseen = {"id": "new", "text": "No model saw this.", "label": "yes"}
+    project.save("live.csv", [*answered[1:], unseen])
+    rows = [{"id": row["id"], "text": row["text"]} for row in (*project.rows, *answered, unseen)]
+    project.save("cases.csv", rows)
+    project.set(rounds={"first": {}, "again": {"labels": "live.csv"}})
+    session = Session(open_for_labelling(project.study, "again"))
+    session.label(Move(handle=session.show(Move())["case"]["handle"], label="no"))
+    seals = project.round("again").state.cases("exposed", "sealed").filter("sealed")
+    assert set(seals.filter(exposed=False)["case_id"]) == {"n0", "new"} and seals.height == 7

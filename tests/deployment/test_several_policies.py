@@ -13,7 +13,7 @@ from nullband.deployment.watching import clear
 from nullband.protocol.cascade import write_cascade
 from tests.support.deployments import Live, Together, truthful
 from tests.support.policies import QUICK
-from tests.support.studies import MEASURING, SEALING, generated
+from tests.support.studies import MEASURING, SEALING, generated, read_csv
 from tests.support.vendor import truth_reply
 
 pytestmark = pytest.mark.slow
@@ -173,3 +173,25 @@ def test_the_monitor_reads_a_cascades_own_log(cascade, project, nullband):
     assert "HOLDING" in monitored(True)
     assert "accept side by dear raised its alarm" in " ".join(monitored(False, status=1).split())
     assert "VOID" in monitored(True, "cheap-1", status=1)
+
+
+def test_a_cascade_stops_when_its_second_model_is_down(cascade, vendor):
+    answer = vendor.reply
+    vendor.reply = lambda request: (503, {}) if request["model"] == "dear" else answer(request)
+    summary = cascade.run(1, *[(1, 96, True), (1, 90, True)] * 100)
+    assert "32 cases in a row failed" in summary.messages[0] and len(cascade.rows()) < 150
+
+
+def test_the_monitor_takes_its_own_questions_rows_from_what_decide_wrote(together, nullband):
+    together.arrive((30, 96, True))
+    root = together.project.root
+    nullband("decide", *(root / name for name in BOTH), root / "in.csv", "--out", root / "out.csv")
+    rows = [
+        row | {"outcome": row["question"] == "urgent", "probability": 0.5}
+        for row in read_csv(root / "out.csv")
+    ]
+    gated = rows[0] | {"signal": "", "reason": "a gate decided"}
+    log = together.project.save("log.csv", [*rows, gated])
+    urgent = nullband("monitor", root / "urgent.json", log, "--json").json
+    spam = nullband("monitor", root / "spam.json", log, "--json", status=1).json
+    assert [(own["audited"], own["errors"]) for own in (urgent, spam)] == [(30, 0), (30, 30)]

@@ -121,3 +121,10 @@ def test_a_copy_in_the_same_round_is_exposed_if_its_label_differs(project):
     project.flip("copy-c1")
     project.seal()
     assert [row["case_id"] for row in project.table("labels") if row["exposed"]] == ["copy-c1"]
+
+
+def test_another_text_for_the_same_cases_does_not_clear_their_exposure(answered):
+    rows = [row | {"text": f"Re: {row['text']}"} for row in answered.rows]
+    answered.save("cases.csv", rows)
+    answered.set(rounds={"first": FIRST, "again": AGAIN | {"labels": "cases.csv"}}).run("again")
+    assert exposed(answered) == 40

@@ -10,9 +10,9 @@ from nullband.core.errors import NullbandError
 from nullband.core.hashing import digest
 from nullband.deployment.deployment import Deployed, Deployment
 from nullband.deployment.inbox import Inbox
-from nullband.deployment.log import Log
 from nullband.production.policy import Policy, stages
 from nullband.production.reaching import entry_of
+from nullband.store.decision_log import Log
 from nullband.study.models import HttpModel, PythonModel, identity, needs_approval
 
 _EXAMPLES = 3

@@ -7,7 +7,7 @@ from itertools import islice
 
 from nullband.core import progress
 from nullband.core.document import Document
-from nullband.core.errors import NullbandError, require
+from nullband.core.errors import UNANSWERED, NullbandError, count, require, some
 from nullband.core.question import round_key
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
@@ -18,6 +18,9 @@ from nullband.deployment.periods import period_for
 from nullband.deployment.watching import seal_and_watch
 from nullband.production.deciding import DecisionRow, decide_all, entries_of
 from nullband.production.policy import stages
+from nullband.production.reaching import Answers
+from nullband.stats.verdict import too_many_lost
+from nullband.store.decision_log import Log
 from nullband.study.models import RecordedModel
 
 _BATCH = 1000
@@ -41,7 +44,22 @@ def decide_day(deployment: Deployment, day: date) -> Summary:
             summary.add_problem(error)
         for own, log in logs.items():
             summary.counts[count_name(own)] = log.value(size) - before[own]
+            _tell_failures(own, log, before[own], summary)
     return summary
+
+
+def _tell_failures(own: Deployed, log: Log, after_row: int, summary: Summary) -> None:
+    """A few are a note. More than a round may lose are a problem."""
+    asked = "FROM decisions WHERE row > ? AND model NOT NULL AND reason IS NOT 'halted'"
+    failed = f"SELECT reason, count(*) {asked} AND signal IS NULL GROUP BY 1 ORDER BY 2 DESC"
+    if reasons := dict(log.rows(failed, after_row).fetchall()):
+        total = sum(reasons.values())
+        told = f"{own.key}: {count(total, 'case')} went to review without a usable answer "
+        told += f"({some(list(reasons), 3)})."
+        if too_many_lost(total / log.value(f"SELECT count(*) {asked}", after_row)):
+            summary.add_problem(NullbandError(told, UNANSWERED))
+        else:
+            summary.notes.append(told)
 
 
 def count_name(deployed: Deployed) -> str:
@@ -104,7 +122,7 @@ class _Run:
                 not (recorded and self._inbox.path.is_dir()),
                 "This policy is for recorded answers, so its inbox must be a table that has them.",
             )
-            answers = self._inbox.path if recorded else None
+            answers = Answers(self._inbox.path, self._inbox.id_column) if recorded else None
             decide_all(
                 policies, self._until_halted(), self._keep, answers=answers, spent=self._spent
             )

@@ -12,10 +12,10 @@ from nullband.core.errors import nearest, require
 from nullband.core.files import locked
 from nullband.core.hashing import digest
 from nullband.core.question import Question, round_key
-from nullband.deployment.log import Log, open_log
 from nullband.production.deciding import require_combinable
 from nullband.production.policy import Policy, stages
 from nullband.schemas.policy import staged_promises
+from nullband.store.decision_log import Log, log_path, log_paths, open_log
 from nullband.study.sections import build
 from nullband.study.settings import DeploymentSettings
 from nullband.study.study import STUDY_FILE, Study
@@ -67,10 +67,6 @@ class Deployment:
         return [known[question]]
 
     @property
-    def folder(self) -> Path:
-        return self.study.root / "deployments" / self.name
-
-    @property
     def page(self) -> Path:
         return self.study.warehouse / "deployments" / self.name / "index.html"
 
@@ -82,7 +78,7 @@ class Deployment:
     def first_day(self) -> str:
         """Of any log in its folder, so that this needs no policy."""
         days = [today().isoformat()]
-        for path in self.folder.glob("log*.sqlite"):
+        for path in log_paths(self.study.root, self.name):
             with open_log(path, create=False) as log:
                 days.append(log.value("SELECT min(day) FROM decisions"))
         return min(filter(None, days))
@@ -124,7 +120,7 @@ class Deployed:
         return digest(cuts, [[content[key] for key in _DECIDED_BY] for content in contents])[:32]
 
     def log(self, *, create: bool = True) -> AbstractContextManager[Log]:
-        path = self.deployment.folder / f"{round_key('log', self.name)}.sqlite"
+        path = log_path(self.deployment.study.root, self.deployment.name, self.name)
         return open_log(path, create=create)
 
     def require_same_question(self, log: Log) -> None:

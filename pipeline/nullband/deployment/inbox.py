@@ -37,6 +37,7 @@ class Inbox:
         content = deployment.questions[0].policy.content  # All of them read the same columns.
         text = settings.text or tuple(content["text_columns"]) or "text"
         columns = CorpusSettings(settings.inbox, settings.id or study.settings.corpus.id, text)
+        self.id_column = columns.id
         self._texts = {fold(name) for name in columns.text_columns}
         self._projectors = {own: _projector(own.policy) for own in logs}
         cache = study.scratch(f"inbox.{deployment.name}.cache")

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from datetime import date
 
 from nullband.deployment.deployment import Deployed
-from nullband.deployment.log import Log
 from nullband.schemas.policy import Promise, staged_promises
 from nullband.stats.levels import PROMISE
+from nullband.store.decision_log import Log
 
 
 @dataclass(frozen=True)
 class Period:
-    """`policy` is a fingerprint. `plain` says that it was certified without clusters or weights."""
+    """`policy` is a fingerprint. `plain` says that it was certified without clusters or weights.
+
+    `signal` is what the policy cuts on, or "truth" for a truth question.
+    """
 
     number: int
     event: int
@@ -65,7 +68,7 @@ def period_for(deployed: Deployed, log: Log, day: date) -> int:
         policy=deployed.fingerprint,
         question=content["question"],
         promises=list(map(list, staged_promises(content))),
-        signal=content["signal"],
+        signal="truth" if content["kind"] == "truth" else content["signal"],
         plain=not (content["clustered"] or content["weighted"]),
     )
     return len(begun) + 1

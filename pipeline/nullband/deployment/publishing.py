@@ -9,7 +9,6 @@ import polars as pl
 from nullband.core.files import replacing, write_file
 from nullband.core.rows import Row, where
 from nullband.deployment.deployment import Deployed, Deployment
-from nullband.deployment.log import Log
 from nullband.deployment.periods import periods
 from nullband.deployment.renewal import Vote, queued, tally, votes
 from nullband.deployment.status import standing
@@ -17,6 +16,7 @@ from nullband.report.deployment import promise_name
 from nullband.schemas.deployment import Standing
 from nullband.stats.intervals import wilson
 from nullband.store import deployments, warehouse
+from nullband.store.decision_log import Log
 
 _BATCH_ROWS = 50_000
 _SCORES = """SELECT day, min(CAST(signal * 5 AS INT), 4) AS band, count(*) AS cases

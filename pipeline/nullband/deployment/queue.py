@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nullband.core.errors import require
 from nullband.core.values import fold
-from nullband.deployment.log import QUEUE_ORDER, Log
+from nullband.store.decision_log import QUEUE_ORDER, Log
 
 
 class Waiting(NamedTuple):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nullband.deployment.log import QUEUE_ORDER, Log
 from nullband.deployment.periods import Period
 from nullband.schemas.deployment import PromiseRow
 from nullband.schemas.policy import Promise
 from nullband.stats.bounds import Votes, accuracy_bound
+from nullband.store.decision_log import QUEUE_ORDER, Log
 
 
 class Queued(NamedTuple):
@@ -38,7 +38,7 @@ class Vote(NamedTuple):
 def queued(log: Log, period: Period) -> list[Queued]:
     """In the order of the queue. A case that a gate, a failure or an alarm decided is left out."""
     right = {
-        "probability": "label = 'true'",
+        "truth": "label = 'true'",
         "within_one": "abs(label - answer) <= 1",
     }.get(period.signal, "label = answer")
     rows = log.rows(

@@ -8,7 +8,7 @@ import os
 
 from nullband.core.errors import UNANSWERED, NullbandError, require
 from nullband.deployment.deployment import Deployed
-from nullband.deployment.log import Event
+from nullband.store.decision_log import Event
 
 _TIMEOUT_SECONDS = 20
 

@@ -110,12 +110,16 @@ def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -
     """Only if nothing is waiting, and nothing changed while the run was under way."""
     stamp, ledger = _stamp(study, name), Ledger.of(study, name)
     each = [read_tables(view, name, ("rounds", "models")) for view in study.by_question(name)]
+    # A recorded model has nothing more to give until its file changes, which is an input.
+    asked = {
+        n for n, entry in study.round(name).models.items() if not isinstance(entry, RecordedModel)
+    }
     seals = sum(round_.state.mark.seals for round_ in OpenRound.each(study, name))
     if (
         inputs(study, name) == inputs_before
         and seals == seals_listed
         and all(ledger.head == tables["rounds"][0]["ledger_head"] for tables in each)
-        and not any(model["waiting"] for tables in each for model in tables["models"])
+        and not any(m["waiting"] and m["model"] in asked for own in each for m in own["models"])
     ):
         write_file(_stamp_path(study, name), stamp)
 

@@ -22,7 +22,7 @@ from nullband.production.decision_files import require_room, require_writable, w
 from nullband.production.incoming import Incoming
 from nullband.production.judgement import Judgement
 from nullband.production.policy import Policy, stages
-from nullband.production.reaching import entry_of
+from nullband.production.reaching import Answers, entry_of
 from nullband.study.models import HttpModel, PythonModel, RecordedModel, identity, needs_approval
 
 _SAMPLE = 100
@@ -72,12 +72,13 @@ class Batch:
         policies: Sequence[Policy],
         incoming: Incoming,
         kept: journal.Journal,
-        answers: Path | None,
+        answers: Answers | None,
     ) -> None:
         self._policies, self._incoming, self._journal = policies, incoming, kept
         self._answers = answers
         terms = digest(
-            [list(map(_terms, stages([p]))) for p in policies], answers and file_digest(answers)
+            [list(map(_terms, stages([p]))) for p in policies],
+            answers and [file_digest(answers.path), answers.id_column],
         )
         self.cases = kept.want((case, digest(terms, case, read)[:32]) for case, read in incoming)
         self.due = kept.count_due()
@@ -161,9 +162,11 @@ def planned(
         answers.resolve() if answers else out,
     }
     incoming = Incoming(source, policies[0].content, id_column, own)
+    together = answers and answers.resolve() == source.resolve()
+    table = Answers(answers, incoming.id_column if together else None) if answers else None
     with journal.opened(beside) as kept:
         with progress.task("Reading the documents"):
-            batch = Batch(policies, incoming, kept, answers)
+            batch = Batch(policies, incoming, kept, table)
         require(batch.cases, f"{source} holds no document.")
         require_room(out, batch.cases * len(policies))
         yield batch

@@ -89,7 +89,10 @@ def recalibrated_trials(
     mapped = curve(values)
     if judged.kind == "truth":
         tested = replace(
-            from_truth(mapped, outcomes), weights=judged.weights, clusters=judged.clusters
+            from_truth(mapped, outcomes),
+            weights=judged.weights,
+            clusters=judged.clusters,
+            copies=judged.copies,
         )
     else:
         signal = {judged.signal_name(analysis.signal): Signal(mapped, outcomes)}

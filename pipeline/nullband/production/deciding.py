@@ -2,11 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import TypedDict, TypeVar
 
 from nullband.core import interrupts
@@ -18,7 +18,7 @@ from nullband.models.model import Outcomes
 from nullband.production.judgement import Decision, Judgement
 from nullband.production.judging import Judge, Steps, advance, steps
 from nullband.production.policy import Policy, stages
-from nullband.production.reaching import Call, entry_of
+from nullband.production.reaching import Answers, Call, entry_of
 from nullband.study.models import HttpModel, ModelEntry
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def decide_all(
     documents: Iterable[tuple[str, Document]],
     keep: Callable[[list[DecisionRow]], None],
     *,
-    answers: Path | None = None,
+    answers: Answers | None = None,
     spent: float = 0,
 ) -> None:
     """Give `keep` a row for each document and policy, in the order in which answers arrive.
@@ -111,7 +111,8 @@ class _Run:
         self._clients: list[tuple[HttpModel, Client]] = []
         self._flying: dict[asyncio.Task[Outcomes], tuple[str, Steps]] = {}
         self._rows: list[DecisionRow] = []
-        self._kept_at, self._failed_in_a_row, self._replied = time.monotonic(), 0, False
+        self._kept_at, self._replied = time.monotonic(), False
+        self._failed_in_a_row = Counter[str]()
         self._stop: BaseException | None = None
 
     def through(self, documents: Iterator[tuple[str, Document]]) -> None:
@@ -183,12 +184,14 @@ class _Run:
             return self._halt(error)
         pairs = zip(self._judges, step, strict=True)
         self._rows += [row_of(case, judge.policy, found) for judge, found in pairs]
-        if any(found.model for found in step):  # A gate's decision says nothing about the model.
-            self._count([found for found in step if found.model])
+        for model in {found.model for found in step if found.model}:  # A gate's decision has none.
+            self._count(model, [found for found in step if found.model == model])
 
-    def _count(self, asked: list[Judgement]) -> None:
-        self._failed_in_a_row = self._failed_in_a_row + 1 if all(f.retry for f in asked) else 0
-        if self._failed_in_a_row == _GIVE_UP_AFTER:
+    def _count(self, model: str, asked: list[Judgement]) -> None:
+        """Each model on its own, or a cascade's first would hide that its second is down."""
+        failed = self._failed_in_a_row[model] + 1 if all(f.retry for f in asked) else 0
+        self._failed_in_a_row[model] = failed
+        if failed == _GIVE_UP_AFTER:
             problem = f"{_GIVE_UP_AFTER} cases in a row failed ({asked[0].reason})"
             advice = "so the rest were not asked. Check the model, and run again."
             self._halt(NullbandError(f"{problem}, {advice}", UNANSWERED))

@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from nullband.core.document import Document
-from nullband.core.errors import NullbandError, explain, require
+from nullband.core.errors import NullbandError, explain, require, some
 from nullband.corpus.folder import list_files
 from nullband.corpus.formats import read_document
 from nullband.corpus.table import TableRows
 from nullband.schemas.policy import PolicyContent
 from nullband.study.settings import CorpusSettings
 from nullband.tables import read_table
+from nullband.tables.table import SUFFIXES
 
 _BATCH_BYTES = 2 << 20
 
@@ -30,14 +31,19 @@ class Incoming:
     ) -> None:
         require(path.exists(), f"{path} does not exist.")
         self._files = list_files(path.resolve(), skip) if path.is_dir() else None
+        self.id_column: str | None = None
         if self._files is not None:
+            require(
+                not self._files or {f.suffix.lower() for f in self._files.values()} - SUFFIXES,
+                f"{path} holds only tables. Name one of them: {some(list(self._files))}.",
+            )
             return
         hidden = policy["hidden_columns"]
         id_column = id_column or next(iter(hidden), "id")
         # A policy from ready pairs reads no text, so its table needs none.
         texts = (policy["text_columns"] or ["text"]) if policy["question"] else []
         self._table = table = read_table(path, [id_column, *texts])
-        self._id = table.need(id_column, "--id", position=1)
+        self._id = self.id_column = table.need(id_column, "--id", position=1)
         self._rows = None
         if texts:
             settings = CorpusSettings(str(path), id_column, tuple(texts))

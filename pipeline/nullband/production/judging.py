@@ -10,11 +10,10 @@ from collections.abc import Generator, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 from nullband.core.document import Document
-from nullband.core.errors import NullbandError, explain, require
+from nullband.core.errors import NullbandError, explain
 from nullband.core.hashing import digest
 from nullband.core.question import InvalidAnswer, Question
 from nullband.ledger.records import Answer, Failure
@@ -25,7 +24,7 @@ from nullband.privacy import Redacted
 from nullband.production import reaching
 from nullband.production.judgement import Judgement
 from nullband.production.policy import Policy
-from nullband.production.reaching import Call
+from nullband.production.reaching import Answers, Call
 from nullband.study.models import HttpModel, RecordedModel
 
 Steps = Generator[Call, Outcomes, list[Judgement]]
@@ -44,7 +43,7 @@ class _Case:
 class Judge:
     """A policy with its model at hand. `answers` replaces the file of a recorded model."""
 
-    def __init__(self, policy: Policy, answers: Path | None = None) -> None:
+    def __init__(self, policy: Policy, answers: Answers | None = None) -> None:
         content = policy.content
         self.policy, self.entry = policy, reaching.entry_of(policy)
         self.then: Judge | None = Judge(policy.then, answers) if policy.then else None
@@ -55,12 +54,12 @@ class Judge:
         if not content["questions"]:
             self._request += digest(content["question"])
         if isinstance(entry := self.entry, RecordedModel):
-            require(
-                answers,
-                "This policy was certified on recorded answers, so it has no model to ask. Give "
-                "its decide method the answer, or give `nullband decide` a table of answers.",
-            )
-            self._look_up = reaching.recorded(entry, self._question, answers or Path())
+            if not answers:
+                raise NullbandError(
+                    "This policy was certified on recorded answers, so it has no model to ask. "
+                    "Give its decide method the answer, or give `nullband decide` a table of them."
+                )
+            self._look_up = reaching.recorded(entry, self._question, answers)
         elif isinstance(entry, HttpModel):
             self._bundles = cache(partial(bundles_for, entry, policy.preparer.questions))
         else:

@@ -73,6 +73,10 @@ def watch(
     passes is judged only when some rows have none.
     """
     table, content = read_table(file), policy.content
+    if table.find("decision") and (signal := table.find("signal")):
+        table, probability = _own_rows(table, policy, signal), probability or signal
+    elif content["kind"] != "truth":
+        probability = probability or table.find("signal")
     by_model = {stage.content["model"] or "": stage for stage in stages([policy])}
     per_option = any(stage.content["options"] for stage in by_model.values())
     answer = _column(table, "answer", _PER_OPTION) if per_option else None
@@ -143,6 +147,20 @@ def watch_labelled(
         path=path,
         notes=[*notes, *[_CLUSTERED] * content["clustered"]],
     )
+
+
+def _own_rows(table: Table, policy: Policy, signal: str) -> Table:
+    """Of what `nullband decide` wrote, the rows of this question that a model answered."""
+    own = [bool(cell.strip()) for cell in table.columns[signal]]
+    if column := table.find("question"):
+        asked = table.columns[column]
+        require(
+            (named := policy.question_name in asked) or len(set(asked)) == 1,
+            f'{table.name} has no row of this policy\'s question, "{policy.question_name}".',
+        )
+        if named:
+            own = [kept and q == policy.question_name for kept, q in zip(own, asked, strict=True)]
+    return table.only([index for index, kept in enumerate(own) if kept])
 
 
 def _certified_share(content: PolicyContent) -> float:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError
+from nullband.core.paths import Fields
 from nullband.core.question import ONLY_QUESTION, Question
 from nullband.corpus import Gatekeeper
 from nullband.corpus.formats import read_document, split_front_matter
@@ -41,7 +42,8 @@ class Preparer:
         return (self._question.label(gate.otherwise) or "") if gate else None
 
     def payload(self, document: Document) -> Redacted:
-        if self._content["text_columns"]:  # Unlike a row, front matter may lack a key.
+        # Unlike a row, front matter may lack a key.
+        if self._content["text_columns"] or isinstance(document.meta, Fields):
             self._projector.require_struck_columns(document)
         return self._projector.payload(document)
 

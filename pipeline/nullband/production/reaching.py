@@ -1,7 +1,7 @@
 """The model that a policy names, ready to be asked about one payload."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -41,6 +41,14 @@ class Call:
             retry = isinstance(error, Transient) or not error.specific
             return {name: Failure(str(error), retry) for name in self.bundle.adapters}
         return outcomes_of(self.bundle, reply, self.payload)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A table of recorded answers. Without `id_column`, its ids are where the round found them."""
+
+    path: Path
+    id_column: str | None = None
 
 
 def entry_of(policy: Policy) -> ModelEntry:
@@ -84,11 +92,12 @@ def _load(policy: Policy, entry: PythonModel | LocalModel, question: Question) -
 
 
 def recorded(
-    entry: RecordedModel, question: Question, path: Path
+    entry: RecordedModel, question: Question, answers: Answers
 ) -> Callable[[str], Answer | Failure]:
     """Each case's answer in a table, by its id."""
     from nullband.models.recorded import read_recorded
 
+    path, entry = answers.path, replace(entry, id=answers.id_column or entry.id)
     frame = read_recorded(entry, question, path).frame
     rows = {case: row for row, case in enumerate(frame["case_id"])}
 

@@ -23,7 +23,7 @@ from nullband.schemas.policy import PolicyContent
 from nullband.stats.answers import Judged
 from nullband.stats.cascade import decided, hand_overs, second_stage
 from nullband.stats.cells import Floats
-from nullband.stats.judgements import judge, trials_of
+from nullband.stats.judgements import judge, seen_at, trials_of
 from nullband.stats.levels import Look
 from nullband.stats.tables import in_force
 from nullband.stats.trials import Trial
@@ -148,15 +148,11 @@ def _stages(round_: OpenRound, cheap: Pairs, dear: Pairs, own: Try) -> tuple[Sta
     if look.up_to:
         looks = [seen for seen in looks if seen.up_to and seen.up_to <= look.up_to] or looks
     first = _alone(round_, cheap, looks)
-    tests = ((judge(_within(cheap.distinct, seen), question), seen) for seen in looks)
-    ones, others = (judge(_within(frame, look), question) for frame in _common(cheap, dear))
+    tests = ((judge(seen_at(cheap.distinct, seen), question), seen) for seen in looks)
+    ones, others = (judge(seen_at(frame, look), question) for frame in _common(cheap, dear))
     left = ~decided(ones, analysis, first.trials)
     handed, trials = second_stage(others, left, analysis, look, hand_overs(tests, analysis))
     return first, Stage(dear, handed, trials, own)
-
-
-def _within(frame: pl.DataFrame, look: Look) -> pl.DataFrame:
-    return frame if look.up_to is None else frame.filter(pl.col("position") < look.up_to)
 
 
 def _common(one: Pairs, other: Pairs) -> list[pl.DataFrame]:

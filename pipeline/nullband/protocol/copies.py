@@ -72,10 +72,12 @@ def _mark_exposed(round_: OpenRound, seals: list[Record]) -> None:
     if not latest:
         return
     rows = [
-        (case, seal["label"], seal.get("labeller", "") if seal["source"] == FROM_PAGE else "")
+        (case, seal["label"], seal.get("labeller", "") if seal["source"] == FROM_PAGE else None)
         for case, seal in latest.items()
     ]
-    labels = pl.DataFrame(rows, schema=["case_id", "label", "blind_labeller"], orient="row")
+    labels = pl.DataFrame(
+        rows, dict.fromkeys(("case_id", "label", "blind_labeller"), pl.String), orient="row"
+    )
     exposed = set(labels["case_id"].filter(Exposure(round_).exposed(labels)))
     exposed |= {seal["case"] for seal in seals if seal.get("exposed")} & latest.keys()
     for seal in seals:

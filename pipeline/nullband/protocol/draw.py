@@ -65,6 +65,8 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
         entry.draw(changed)
         for cases in _new(round_):
             entry.draw(cases)
+        if (vanished := _vanished(round_)) != state.facts.draw.get("vanished", 0):
+            entry.record("draw", **draw, vanished=vanished)
         _require_few_groups(round_)
 
 
@@ -72,6 +74,26 @@ def gates_hash(round_: OpenRound) -> str:
     gates, root = round_.settings.gates, round_.study.root
     code = usercode.fingerprints(root, filter(None, (gate.function for gate in gates)))
     return digest(gates, list(code.values()), *round_.sampling().items())[:16]
+
+
+def _vanished(round_: OpenRound) -> int:
+    """The answered cases of its source that it would have drawn, had they not left the corpus.
+
+    They count as lost, or deleting a model's mistakes would earn it a certificate.
+    """
+    settings, state = round_.settings, round_.state
+    if not settings.source or settings.cases != "random":
+        return 0
+    source = round_.other(settings.source)
+    theirs = source.state.cases("position", "answered", where=_at_random(source))
+    is_drawn, place = (
+        pl.col("case_id").is_in(state.cases()["case_id"].implode()),
+        pl.col("position"),
+    )
+    if settings.size and state.count(~pl.col("gated")) >= settings.size:
+        theirs = theirs.filter(place < place.filter(is_drawn).max())
+    in_corpus = pl.col("case_id").is_in(round_.corpus.ids.implode())
+    return theirs.filter("answered", ~is_drawn, ~in_corpus).height
 
 
 def _require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:

@@ -1,12 +1,16 @@
 """Whether a labeller may already have seen what a model said to a question about some content."""
 
+from contextlib import suppress
+
 import polars as pl
 
 from nullband.core.columns import among, beside
+from nullband.core.errors import NullbandError
 from nullband.core.values import fold
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
-from nullband.protocol.kin import is_reworded
+from nullband.protocol.kin import is_reworded, tells
+from nullband.store.decision_log import log_paths, open_log, question_of
 
 
 class Exposure:
@@ -20,7 +24,7 @@ class Exposure:
         """For each `case_id` and `label` that is about to be sealed.
 
         `blind_labeller` names someone who labels on the page or on a blind sheet, and is otherwise
-        empty. Only such a person can be new to the study. Triage exposes a case to everyone.
+        null. Only such a person can be new to the study. Triage exposes a case to everyone.
         """
         round_, own = self._round, self._round.state
         everything = [
@@ -41,12 +45,14 @@ class Exposure:
                 cases, copies, "content", "label"
             )
             exposed |= other_label & ~cases["answered"]
+        if (from_files := labels["blind_labeller"].is_null()).any():
+            exposed |= from_files & cases["text"].is_in(_deployed(round_).implode())
         asked = [s for _, name, s in everything if s.facts.served and is_reworded(round_, name, s)]
         lost = any(loss.get("models") for loss in round_.ledger.losses)
         if not asked and not lost:
             return exposed
         known = {"", *(fold(name) for state in others for name in state.labellers())}
-        blind = labels["blind_labeller"]
+        blind = labels["blind_labeller"].fill_null("")
         is_new = blind.is_in([name for name in blind.unique() if fold(name) not in known])
         for state in asked:
             exposed |= self._holds(state, cases) & (~is_new | state.triage)
@@ -54,14 +60,19 @@ class Exposure:
         return exposed | (~is_new & lost)
 
     def _holds(self, state: State, cases: pl.DataFrame) -> pl.Series:
-        """The same content or, under the same id or a projection of other columns, its text."""
+        """The same content or, under the same id or a projection of other columns, its text.
+
+        In a round that takes another's cases, the id is enough, whatever became of the text.
+        """
+        same_case = _matches(cases, self._of(state), "case_id") & bool(self._round.settings.source)
         answered = self._of(state).join(cases, on="text", how="semi")
         read = answered.select("text", theirs="columns").unique()
         differing = cases.join(read, on="text").filter(
             pl.col("columns").ne_missing(pl.col("theirs"))
         )
         return (
-            _matches(cases, answered, "content")
+            same_case
+            | _matches(cases, answered, "content")
             | _matches(cases, answered, "case_id", "text")
             | _matches(cases, differing, "case_id")
         )
@@ -74,6 +85,21 @@ class Exposure:
             )
             self._answered[state] = answers, cases.rename({"asked_label": "label"})
         return self._answered[state][1]
+
+
+def _deployed(round_: OpenRound) -> pl.Series:
+    """The hashes of the texts on which a deployment's model has answered this question."""
+    texts: list[str] = []
+    for path in log_paths(round_.study.root):
+        # That deployment's own run says what is wrong with a damaged log.
+        with suppress(NullbandError), open_log(path, create=False) as log:
+            period = log.last("period")
+            if period and tells(round_, question_of(path), period.detail["question"]["text"]):
+                answered = log.rows(
+                    "SELECT content FROM decisions WHERE answer NOT NULL AND model NOT NULL"
+                )
+                texts += [text for (text,) in answered]
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _matches(rows: pl.DataFrame, others: pl.DataFrame, *on: str) -> pl.Series:

@@ -43,6 +43,7 @@ class Pool:
             settings.sample or 0,
             level,
             counted=self._counted,
+            originals=self._originals,
             unscored=self._unscored,
         )
         held = state.cases(
@@ -65,6 +66,11 @@ class Pool:
         return judge(
             frame.with_columns(pl.col("weight").fill_null(1)), self._round.settings.question
         )
+
+    @cached_property
+    def _originals(self) -> np.ndarray:
+        first = pl.col("index").cast(pl.Int64).first().over("content")
+        return self._cases.with_row_index().select(first).to_series().to_numpy()
 
     @cached_property
     def _counted(self) -> np.ndarray:

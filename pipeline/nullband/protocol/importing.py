@@ -76,7 +76,7 @@ def plan_import(
     blind = [] if plan.reading else blind  # Nothing shows what else a tool had on the screen.
     old = _ID.is_in(_seen(state, rows, plan.source).implode()) | _ID.is_in(untouched)
     plan.fresh = rows.filter(~_ID.is_in(plan.outdated), _ID.is_in(list(again)) | ~old).with_columns(
-        blind_labeller=pl.when(_ID.is_in(blind)).then("labeller").otherwise(pl.lit(""))
+        blind_labeller=pl.when(_ID.is_in(blind)).then(pl.col("labeller").fill_null(""))
     )
     if plan.fresh["sheet"].has_nulls() and (moves := shifted(round_)):
         plan.doubts.append(shift_warning(round_.name, moves))

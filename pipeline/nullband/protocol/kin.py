@@ -9,41 +9,24 @@ from nullband.core.values import fold
 from nullband.ledger import State
 from nullband.protocol.frozen import OpenRound
 
-_FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "it",
-        "its",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "of",
-    ]
-)
+_FILLER = "a an the this that it its is are was were be do does did has have of"
 _LABELS_TO_TELL, _SAME_KAPPA = 30, 0.9
 
 
 def is_reworded(round_: OpenRound, name: str, theirs: State) -> bool:
-    """Whether an answer to the question `name` in that state tells the answer to this round's.
+    """As `tells`, for the question `name` of another state."""
+    return tells(round_, name, theirs.facts.frozen.get("question", {}).get("text", ""))
+
+
+def tells(round_: OpenRound, name: str, text: str) -> bool:
+    """Whether an answer to the question of that name and text tells the answer to this round's.
 
     A name that the user gave settles it, unless two names have the same words. Where a question has
     no name, it is the same if most of the words are, or all those of the shorter one.
     """
     if name == round_.question != ONLY_QUESTION:
         return True
-    other = theirs.facts.frozen.get("question", {}).get("text", "")
-    own, said = _words(round_.settings.question.text), _words(other)
+    own, said = _words(round_.settings.question.text), _words(text)
     if ONLY_QUESTION not in (name, round_.question):
         return own == said
     return own <= said or said <= own or len(own & said) > len(own | said) / 2
@@ -68,4 +51,4 @@ def is_same_try(round_: OpenRound, name: str, theirs: State) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", fold(text))) - _FILLER
+    return set(re.findall(r"\w+", fold(text))) - set(_FILLER.split())

@@ -69,7 +69,8 @@ def measurements(round_: OpenRound) -> list[Pairs]:
         pairs = counted.filter(pl.col("label").is_not_null())
         pairs = beside(pairs if pairs["order"].is_sorted() else pairs.sort("order"), given)
         lost = counted.height - pairs.select((~pl.col("broken") & ~pl.col("exposed")).sum()).item()
-        share = lost / counted.height if counted.height else 0.0
+        lost += (vanished := state.facts.draw.get("vanished", 0))
+        share = lost / max(1, counted.height + vanished)
         outcome = pl.col("label") == ("true" if question.type == "truth" else pl.col("answer"))
         pairs = pairs.drop("order").with_columns(
             pl.col("groups").fill_null("{}"),

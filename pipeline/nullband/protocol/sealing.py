@@ -94,7 +94,9 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
     with round_.writing() as entry:
         round_.freeze_question(entry)
         if rule:
-            seen = Exposure(round_).exposed(fresh.with_columns(blind_labeller=pl.lit("")))
+            seen = Exposure(round_).exposed(
+                fresh.with_columns(blind_labeller=pl.lit(None, pl.String))
+            )
             fresh = fresh.with_columns(exposed=pl.col("exposed") | seen)
         entry.seal(fresh, source=origin)
 

@@ -32,7 +32,10 @@ def model_path(round_: OpenRound, version: str) -> Path:
 def trained_model(
     round_: OpenRound, name: str, entry: LocalModel, found: dict[str, Redacted], summary: Summary
 ) -> Trained | None:
-    """Its training rows are frozen when it is first asked. Their duplicates leave `found`."""
+    """Its training rows are frozen when it is first asked.
+
+    Their duplicates, and the other cases of their clusters, leave `found`.
+    """
     record, entry_hash = round_.state.facts.training.get(name), digest(identity(entry))[:16]
     if record is None or record["entry"] != entry_hash:
         record = _train(round_, entry)
@@ -50,11 +53,11 @@ def trained_model(
             "now frozen. To train on later labels too, add the model again under a new name."
         )
     ids, keys = set(record["cases"]), set(record["keys"])
-    texts = dict(round_.state.cases("text", ids=found).iter_rows())
+    marks = _marks(round_, pl.Series(list(found), dtype=pl.String))
     withheld = [
         case
         for case, payload in found.items()
-        if case in ids or keys & {duplicate_key(payload.data), texts[case][:16]}
+        if case in ids or keys & {duplicate_key(payload.data), *marks[case]}
     ]
     if withheld:
         with round_.writing() as writing:
@@ -95,13 +98,15 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
     labelled = _training_labels(source, entry.teacher)
     data = {case: p.data for case, p in _payloads(round_, source, labelled["case_id"]).items()}
     keys = {case: duplicate_key(payload) for case, payload in data.items()}
-    rows = [
-        (case, text, question.labels.index(label))
-        for case, text, label in labelled.iter_rows()
-        if case in data
-        if entry.train_on or fraction("holdout", keys[case]) >= entry.holdout
-    ]
-    inputs, labels = [data[case] for case, _, _ in rows], [label for _, _, label in rows]
+    marks = _marks(source, labelled["case_id"])
+    # A cluster stays on one side, or the model could pass by remembering what its cases share.
+    sides = {case: fraction("holdout", *marks[case][1:] or [key]) for case, key in keys.items()}
+    rows = {
+        case: question.labels.index(label)
+        for case, label in labelled.iter_rows()
+        if case in data and (entry.train_on or sides[case] >= entry.holdout)
+    }
+    inputs, labels = [data[case] for case in rows], list(rows.values())
     if len(rows) < FEWEST_ROWS or not can_train(labels):
         return None
     encoder = _encoder(round_, entry.encoder)
@@ -112,10 +117,18 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
         "teacher": entry.teacher,
         "encoder": entry.encoder,
         "version": classifier.version,
-        "cases": [case for case, _, _ in rows],
+        "cases": list(rows),
         "labels": labels,
-        "keys": sorted({key for case, text, _ in rows for key in (keys[case], text[:16])}),
+        "keys": sorted({key for case in rows for key in (keys[case], *marks[case])}),
         "curve": _learning_curve(round_, inputs, labels, encoder),
+    }
+
+
+def _marks(round_: OpenRound, ids: pl.Series) -> dict[str, list[str]]:
+    """For each case, a hash of its text and, if it has one, of its cluster."""
+    return {
+        case: [text[:16], *([] if cluster is None else [digest("cluster", cluster)[:16]])]
+        for case, text, cluster in round_.state.cases("text", "cluster", ids=ids).iter_rows()
     }
 
 
@@ -132,16 +145,16 @@ def _payloads(round_: OpenRound, source: OpenRound, ids: pl.Series) -> dict[str,
 
 
 def _training_labels(source: OpenRound, teacher: str | None) -> pl.DataFrame:
-    """`case_id`, the hash of its `text`, and the label to learn."""
+    """`case_id`, and the label to learn."""
     state = source.state
     if teacher is None:
-        return state.cases("text", "label", where=pl.col("sealed") & ~pl.col("gated"))
+        return state.cases("label", where=pl.col("sealed") & ~pl.col("gated"))
     require(
         teacher in {*source.settings.models, *state.facts.models},
         f'the teacher "{teacher}" is not a model of the round "{source.name}".',
     )
     given = answers_of(state, teacher, source.settings.question).select("case_id", "answer")
-    return state.cases("text").join(given, on="case_id", maintain_order="left")
+    return state.cases().join(given, on="case_id", maintain_order="left")
 
 
 def _learning_curve(

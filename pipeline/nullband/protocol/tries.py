@@ -12,6 +12,7 @@ import polars as pl
 from nullband.core.errors import NullbandError
 from nullband.core.files import locked
 from nullband.core.rows import Row
+from nullband.core.values import fold
 from nullband.ledger import Ledger, State
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.guided import Pool
@@ -281,8 +282,11 @@ def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[
 
 
 def _on_the_same_question(round_: OpenRound, question: str, theirs: State) -> OpenRound | None:
-    other = OpenRound.of_ledger(round_.study, theirs.round, question)
-    fits = other and other.settings.question.labels == round_.settings.question.labels
+    """Its answers may come in another order, and some may have been added or dropped."""
+    if not (other := OpenRound.of_ledger(round_.study, theirs.round, question)):
+        return None
+    own, their = (set(map(fold, r.settings.question.labels)) for r in (round_, other))
+    fits = 2 * len(own & their) > min(len(own), len(their))
     return other if fits and is_same_try(round_, question, theirs) else None
 
 

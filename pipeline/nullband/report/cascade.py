@@ -1,5 +1,6 @@
 """A cascade beside each of its models alone, for the terminal and the panel."""
 
+from nullband.core.question import ONLY_QUESTION
 from nullband.report.numbers import money, percent, whole
 from nullband.schemas import Tables
 
@@ -40,6 +41,14 @@ def sentences(tables: Tables) -> list[str]:
         said.append(
             f"The figures are on the {whole(row['n'])} cases that both models answered, and the "
             "costs leave out the person."
+        )
+    if row["certified"]:
+        [facts] = tables["rounds"]
+        question = f" --question {facts['question_name']}" * (
+            facts["question_name"] != ONLY_QUESTION
+        )
+        said.append(
+            f"Next: nullband policy {facts['round']}{question} --cascade --out cascade.json"
         )
     return said
 

@@ -44,9 +44,10 @@ def answer(v: VerdictRow, own: Tables) -> str:
         return f"{opening}: too few labelled cases pass any cutoff."
     if v["clearance"] == "out_of_reach":
         best = max(tested, key=lambda row: (row["upper_bound"] or 0) - row["cutoff_target"])
+        scope = " at these fixed cutoffs" * bool(_walk_advice(v, own))
         return (
-            f"{opening}, and more labels will not help: the best cutoff tested reaches at most "
-            f"{percent(best['upper_bound'])} {best['measure']}, and the target is "
+            f"{opening}{scope}, and more labels will not help: the best cutoff tested reaches at "
+            f"most {percent(best['upper_bound'])} {best['measure']}, and the target is "
             f"{percent(best['cutoff_target'])}."
         )
     best = max(tested, key=lambda row: (row["lower_bound"] or 0) - row["cutoff_target"])
@@ -99,7 +100,7 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
             return "Label or ask again the cases that are lost, or start a new round."
         return "Mend the rows that are blank or invalid, and check again."
     if v["clearance"] == "out_of_reach":
-        return _lower_target(v, round_)
+        return next(iter(_walk_advice(v, own)), None) or _lower_target(v, round_)
     if v.get("barred_by") == "pilot":
         size = about(v["n"] + (v["labels_missing"] or 0))
         hint = f" About {size} labels might do." * (
@@ -126,7 +127,9 @@ def notes(v: VerdictRow, own: Tables) -> list[str]:
             f"One bound covers all options together. Right among the {among}: "
             f"{some(counts, _OPTIONS_LISTED)}."
         )
-    return said + _walk_advice(v, own) + earlier_tries(v, own.get("tries", []))
+    if v["clearance"] != "out_of_reach":  # There it is the next step.
+        said += _walk_advice(v, own)
+    return said + earlier_tries(v, own.get("tries", []))
 
 
 def warnings(v: VerdictRow, own: Tables) -> list[str]:

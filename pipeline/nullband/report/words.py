@@ -203,6 +203,13 @@ def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
             f"These labels were tried before with {named(others)}, so {level}. The chance that any "
             f"of their certificates or this one is false is at most {percent(risk)}."
         )
+    own = v["round"], v["model"]
+    reused = where(earlier, same_labels=True)
+    if any((row["earlier_round"], row["earlier_model"]) != own for row in reused):
+        said.append(
+            "If a model, a wording or a gate was changed to fit the mistakes on these cases, no "
+            "level pays for that. Certify it on fresh cases instead."
+        )
     return said
 
 

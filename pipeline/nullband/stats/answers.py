@@ -49,7 +49,8 @@ class Judged:
 
     `constant` marks the cases that the constant predictor gets right. `independent` is below 1
     where documents repeat. `options` names what `labels` and `top` count. `weights` and `clusters`
-    (a number for each) are None where all cases weigh the same and are independent.
+    (a number for each) are None where all cases weigh the same and are independent. Where only the
+    first of identical documents is here, `copies` says how many later ones each stands for.
     """
 
     kind: Kind
@@ -67,6 +68,7 @@ class Judged:
     options: tuple[str, ...] = ()
     weights: Floats | None = None
     clusters: Ints | None = None
+    copies: Ints | None = None
 
     @cached_property
     def design(self) -> Design | None:

@@ -7,13 +7,14 @@ import numpy as np
 
 from nullband.core.analysis import Analysis, CutoffMethod
 from nullband.stats.answers import Judged
-from nullband.stats.bounds import Votes, upper_bound
+from nullband.stats.bounds import Votes, accuracy_bound, upper_bound
 from nullband.stats.cells import Cells
 from nullband.stats.claims import claims
+from nullband.stats.claims import passing as passing_cases
 from nullband.stats.intervals import lower_bound
 from nullband.stats.operating import GRID, cutoff_on, passing, sides
 from nullband.stats.trials import Trial, with_widest_chosen
-from nullband.stats.walk import is_possible, walk
+from nullband.stats.walk import is_possible, votes_of, walk
 
 SEQUENCE_START_SHARE = 0.15
 
@@ -43,11 +44,27 @@ def certify(
     trials = []
     for side, cells in cut.items():
         test = _candidates if method == "candidates" else _sequence
-        trials += [
-            replace(found, blanket_bound=lower_bound(cells.true, cells.n, found.level))
-            for found in test(cells, side, analysis, level / len(cut), above)
-        ]
+        for found in test(cells, side, analysis, level / len(cut), above):
+            blanket = lower_bound(cells.true, cells.n, found.level)
+            trials.append(replace(_with_copies(found, judged, analysis), blanket_bound=blanket))
+            if method == "sequence" and not trials[-1].reaches_target:
+                break
     return with_widest_chosen(trials)
+
+
+def _with_copies(found: Trial, judged: Judged, analysis: Analysis) -> Trial:
+    """The same test, with a vote for each copy of a document that is wrong: see `votes_of`."""
+    if judged.copies is None or not found.n:
+        return found
+    if judged.kind == "truth":
+        right = judged.y == (found.side == "accept")
+    else:
+        right = judged.signals[judged.signal_name(analysis.signal)].right
+    taken = passing_cases(judged, analysis, found.side, found.cutoff)
+    votes = votes_of(judged, right, np.flatnonzero(taken))
+    bound = accuracy_bound(votes, found.target, found.level, one_look=True)
+    figures = replace(found, accuracy=votes.accuracy, upper_bound=upper_bound(votes))
+    return replace(figures, lower_bound=bound, reaches_target=(bound or 0) >= found.target)
 
 
 def fewest_cases(target: float, level: float) -> int:

@@ -29,8 +29,9 @@ size."""
 class GuidedWalk:
     """`pool` holds the scores in a random order, and its labels are not looked at.
 
-    The rungs are made of the cases marked `counted`, such as each document's first copy. The pool
-    has `unscored` more cases, which no cutoff takes.
+    The rungs are made of the cases marked `counted`, such as each document's first copy.
+    `originals` gives each case the place of that first copy. The pool has `unscored` more cases,
+    which no cutoff takes.
     """
 
     def __init__(
@@ -41,10 +42,12 @@ class GuidedWalk:
         level: float,
         *,
         counted: Bools | None = None,
+        originals: Ints | None = None,
         unscored: int = 0,
     ) -> None:
         self._pool, self._analysis, self._budget, self._unscored = pool, analysis, budget, unscored
         self._counted = np.ones(len(pool.p), dtype=bool) if counted is None else counted
+        self._originals = np.arange(len(pool.p)) if originals is None else originals
         self.labels: Ints = np.full(len(pool.p), UNKNOWN)
         self.spent = self._prefix = 0
         asked = [_only(claim, self._counted) for claim in claims(pool, analysis)]
@@ -135,7 +138,7 @@ class GuidedWalk:
 
         def ladder(start: float, below: float, level: float) -> Ladder:
             sizes = boundary(claim.target, level, min(peak, max(2 * claimed, 6 * fewest)), most)
-            return Ladder(claim, outcomes, start, below, sizes, level)
+            return Ladder(claim, outcomes, self._originals, start, below, sizes, level)
 
         if (lower := max(FALLBACK_START * first, 2 * fewest)) * 1.5 > first:
             return [ladder(first, size, self._level)]
@@ -171,6 +174,8 @@ class GuidedWalk:
         prefix = int(np.append(self.labels == UNKNOWN, True).argmax())
         rows = np.flatnonzero(self._counted[:prefix])
         sample = from_truth(self._pool.p[rows], self.labels[rows] != 0)
+        copies = np.bincount(self._originals[:prefix], minlength=prefix)[rows] - 1
+        sample = replace(sample, copies=copies)
         [claim] = [claim for claim in claims(sample, self._analysis) if claim.recall]
         found = recall_trials(sample, claim, self._level, one_look=False)
         return [replace(trial, method="guided") for trial in found]

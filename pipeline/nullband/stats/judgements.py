@@ -26,6 +26,9 @@ from nullband.stats.levels import Look
 from nullband.stats.tables import every_trial
 from nullband.stats.trials import Trial, with_widest_chosen
 
+_COPIES = "later_copies"
+"""A column with the positions of each document's later copies."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -79,6 +82,8 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         # Sorting hashes takes far less memory than grouping the contents would.
         _, copies = np.unique(frame["content"].hash().to_numpy(), return_counts=True)
         judged = replace(judged, independent=independent_share(copies))
+    if _COPIES in frame:
+        judged = replace(judged, copies=frame[_COPIES].list.len().to_numpy().astype(np.intp))
     judged = with_design(judged, weights, clusters)
     if groups:
         texts = frame["groups"].unique().to_list()
@@ -115,8 +120,7 @@ def trials_of(
     """Every look's tests on what `for_bounds` gives. An earlier look's certificate still stands."""
     trials: list[Trial] = []
     for look in looks:
-        own = frame if look.up_to is None else frame.filter(pl.col("position") < look.up_to)
-        if own.height:
+        if (own := seen_at(frame, look)).height:
             found = every_trial(judge(own, question), analysis, look.level, one_look=look.one_look)
             trials += found if look is looks[-1] else [trial for trial in found if trial.chosen]
     methods = dict.fromkeys(trial.method for trial in trials)
@@ -130,4 +134,17 @@ def for_bounds(frame: pl.DataFrame, set_aside: pl.DataFrame) -> pl.DataFrame:
     model disagreed.
     """
     both = pl.concat([frame, set_aside.select(frame.columns)], how="vertical_relaxed")
-    return first_of_each(both.sort("position"), "content")
+    both = both.sort("position")
+    if (firsts := first_of_each(both, "content")).height == both.height:
+        return firsts
+    later = both.group_by("content").agg(pl.col("position").slice(1).alias(_COPIES))
+    return firsts.join(later, on="content", maintain_order="left")
+
+
+def seen_at(frame: pl.DataFrame, look: Look) -> pl.DataFrame:
+    """The part of what `for_bounds` gives that had been drawn at that look."""
+    if look.up_to is None:
+        return frame
+    if _COPIES in frame:
+        frame = frame.with_columns(pl.col(_COPIES).list.filter(pl.element() < look.up_to))
+    return frame.filter(pl.col("position") < look.up_to)

@@ -18,13 +18,20 @@ _HOPELESS = 0.03
 
 @dataclass(frozen=True)
 class Step:
-    """Where a ladder stands: on a rung of that `rank`, with `wrong` among its first `seen`
-    cases."""
+    """Where a ladder stands: on a rung of that `rank`, with `wrong` among its first `seen` cases.
+
+    `wrong` includes the `repeated` ones, which are later copies of a document that is wrong.
+    """
 
     rank: int
     seen: int
     wrong: int
+    repeated: int
     passed: bool
+
+    @property
+    def votes(self) -> Votes:
+        return Votes.of_counts(self.seen + self.repeated, self.wrong)
 
 
 class Ladder:
@@ -33,13 +40,23 @@ class Ladder:
 
     Only then does the next begin, so the level is not divided among rungs. That holds whichever
     cases get labelled, since a rung counts its cases only up to the first that has no label.
-    `outcomes` is by case, and shared with the ladder's owner.
+    `outcomes` is by case, and shared with the ladder's owner. `originals` gives each case the
+    first with its content: an error counts again for each copy that the rung's cases have passed.
     """
 
     def __init__(
-        self, claim: Claim, outcomes: Ints, first: float, below: float, sizes: Ints, level: float
+        self,
+        claim: Claim,
+        outcomes: Ints,
+        originals: Ints,
+        first: float,
+        below: float,
+        sizes: Ints,
+        level: float,
     ) -> None:
         self.claim, self.level, self._outcomes, self._sizes = claim, level, outcomes, sizes
+        self._copies = np.flatnonzero(originals != np.arange(len(originals)))
+        self._originals = originals[self._copies]
         self._ranks = np.full(len(outcomes), len(outcomes))
         self._ranks[claim.rows] = np.arange(len(claim.rows))
         growing = first * RUNG_RATIO ** np.arange(
@@ -64,10 +81,7 @@ class Ladder:
         if size > len(self._members) or len(unknown) > labels_left:
             return None
         behind = not self._passed and step.wrong > (1 - self.claim.target) * step.seen
-        if (
-            behind
-            and upper_bound(Votes.of_counts(step.seen, step.wrong), _HOPELESS) < self.claim.target
-        ):
+        if behind and upper_bound(step.votes, _HOPELESS) < self.claim.target:
             return None
         return int(unknown[0])
 
@@ -78,13 +92,13 @@ class Ladder:
         """
         standing, claim, rows = self._climb(), self.claim, []
         for step in [*self._passed, *filter(None, [standing])]:
-            votes = Votes.of_counts(step.seen, step.wrong)
+            votes = step.votes
             row = Trial(
                 claim.side,
                 "guided",
                 claim.cutoff(step.rank),
                 step.seen,
-                step.seen - step.wrong,
+                step.seen + step.repeated - step.wrong,
                 share=float(shares[step.rank - 1]),
                 accuracy=votes.accuracy,
                 level=self.level,
@@ -105,12 +119,17 @@ class Ladder:
                 self._members = np.flatnonzero(self._ranks < rank)[: self._sizes[-1]]
             outcomes = np.append(self._outcomes[self._members], UNKNOWN)
             seen = int(outcomes.argmin())
-            errors, sizes = outcomes[:seen].cumsum(), self._sizes[self._sizes <= seen]
-            passing = sizes[errors[sizes - 1] <= np.arange(len(sizes))]
-            if not len(passing):
-                return Step(rank, seen, int(errors[-1]) if seen else 0, passed=False)
-            self._passed.append(
-                Step(rank, int(passing[0]), int(errors[passing[0] - 1]), passed=True)
+            wrong = (self._outcomes[self._originals] == WRONG) & (
+                self._ranks[self._originals] < rank
             )
+            repeated = np.searchsorted(self._copies[wrong], self._members[:seen])
+            errors, sizes = outcomes[:seen].cumsum() + repeated, self._sizes[self._sizes <= seen]
+            passing = sizes[errors[sizes - 1] <= np.arange(len(sizes))]
+            at = int(passing[0]) if len(passing) else seen
+            counts = (int(errors[at - 1]), int(repeated[at - 1])) if at else (0, 0)
+            step = Step(rank, at, *counts, passed=len(passing) > 0)
+            if not step.passed:
+                return step
+            self._passed.append(step)
             self._members = None
         return None

@@ -43,7 +43,17 @@ def taken(judged: Judged, rows: Ints) -> Judged:
     signals = {name: Signal(s.values[rows], s.right[rows]) for name, s in judged.signals.items()}
     by_case = {
         name: values[rows]
-        for name in ("p", "y", "right", "constant", "labels", "top", "weights", "clusters")
+        for name in (
+            "p",
+            "y",
+            "right",
+            "constant",
+            "labels",
+            "top",
+            "weights",
+            "clusters",
+            "copies",
+        )
         if (values := getattr(judged, name)) is not None
     }
     return replace(judged, signals=signals, parts=[], **by_case)

@@ -109,10 +109,13 @@ def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool)
     blanket = accuracy_bound(everything, claim.target, level, one_look=one_look)
     right, test = claim.right[claim.rows].cumsum(), partial(_trial, judged, claim, level, one_look)
     plain = judged.weights is None and judged.clusters is None
+    copies = 0 if judged.copies is None else judged.copies[claim.rows]
+    repeated = (~claim.right[claim.rows] * copies).cumsum()
 
     def votes_at(rank: int) -> Votes:
-        if plain:
-            return Votes.of_counts(rank, rank - int(right[rank - 1]))
+        if plain:  # As `votes_of` gives them, without going through the cases for every rung.
+            n = rank + int(repeated[rank - 1])
+            return Votes.of_counts(n, n - int(right[rank - 1]))
         return votes_of(judged, claim.right, claim.rows[:rank])
 
     # With too few cases for any rung, what the model claims is still shown with its bounds.
@@ -167,15 +170,20 @@ def _trial(
 
 
 def votes_of(judged: Judged, right: Bools, rows: Ints) -> Votes:
+    """A document that is right has one vote, and one that is wrong has one for each copy.
+
+    So a bound holds for distinct documents, and also for traffic in which they repeat as here.
+    """
+    wrong = rows[~right[rows]]
+    repeated = wrong[:0] if judged.copies is None else np.repeat(wrong, judged.copies[wrong])
     if judged.weights is None and judged.clusters is None:
-        return Votes.of_counts(len(rows), int((~right[rows]).sum()))
+        return Votes.of_counts(len(rows) + len(repeated), len(wrong) + len(repeated))
     # By the whole sample's heaviest case: a rung that happens to hold no heavy one is worth little.
-    weights, clusters = judged.weights, judged.clusters
-    return Votes.of(
-        right[rows],
-        None if weights is None else weights[rows] / weights.max(),
-        None if clusters is None else clusters[rows],
-    )
+    weights, clusters, voting = judged.weights, judged.clusters, np.r_[rows, repeated]
+    if clusters is not None:  # A later copy stands alone.
+        clusters = np.r_[clusters[rows], clusters.max() + 1 + np.arange(len(repeated))]
+    scaled = None if weights is None else weights[voting] / weights.max()
+    return Votes.of(right[voting], scaled, clusters)
 
 
 def _growing(start: float, end: float, factor: float) -> Ints:

@@ -71,7 +71,13 @@ class Study:
 
     def round(self, name: str) -> Round:
         if name not in self.rounds:
-            raise NullbandError(f'{STUDY_FILE} has no round "{name}". {nearest(name, self.rounds)}')
+            whole, _, question = name.partition(".")
+            hint = nearest(name, self.rounds)
+            if name in self.settings.deployments:
+                hint = f"It is a deployment: nullband run {name} says where its page is."
+            elif whole in (*self.rounds, *self.settings.deployments):
+                hint = f"For one question, write: {whole} --question {question}"
+            raise NullbandError(f'{STUDY_FILE} has no round "{name}". {hint}')
         return self.rounds[name]
 
     def path(self, name: str) -> Path:

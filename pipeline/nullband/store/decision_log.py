@@ -16,6 +16,7 @@ import orjson
 from nullband.core.errors import NullbandError
 from nullband.core.files import write_file
 from nullband.core.formats import Format
+from nullband.core.question import ONLY_QUESTION, round_key
 from nullband.core.rows import Row
 
 FORMAT = Format()
@@ -127,6 +128,19 @@ class Log:
     def _add(self, table: str, **row: object) -> int:
         sql = f"INSERT INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})"
         return self.rows(sql, *row.values()).lastrowid or 0
+
+
+def log_path(root: Path, deployment: str, question: str) -> Path:
+    return root / "deployments" / deployment / f"{round_key('log', question)}.sqlite"
+
+
+def log_paths(root: Path, deployment: str = "*") -> list[Path]:
+    """Also the logs of deployments and questions that the study no longer names."""
+    return sorted(root.glob(f"deployments/{deployment}/log*.sqlite"))
+
+
+def question_of(path: Path) -> str:
+    return path.stem.partition(".")[2] or ONLY_QUESTION
 
 
 @contextmanager

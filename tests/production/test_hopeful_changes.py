@@ -1,0 +1,148 @@
+"""Data and edits that would flatter a model, and the certificate that they must not earn."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+from scipy.stats import beta
+
+from nullband import NullbandError, Policy
+from nullband.core.analysis import Analysis
+from nullband.protocol.tries import tries_of
+from nullband.report.clearance import notes
+from nullband.stats.answers import from_truth
+from nullband.stats.cutoffs import certify
+from nullband.stats.guided import GuidedWalk
+from tests.support.policies import QUICK, certified, clear_cases
+from tests.support.studies import MEASURING, SEALING, generated
+
+WALK = QUICK | {"target": 0.9, "sides": "accept"}
+
+
+def with_a_repeated_text(label):
+    """One case in four is the same automatic reply, which the model accepts."""
+    for number, row in enumerate(generated(600)):
+        true = number % 3 > 0
+        own = {"label": "yes" if true else "no", "probability": 0.97 if true else 0.02}
+        reply = {"text": "Out of the office.", "label": label, "probability": 0.97}
+        yield row | (reply if number % 4 == 0 else own)
+
+
+@pytest.mark.parametrize(
+    ("method", "round_"),
+    [
+        ("walk", {}),
+        ("candidates", {}),
+        ("sequence", {}),
+        ("walk", {"draw": "guided", "sample": 200}),
+    ],
+)
+@pytest.mark.parametrize("label", ["yes", "no"])
+def test_a_mistake_that_repeats_counts_every_time(project, method, round_, label):
+    rounds = {"first": {"labels": "cases.csv"} | round_}
+    analysis = WALK | {"cutoff_method": method}
+    project.fill(with_a_repeated_text(label), analysis=analysis, rounds=rounds).run()
+    assert (project.verdict()["clearance"] == "certified") == (label == "yes")
+
+
+@pytest.mark.parametrize("method", ["walk", "candidates"])
+def test_the_bound_has_one_vote_for_a_right_document_and_one_for_each_wrong_copy(method):
+    judged = from_truth(np.full(200, 0.99), np.arange(200) > 0)
+    judged = replace(judged, copies=np.r_[4, np.full(199, 9)])
+    trial = certify(judged, Analysis(sides="accept"), method, 0.05)[-1]
+    assert (trial.n, trial.n_right) == (200, 199)
+    assert trial.lower_bound == pytest.approx(beta.ppf(trial.level, 199, 5 + 1))
+
+
+@pytest.mark.parametrize("draw", ["random", "guided"])
+def test_traffic_just_under_the_target_because_of_one_text_is_rarely_certified(draw):
+    rng, analysis, false = np.random.default_rng(0), Analysis(sides="accept"), 0
+    for _ in range(100):
+        repeats = rng.random(300 if draw == "random" else 2000) < 0.101
+        originals = np.where(repeats, repeats.argmax(), np.arange(len(repeats)))
+        first, p = originals == np.arange(len(repeats)), np.full(len(repeats), 0.99)
+        if draw == "random":
+            judged = from_truth(p[first], ~repeats[first])
+            judged = replace(judged, copies=np.bincount(originals)[np.flatnonzero(first)] - 1)
+            trials = certify(judged, analysis, "walk", 0.04)
+        else:
+            pool = from_truth(p, ~repeats)
+            walk = GuidedWalk(pool, analysis, 200, 0.04, counted=first, originals=originals)
+            walk.run(lambda case, pool=pool: int(pool.y[case]))
+            trials = walk.trials()
+        false += any(trial.chosen for trial in trials)
+    assert false <= 5
+
+
+@pytest.mark.slow
+def test_a_local_model_is_not_measured_on_the_clusters_that_it_learned(project):
+    rng = Random(0)
+    subjects = [("".join(rng.choices("abcdefgh", k=8)), rng.random() < 0.5) for _ in range(60)]
+    rows = [
+        row | {"thread": subject, "text": f"{subject} {row['text']}", "label": true}
+        for row, (subject, true) in zip(generated(240), subjects * 4, strict=True)
+    ]
+    corpus, models = {"path": "cases.csv", "cluster": "thread"}, {"own": {"kind": "local"}}
+    project.fill(rows, corpus=corpus, models=models).run(steps=SEALING + MEASURING[:2])
+    thread = {row["id"]: row["thread"] for row in rows}
+    learned = {thread[case] for case in project.round().state.facts.training["own"]["cases"]}
+    measured = {thread[row["case_id"]] for row in project.table("judgements")}
+    assert len(learned) > 15 < len(measured) and not learned & measured
+
+
+@pytest.mark.parametrize("sample", [{}, {"sample": 100}])
+def test_deleting_a_models_mistakes_loses_them(project, sample):
+    rows = [row | {"label": "no"} if k % 10 == 1 else row for k, row in enumerate(clear_cases(300))]
+    first = {"labels": "cases.csv", "purpose": "pilot"}
+    project.fill(rows, analysis=QUICK, rounds={"first": first}).run()
+    project.save("cases.csv", [row for k, row in enumerate(rows) if k % 10 != 1])
+    project.set(rounds={"first": first, "main": {"labels_from": "first"} | sample}).run("main")
+    verdict = project.verdict("main")
+    assert verdict["barred_by"] == "lost_cases" and verdict["lost"] <= (20 if sample else 30)
+
+
+def test_reused_labels_are_told_what_no_level_pays_for(project):
+    rounds = {"first": {"labels": "cases.csv"}, "again": {"labels_from": "first"}}
+    project.fill(clear_cases(), analysis=QUICK, rounds=rounds)
+    said = {}
+    for name in rounds:
+        project.run(name)
+        said[name] = " ".join(notes(project.verdict(name), {"tries": project.table("tries", name)}))
+    assert ["Certify it on fresh cases" in told for told in said.values()] == [False, True]
+
+
+@pytest.mark.parametrize("options", [["b", "a", "c"], ["a", "b", "c", "other"]])
+def test_other_options_are_no_fresh_start(project, options):
+    question = {"text": "Which?", "type": "choice", "options": ["a", "b", "c"]}
+    own = {"labels": "cases.csv", "sample": 40}
+    rounds = {"first": own, "again": own | {"question": {"options": options}}}
+    models = {"m": {"kind": "python", "function": "m.py:answer"}}
+    rows = (row | {"label": "a"} for row in generated(80))
+    project.fill(rows, question=question, models=models, analysis=QUICK, rounds=rounds)
+    for name, listed in (("first", question["options"]), ("again", options)):
+        answer = {option: float(option == "a") for option in listed}
+        project.write("m.py", f"def answer(fields):\n    return {answer}\n")
+        project.run(name, steps=SEALING + MEASURING[:2])
+    assert [own.number for own in tries_of(project.round("again")).values()] == [2]
+
+
+def test_a_policy_from_a_folder_still_wants_a_rows_own_values(project, vendor):
+    certified(project, vendor.entry())
+    content = Policy.load(project.root / "policy.json").content | {"text_columns": []}
+    content["projection"] |= {"redact_columns": ["customer"]}
+    policy = Policy(content, project.root)
+    with pytest.raises(NullbandError, match="lacks customer"):
+        policy.prepare({"text": "Joris writes.", "customer_name": "Joris"})
+    assert policy.prepare("A note without front matter.")
+
+
+@pytest.mark.slow
+def test_a_recorded_model_with_few_answers_does_not_keep_its_round_out_of_date(project, nullband):
+    project.fill(clear_cases(), analysis=QUICK)
+    project.save("few.csv", project.rows[:10])
+    few = {"kind": "recorded", "file": "few.csv"}
+    project.set(models=project.settings["models"] | {"few": few})
+    nullband("run", study=project)
+    [row] = nullband("status", "--json", study=project).json
+    assert (row["clearance"], row["next"]) == ("certified", "nullband report first")

@@ -20,6 +20,8 @@ from tests.support.policies import certified
 from tests.support.studies import RECORDED, read_csv
 from tests.support.vendor import Vendor, reply_to
 
+pytestmark = pytest.mark.slow
+
 GOOD, BAD = [(20, 96, True), (20, 4, False), (5, 50, True)], [(60, 96, False)]
 
 
@@ -87,7 +89,6 @@ def test_a_label_can_be_changed_until_the_monitor_has_read_it(live):
     assert [row["label"] for row in live.rows("label NOT NULL")] == ["true"]
 
 
-@pytest.mark.slow
 def test_an_alarm_sends_every_case_to_review_until_it_is_cleared(project, vendor, monkeypatch):
     live = Live(project, vendor, webhook_env="HOOK")
     assert "HOOK is not set" in live.run(1, *BAD).notes[0]
@@ -164,7 +165,6 @@ def test_another_question_is_refused(live):
         live.run(2)
 
 
-@pytest.mark.quick
 def test_the_commands_ask_before_sending_and_show_the_day(project, vendor, nullband):
     live = Live(project, vendor, entry={"approval": True})
     live.arrive(*GOOD)

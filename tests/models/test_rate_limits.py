@@ -12,6 +12,8 @@ from nullband.core import limits
 from tests.support.studies import generated
 from tests.support.vendor import CUT, Vendor, hinted, truth_reply
 
+pytestmark = pytest.mark.slow
+
 
 def asked(project, vendor, cases=10, **entry):
     return project.fill(cases, models={"m": vendor.entry(**entry)}).run()
@@ -84,7 +86,6 @@ def test_transient_failures_are_retried_on_the_next_run(project, vendor):
     assert (project.verdict()["n"], len(vendor.requests)) == (10, 15)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("garbage", [{"answers": "?"}, {"answers": {}}, truth_reply(7)])
 def test_running_again_after_a_spell_of_garbage_asks_every_case(project, vendor, garbage):
     vendor.reply = lambda request: garbage
@@ -107,7 +108,6 @@ def test_one_bad_reply_is_retried_within_the_run(project, vendor, first):
     assert (project.verdict()["n"], len(vendor.requests)) == (10, 11)
 
 
-@pytest.mark.slow
 def test_retry_after_pauses_the_whole_run(project, vendor):
     times = []
 

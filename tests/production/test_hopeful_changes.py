@@ -17,6 +17,8 @@ from nullband.stats.guided import GuidedWalk
 from tests.support.policies import QUICK, certified, clear_cases
 from tests.support.studies import MEASURING, SEALING, generated
 
+pytestmark = pytest.mark.slow
+
 WALK = QUICK | {"target": 0.9, "sides": "accept"}
 
 
@@ -75,7 +77,6 @@ def test_traffic_just_under_the_target_because_of_one_text_is_rarely_certified(d
     assert false <= 5
 
 
-@pytest.mark.slow
 def test_a_local_model_is_not_measured_on_the_clusters_that_it_learned(project):
     rng = Random(0)
     subjects = [("".join(rng.choices("abcdefgh", k=8)), rng.random() < 0.5) for _ in range(60)]
@@ -137,7 +138,6 @@ def test_a_policy_from_a_folder_still_wants_a_rows_own_values(project, vendor):
     assert policy.prepare("A note without front matter.")
 
 
-@pytest.mark.slow
 def test_a_recorded_model_with_few_answers_does_not_keep_its_round_out_of_date(project, nullband):
     project.fill(clear_cases(), analysis=QUICK)
     project.save("few.csv", project.rows[:10])

@@ -119,7 +119,7 @@ def cautions(tables: Tables) -> Iterator[str]:
     if facts["exposed"]:
         yield (
             f"{count(facts['exposed'], 'label')} exposed: a model had answered that content in "
-            "another round before the seal"
+            "another round or a deployment before the seal"
             + (", or the labeller saw a model's suggestion." if facts["label_tools"] else ".")
         )
     if facts["label_tools"]:

@@ -149,6 +149,7 @@ def test_a_study_is_never_replaced(project, nullband):
         ("gold", "label", "score", ("cat", "dog")),
         ("actual", "label", "score", ("0", "1")),
         ("target", "prediction_label", "prediction_score", ("0", "1")),
+        ("true_label", "prediction", "probability", ("0", "1")),
         ("label", "verdict", "confidence", ("no", "yes")),
     ],
 )

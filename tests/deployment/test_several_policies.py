@@ -195,3 +195,7 @@ def test_the_monitor_takes_its_own_questions_rows_from_what_decide_wrote(togethe
     urgent = nullband("monitor", root / "urgent.json", log, "--json").json
     spam = nullband("monitor", root / "spam.json", log, "--json", status=1).json
     assert [(own["audited"], own["errors"]) for own in (urgent, spam)] == [(30, 0), (30, 30)]
+    together.project.save("log.csv", [*rows, gated | {"served_model": "another"}])
+    assert (
+        nullband("monitor", root / "urgent.json", log, "--json", status=1).json["status"] == "void"
+    )

@@ -9,13 +9,15 @@ from scipy.stats import beta
 
 from nullband import NullbandError, Policy
 from nullband.core.analysis import Analysis
+from nullband.protocol.certifying import confirm_policy
+from nullband.protocol.guided import is_scored
 from nullband.protocol.tries import tries_of
 from nullband.report.clearance import notes
 from nullband.stats.answers import from_truth
 from nullband.stats.cutoffs import certify
 from nullband.stats.guided import GuidedWalk
-from tests.support.policies import QUICK, certified, clear_cases
-from tests.support.studies import MEASURING, SEALING, generated
+from tests.support.policies import QUICK, certified, clear_cases, policy_of
+from tests.support.studies import MEASURING, RECORDED, SEALING, generated
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +53,7 @@ def test_a_mistake_that_repeats_counts_every_time(project, method, round_, label
 @pytest.mark.parametrize("method", ["walk", "candidates"])
 def test_the_bound_has_one_vote_for_a_right_document_and_one_for_each_wrong_copy(method):
     judged = from_truth(np.full(200, 0.99), np.arange(200) > 0)
-    judged = replace(judged, copies=np.r_[4, np.full(199, 9)])
+    judged = replace(judged, copies=np.array([[4, 0]] + [[0, 9]] * 199))
     trial = certify(judged, Analysis(sides="accept"), method, 0.05)[-1]
     assert (trial.n, trial.n_right) == (200, 199)
     assert trial.lower_bound == pytest.approx(beta.ppf(trial.level, 199, 5 + 1))
@@ -66,7 +68,8 @@ def test_traffic_just_under_the_target_because_of_one_text_is_rarely_certified(d
         first, p = originals == np.arange(len(repeats)), np.full(len(repeats), 0.99)
         if draw == "random":
             judged = from_truth(p[first], ~repeats[first])
-            judged = replace(judged, copies=np.bincount(originals)[np.flatnonzero(first)] - 1)
+            later = np.bincount(originals)[np.flatnonzero(first)] - 1
+            judged = replace(judged, copies=np.column_stack([later, 0 * later]))
             trials = certify(judged, analysis, "walk", 0.04)
         else:
             pool = from_truth(p, ~repeats)
@@ -101,6 +104,10 @@ def test_deleting_a_models_mistakes_loses_them(project, sample):
     project.set(rounds={"first": first, "main": {"labels_from": "first"} | sample}).run("main")
     verdict = project.verdict("main")
     assert verdict["barred_by"] == "lost_cases" and verdict["lost"] <= (20 if sample else 30)
+    project.set(rounds=project.settings["rounds"] | {"third": {"labels_from": "main"}}).run("third")
+    project.save("cases.csv", rows)
+    project.run("main")
+    assert {project.verdict(name)["barred_by"] for name in ("main", "third")} == {"lost_cases"}
 
 
 def test_reused_labels_are_told_what_no_level_pays_for(project):
@@ -146,3 +153,79 @@ def test_a_recorded_model_with_few_answers_does_not_keep_its_round_out_of_date(p
     nullband("run", study=project)
     [row] = nullband("status", "--json", study=project).json
     assert (row["clearance"], row["next"]) == ("certified", "nullband report first")
+
+
+WEIGHTED = {"path": "cases.csv", "weight": "weight"}
+
+
+def test_a_text_whose_first_copy_is_right_is_not_right_in_all_its_copies(project):
+    project.fill(with_a_repeated_text("yes"), analysis=WALK).run(steps=SEALING[:1])
+    replies = {row["id"] for row in project.rows if row["text"] == "Out of the office."}
+    later = [case for case in project.round().state.cases()["case_id"] if case in replies][1:]
+    project.flip(*later)
+    project.run()
+    assert project.verdict()["clearance"] != "certified"
+
+
+@pytest.mark.parametrize("round_", [{}, {"draw": "guided", "sample": 200}])
+def test_a_light_first_copy_does_not_hide_the_heavy_ones(project, round_):
+    rows = [row | {"weight": 1} for row in with_a_repeated_text("no")]
+    rounds = {"first": {"labels": "cases.csv"} | round_}
+    project.fill(rows, corpus=WEIGHTED, analysis=WALK, rounds=rounds).run(steps=SEALING[:1])
+    by_id = {row["id"]: row for row in project.rows}
+    drawn = (by_id[case] for case in project.round().state.cases()["case_id"])
+    next(row for row in drawn if row["text"] == "Out of the office.")["weight"] = 0.0001
+    project.save("cases.csv", project.rows)
+    project.run()
+    assert project.round().state.cases("weight")["weight"].min() == 0.0001
+    assert project.verdict()["clearance"] != "certified"
+
+
+@pytest.mark.parametrize(("weight", "clearance"), [(1, "certified"), (200, "not_yet")])
+def test_a_heavy_case_that_was_not_drawn_weakens_the_bound(project, weight, clearance):
+    rows = [row | {"weight": 1} for row in clear_cases(200)]
+    rounds = {"first": {"labels": "cases.csv", "sample": 100}}
+    project.fill(rows, corpus=WEIGHTED, analysis=QUICK, rounds=rounds).run(steps=SEALING[:1])
+    drawn = set(project.round().state.cases()["case_id"])
+    next(row for row in project.rows if row["id"] not in drawn)["weight"] = weight
+    project.save("cases.csv", project.rows)
+    project.run()
+    assert project.verdict()["clearance"] == clearance
+
+
+@pytest.mark.parametrize(("others", "level"), [(0, 0.05), (2, 0.00125)])
+def test_a_confirmation_pays_for_the_rounds_that_it_could_have_picked(project, others, level):
+    rounds = {
+        name: {"labels": "cases.csv", "sample": 60} for name in ["first", *"abc"[: others + 1]]
+    }
+    project.fill(clear_cases(240), analysis=QUICK | {"sides": "accept"}, rounds=rounds)
+    for name in rounds:
+        project.run(name, steps=SEALING + MEASURING[:1])
+    policy_of(project)
+    result = confirm_policy(project.round("a"), project.root / "policy.json", model=None)
+    assert result["accept"]["level"] == pytest.approx(level)
+
+
+def test_cases_that_a_local_guide_must_not_score_do_not_block_its_round(project):
+    rows = [row | {"customer": k % 100} for k, row in enumerate(clear_cases(300))]
+    rounds = {
+        "pilot": {"labels": "cases.csv", "sample": 30, "purpose": "pilot", "models": []},
+        "first": {"draw": "guided", "sample": 100},
+    }
+    corpus = {"path": "cases.csv", "cluster": "customer"}
+    models = {"own": {"kind": "local", "train_on": "pilot"}}
+    project.fill(rows, corpus=corpus, models=models, analysis=QUICK, rounds=rounds)
+    project.run("pilot", steps=SEALING)
+    assert project.run(steps=SEALING + MEASURING[:1]).problems == []
+    assert len(project.round().state.facts.withheld["own"]) > 30 and is_scored(project.round())
+
+
+def test_a_new_model_that_fails_on_a_text_that_repeats_is_not_called_no_worse(project):
+    rows = [
+        row | {"old": 0.02 if row["text"] == "Out of the office." else row["probability"]}
+        for row in with_a_repeated_text("no")
+    ]
+    models = {"old": RECORDED | {"probability": "old"}, "new": RECORDED}
+    project.fill(rows, models=models, analysis=WALK).run()
+    [row] = (row for row in project.table("switches") if row["baseline"] == "old")
+    assert (row["standing"], row["losses"]) == ("worse", 150)

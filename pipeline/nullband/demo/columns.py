@@ -27,7 +27,7 @@ _SCALES = r".*\b(rating|stars|grade|score|level|severity|priority)\b.*"
 _PROBABILITIES = ["probability|proba?|p|p (true|yes|1)", r".*\b(probability|proba?)\b.*", "score"]
 _OF_A_MODEL = r".*\b(pred|predicted|prediction|guess|choice|model|llm|confidence|suggested)\b.*"
 _ANSWERS = "verdict|answer|output|label"
-_SURENESS = r".*\b(confidence|conf|score)"
+_SURENESS = r".*\b(confidence|conf|score|probability|proba?)"
 _OF_A_LABELLER = "labell?er|annotator|ambiguous"
 _CLUSTERS = [
     "(conversation|thread|session|dialog|dialogue|chat|cluster)( id)?",
@@ -99,8 +99,13 @@ def probability_column(cells: Cells, question: Question) -> str | None:
     for pattern in _PROBABILITIES:
         if found := _named(fit, [pattern]):
             read = read_probabilities(cells[found[0]])
-            # A score that is never low says how sure an answer was, and not how likely true is.
-            shares = pattern != "score" or not (read.read_as_percent or _is_above(read.values, 0.5))
+            # One that is never low says how sure an answer was, and not how likely true is.
+            answered = pattern == "score" or any(
+                _is_truth(cells[n]) for n in _named(cells, [_OF_A_MODEL, _ANSWERS])
+            )
+            if answered and _lowest(read.values) >= 0.5:
+                return None
+            shares = pattern != "score" or not read.read_as_percent
             return found[0] if len(found) == 1 and shares else None
     return None
 
@@ -113,7 +118,7 @@ def top_answer_columns(cells: Cells, options: Sequence[str]) -> tuple[str, str] 
     sure = [
         name
         for name in _named(_probabilities(cells), [_SURENESS])
-        if _is_above(read_probabilities(cells[name]).values, 1 / len(options))
+        if _lowest(read_probabilities(cells[name]).values) > 1 / len(options)
     ]
     return (answers[0], sure[0]) if len(answers) == len(sure) == 1 else None
 
@@ -123,8 +128,8 @@ def as_a_choice(name: str, cells: Cells) -> Question:
     return Question(f'Which "{name}" fits this text?', "choice", tuple(_answers(cells[name])))
 
 
-def _is_above(values: Sequence[float | None], least: float) -> bool:
-    return min((value for value in values if value is not None), default=0) > least
+def _lowest(values: Sequence[float | None]) -> float:
+    return min((value for value in values if value is not None), default=0)
 
 
 def cluster_column(cells: Cells) -> str | None:

@@ -92,6 +92,7 @@ def recalibrated_trials(
             from_truth(mapped, outcomes),
             weights=judged.weights,
             clusters=judged.clusters,
+            heaviest=judged.heaviest,
             copies=judged.copies,
         )
     else:

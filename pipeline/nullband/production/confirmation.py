@@ -7,7 +7,7 @@ from nullband.core.errors import NullbandError
 from nullband.schemas.policy import Confirmation, Cut, PolicyContent, Promise, promises
 from nullband.stats.answers import Judged
 from nullband.stats.bounds import accuracy_bound
-from nullband.stats.walk import votes_of
+from nullband.stats.votes import accuracy_votes, recall_votes
 
 
 def confirmation(
@@ -46,8 +46,10 @@ def _tested(
     taken = values >= cutoff - CUTOFF_SLACK if side == "accept" else values <= cutoff + CUTOFF_SLACK
     if option is not None:
         taken &= judged.top == judged.options.index(option)
-    counted, right = (judged.y, ~taken) if cut["measure"] == "recall" else (taken, right)
-    votes = votes_of(judged, right, np.flatnonzero(counted))
+    if cut["measure"] == "recall":
+        counted, right, votes = judged.y, ~taken, recall_votes(judged, ~taken)
+    else:
+        counted, votes = taken, accuracy_votes(judged, side, right, np.flatnonzero(taken))
     return cut | {
         "cutoff": cutoff,
         "n": int(counted.sum()),

@@ -73,10 +73,14 @@ def watch(
     passes is judged only when some rows have none.
     """
     table, content = read_table(file), policy.content
-    if table.find("decision") and (signal := table.find("signal")):
-        table, probability = _own_rows(table, policy, signal), probability or signal
-    elif content["kind"] != "truth":
-        probability = probability or table.find("signal")
+    signal = table.find("signal")
+    if decided := signal and table.find("decision"):  # As `nullband decide` writes them.
+        table = _of_its_question(table, policy)
+    whole = table  # An answer from another version has no signal, and still voids the policy.
+    if signal and decided:
+        table = table.only([i for i, cell in enumerate(table.columns[signal]) if cell.strip()])
+    if decided or content["kind"] != "truth":
+        probability = probability or signal
     by_model = {stage.content["model"] or "": stage for stage in stages([policy])}
     per_option = any(stage.content["options"] for stage in by_model.values())
     answer = _column(table, "answer", _PER_OPTION) if per_option else None
@@ -100,7 +104,7 @@ def watch(
     labelled = [
         Labelled(row, made, option, by, y) for row, made, option, by, y in rows if y is not None
     ]
-    void = _is_void(table, policy)
+    void = _is_void(whole, policy)
     return watch_labelled(policy, labelled, Counter(decisions), void=void, notes=pairs.notes)
 
 
@@ -149,18 +153,13 @@ def watch_labelled(
     )
 
 
-def _own_rows(table: Table, policy: Policy, signal: str) -> Table:
-    """Of what `nullband decide` wrote, the rows of this question that a model answered."""
-    own = [bool(cell.strip()) for cell in table.columns[signal]]
-    if column := table.find("question"):
-        asked = table.columns[column]
-        require(
-            (named := policy.question_name in asked) or len(set(asked)) == 1,
-            f'{table.name} has no row of this policy\'s question, "{policy.question_name}".',
-        )
-        if named:
-            own = [kept and q == policy.question_name for kept, q in zip(own, asked, strict=True)]
-    return table.only([index for index, kept in enumerate(own) if kept])
+def _of_its_question(table: Table, policy: Policy) -> Table:
+    asked = table.columns.get(table.find("question") or "", ())
+    if len(set(asked)) < 2:
+        return table
+    own = [index for index, name in enumerate(asked) if name == policy.question_name]
+    require(own, f'{table.name} has no row of this policy\'s question, "{policy.question_name}".')
+    return table.only(own)
 
 
 def _certified_share(content: PolicyContent) -> float:

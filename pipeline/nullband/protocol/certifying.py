@@ -38,7 +38,7 @@ from nullband.stats.answers import Judged
 from nullband.stats.cells import Cells
 from nullband.stats.isotonic import Curve, fit_isotonic
 from nullband.stats.judgements import judge, trials_of
-from nullband.stats.levels import look_level
+from nullband.stats.levels import look_level, try_level
 from nullband.stats.measurement import read_whole
 from nullband.stats.verdict import barred_by
 from nullband.study.models import HttpModel, LocalModel, RecordedModel
@@ -157,6 +157,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
         fresh.height,
         f'Every case of "{round_.name}", or its cluster, was also in a round that made the policy.',
     )
+    passed_over = _could_have_confirmed(round_, content, measured.served)
     with round_.writing() as entry:
         require(
             all(made["result"]["round"] != round_.name for made in entry.state.facts.confirmations),
@@ -166,7 +167,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
         result = confirmation(
             content,
             judge(fresh, measured.question),
-            look_level(one_look=once, method=method),
+            look_level(try_level(passed_over), one_look=once, method=method),
             one_look=once or method != "walk",  # The others have paid with a lower level.
         )
         result |= {"round": round_.name, "ledger_head": round_.ledger.head}
@@ -176,6 +177,22 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
         with origin.writing(round_.question) as entry:
             entry.record("confirmation", policy=_identity(content), result=result)
     return result
+
+
+def _could_have_confirmed(round_: OpenRound, content: PolicyContent, served: str | None) -> int:
+    """The other fresh rounds that this version has answered. The luckiest could be picked."""
+    names = set(Ledger.rounds(round_.study)) - {
+        round_.name,
+        content["round"],
+        content["recalibrated_on"],
+    }
+    others = (OpenRound.of_ledger(round_.study, name, round_.question) for name in names)
+    return sum(
+        other.settings.purpose == "measure"
+        and not (other.settings.source or other.settings.guide)
+        and any(served in versions for versions in other.state.facts.served.values())
+        for other in filter(None, others)
+    )
 
 
 def _require_same_design(round_: OpenRound, content: PolicyContent) -> None:

@@ -11,7 +11,14 @@ from nullband.core.files import locked
 from nullband.core.hashing import digest
 from nullband.ledger import Ledger
 from nullband.protocol.designs import in_hash_order
-from nullband.protocol.drawn import DRAWN, NO_CASES, describe, group_values
+from nullband.protocol.drawn import (
+    DRAWN,
+    NO_CASES,
+    describe,
+    group_values,
+    heaviest_weight,
+    sampling_values,
+)
 from nullband.protocol.frozen import OpenRound
 from nullband.protocol.label_files import study_cases
 from nullband.protocol.measured import measurements, reached
@@ -39,7 +46,7 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     """Bring the ledger's draw up to date with the corpus and the study.
 
     Until something is sealed, skipped or asked, other settings draw afresh. From then on the draw
-    only grows, and a case is recorded again only if its content, gate or groups have changed.
+    only grows, and a case is recorded again only if what is recorded of it has changed.
     """
     round_.require_unchanged()
     corpus, settings = round_.corpus, round_.settings
@@ -54,9 +61,14 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
             return  # Its rungs are ranks in the pool as it was scored.
         smaller = 0 < sample < (before.get("sample") or state.count())
         regate = before.get("gates") != gates
-        restart = bool(before) and state.untouched and (smaller or regate or before["how"] != how)
+        stale = smaller or regate or before.get("how") != how or "vanished" in before
+        restart = bool(before) and state.untouched and stale
         draw = {"how": how, "gates": gates, "sample": sample}
         draw |= {"corpus": len(corpus.ids), "chosen_by": settings.cases}
+        asked = "projection" in state.facts.frozen  # A later export cannot withdraw a certificate.
+        found = {"heaviest": before.get("heaviest") if asked else heaviest_weight(round_)}
+        found["vanished"] = None if restart else before.get("vanished")
+        draw |= {key: value for key, value in found.items() if value}
         if restart or any(before.get(key) != value for key, value in draw.items()):
             entry.record("draw", **draw, restart=restart)
         changed = _changed(round_, regate)
@@ -65,8 +77,8 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
         entry.draw(changed)
         for cases in _new(round_):
             entry.draw(cases)
-        if (vanished := _vanished(round_)) != state.facts.draw.get("vanished", 0):
-            entry.record("draw", **draw, vanished=vanished)
+        if (vanished := _vanished(round_)) > (found["vanished"] or 0):
+            entry.record("draw", **draw | {"vanished": vanished})
         _require_few_groups(round_)
 
 
@@ -79,7 +91,8 @@ def gates_hash(round_: OpenRound) -> str:
 def _vanished(round_: OpenRound) -> int:
     """The answered cases of its source that it would have drawn, had they not left the corpus.
 
-    They count as lost, or deleting a model's mistakes would earn it a certificate.
+    They count as lost, or deleting a model's mistakes would earn it a certificate. They stay
+    lost if they come back, since the draw is then no longer in a random order.
     """
     settings, state = round_.settings, round_.state
     if not settings.source or settings.cases != "random":
@@ -93,7 +106,8 @@ def _vanished(round_: OpenRound) -> int:
     if settings.size and state.count(~pl.col("gated")) >= settings.size:
         theirs = theirs.filter(place < place.filter(is_drawn).max())
     in_corpus = pl.col("case_id").is_in(round_.corpus.ids.implode())
-    return theirs.filter("answered", ~is_drawn, ~in_corpus).height
+    inherited: int = source.state.facts.draw.get("vanished", 0)
+    return inherited + theirs.filter("answered", ~is_drawn, ~in_corpus).height
 
 
 def _require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:
@@ -107,9 +121,12 @@ def _require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:
 def _changed(round_: OpenRound, regate: bool) -> pl.DataFrame:
     """An answered case keeps its content and gate for good, and any case keeps its group values."""
     state, present = round_.state, pl.col("case_id").is_in(round_.corpus.ids.implode())
-    unanswered = state.cases("content", "columns", where=~pl.col("answered") & present)
+    unanswered = state.cases(
+        "content", "columns", "cluster", "weight", where=~pl.col("answered") & present
+    )
     edited = unanswered.filter(pl.col("content") != present_content(round_, unanswered))["case_id"]
-    stale = unanswered["case_id"] if regate else edited
+    stale = pl.concat([edited, _resampled(round_, unanswered)]).unique(maintain_order=True)
+    stale = unanswered["case_id"] if regate else stale
     ids = pl.concat([stale, _lacking_groups(round_, present)])
     held = state.cases(*DRAWN, ids=ids)
     fresh = describe(round_, stale)
@@ -123,6 +140,13 @@ def _changed(round_: OpenRound, regate: bool) -> pl.DataFrame:
     pairs = zip(group_values(round_, now["case_id"]), now["groups"], strict=True)
     now = now.with_columns(groups=pl.Series([_with_new_groups(*p) for p in pairs], dtype=pl.String))
     return now.join(held, on=now.columns, how="anti", nulls_equal=True, maintain_order="left")
+
+
+def _resampled(round_: OpenRound, cases: pl.DataFrame) -> pl.Series:
+    """Those whose cluster or weight in the corpus is no longer the recorded one."""
+    now = sampling_values(round_, cases["case_id"])
+    differs = [cases[key].ne_missing(values) for key, values in now.items()]
+    return (cases.filter(pl.any_horizontal(differs)) if differs else cases.clear())["case_id"]
 
 
 def _lacking_groups(round_: OpenRound, among: pl.Expr) -> pl.Series:

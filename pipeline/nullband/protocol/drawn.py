@@ -58,7 +58,7 @@ def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
         found["columns"] = [orjson.dumps(columns).decode() if columns else None for columns in read]
         found["gate"] = [gate and gate.title for gate in gates]
         found["decision"] = [gate and settings.question.label(gate.otherwise) for gate in gates]
-    found |= {"groups": group_values(round_, ids)} | _sampling(round_, ids)
+    found |= {"groups": group_values(round_, ids)} | sampling_values(round_, ids)
     nothing = pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     return pl.DataFrame(
         {name: found.get(name, nothing) for name in NO_CASES.columns}, NO_CASES.schema
@@ -73,7 +73,7 @@ def group_values(round_: OpenRound, ids: pl.Series) -> pl.Series:
     return values.to_struct().struct.json_encode()
 
 
-def _sampling(round_: OpenRound, ids: pl.Series) -> dict[str, pl.Series]:
+def sampling_values(round_: OpenRound, ids: pl.Series) -> dict[str, pl.Series]:
     """A cluster is recorded by a hash, since its name may be a customer's. No value is no
     cluster."""
     found, corpus = {}, round_.corpus
@@ -91,6 +91,15 @@ def _sampling(round_: OpenRound, ids: pl.Series) -> dict[str, pl.Series]:
             )
         found[key] = pl.Series([read[cell] for cell in cells], dtype=NO_CASES.schema[key])
     return found
+
+
+def heaviest_weight(round_: OpenRound) -> float:
+    """In the whole corpus, or 0 without weights. A sample may happen to hold no heavy case."""
+    if not (column := round_.sampling().get("weight")):
+        return 0
+    round_.corpus.require_key(column, "[corpus] weight")
+    cells = round_.corpus.groups(round_.corpus.ids, column).unique()
+    return max(filter(None, map(_weight, cells)), default=0)
 
 
 def _cluster(cell: str) -> str | None:

@@ -32,7 +32,7 @@ class Pool:
         scores = scores.filter(served_model=scoring_version(round_))
         cases = state.cases("content", "weight", "cluster", where=~pl.col("gated"))
         self._cases = cases.join(scores, on="case_id", maintain_order="left")
-        self._unscored, self.ids = cases.height - self._cases.height, self._cases["case_id"]
+        self._unscored, self.ids = _pool_size(round_) - self._cases.height, self._cases["case_id"]
 
     def walk(self, level: float, *, revealed_only: bool = False) -> GuidedWalk:
         """The walk as far as the labels take it. A certificate counts only revealed ones."""
@@ -69,25 +69,31 @@ class Pool:
 
     @cached_property
     def _originals(self) -> np.ndarray:
-        first = pl.col("index").cast(pl.Int64).first().over("content")
-        return self._cases.with_row_index().select(first).to_series().to_numpy()
+        """For each case that rungs may take, the first of those with its content."""
+        cases = self._cases.with_row_index().with_columns(kept=self._kept)
+        place = pl.col("index").cast(pl.Int64)
+        first = pl.when("kept").then(place.first().over("content", "kept")).otherwise(place)
+        return cases.select(first).to_series().to_numpy()
 
     @cached_property
     def _counted(self) -> np.ndarray:
-        """Rungs need independent cases of equal weight, so they take each document once.
+        return np.asarray(self._kept.to_numpy() & (self._originals == np.arange(len(self.ids))))
+
+    @cached_property
+    def _kept(self) -> pl.Series:
+        """Rungs need independent cases of equal weight.
 
         Of the clusters, they take one case each. Then a larger cluster comes sooner, and so does a
         heavier case, unless the others are thinned by a fixed chance in proportion.
         """
         cases, seed = self._cases, self._round.settings.seed
-        counted = cases["content"].is_first_distinct()
-        if cases["cluster"].count():
-            counted &= cases["cluster"].is_first_distinct() | cases["cluster"].is_null()
+        kept = cases["cluster"].is_first_distinct() | cases["cluster"].is_null()
         if cases["weight"].count():
             weights = cases["weight"].fill_null(1).to_numpy()
+            heaviest = weights.max(initial=self._round.state.facts.draw.get("heaviest", 0))
             chances = np.array([fraction("weight", seed, case) for case in self.ids])
-            counted &= pl.Series(chances * weights.max() < weights)
-        return counted.to_numpy()
+            kept &= pl.Series(chances * heaviest < weights)
+        return kept
 
 
 def is_scored(round_: OpenRound) -> bool:
@@ -125,7 +131,13 @@ def _unscored_share(round_: OpenRound) -> float:
     state = round_.state
     scores = state.answers(round_.settings.guide or "", "served", hidden=True)
     scored = scores.filter(served=scoring_version(round_)).height
-    return 1 - scored / state.count(~pl.col("gated"))
+    return 1 - scored / _pool_size(round_)
+
+
+def _pool_size(round_: OpenRound) -> int:
+    """Without the cases that a local guide must not score, being too like its training rows."""
+    withheld = round_.state.facts.withheld.get(round_.settings.guide or "", [])
+    return round_.state.count(~pl.col("gated") & ~pl.col("case_id").is_in(withheld))
 
 
 def pass_over(round_: OpenRound, ids: list[str]) -> None:

@@ -76,6 +76,7 @@ def measurements(round_: OpenRound) -> list[Pairs]:
             pl.col("groups").fill_null("{}"),
             outcome=outcome.cast(pl.Int8),
             weight=pl.col("weight").fill_null(1),
+            heaviest=pl.lit(state.facts.draw.get("heaviest"), pl.Float64),
             model=pl.lit(model),
             drawn_by=pl.lit("random"),
         )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from nullband.core import limits
-from nullband.core.columns import first_of_each
 from nullband.core.rows import Row, where
 from nullband.results.inputs import Measurement
 from nullband.stats.cells import Floats
@@ -83,12 +82,17 @@ class Field:
         candidates = [key for key in self._keys if key["model"] != baseline]
         if not (candidates and self._found):
             return [], []
-        theirs = first_of_each(self._answers(baseline), "content")
+        theirs = self._answers(baseline)
         theirs = theirs.drop("served_model").rename({"answer": "baseline_answer"})
         switches, differing = [], []
         for key in candidates:
             own = self._answers(key["model"]).select("position", "served_model", "answer")
             both = theirs.join(own, "position", how="left", maintain_order="left")
+            # A document counts once, and again for each copy that only the baseline got right.
+            lost = (pl.col("baseline_answer") == pl.col("label")) & pl.col("answer").ne_missing(
+                pl.col("label")
+            )
+            both = both.filter(pl.col("content").is_first_distinct() | lost)
             # What another of its versions answered is that version's affair.
             version = pl.col("served_model")
             cases = both.filter(version.is_null() | version.eq_missing(key["served_model"]))

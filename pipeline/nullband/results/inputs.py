@@ -42,7 +42,7 @@ class Measurement:
             "probability" if question.type == "truth" else "probabilities",
             pl.col("label").cast(pl.Enum(question.labels)),
             pl.col("content").hash(),
-            *("confidence", "position", "ambiguous", "exposed", "weight"),
+            *("confidence", "position", "ambiguous", "exposed", "outcome", "weight", "heaviest"),
             pl.when(pl.col("cluster").is_not_null())
             .then(pl.col("cluster").hash())
             .alias("cluster"),

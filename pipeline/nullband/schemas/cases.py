@@ -110,6 +110,9 @@ class JudgementRow(OfRound):
     content: Annotated[str, PARQUET_ONLY, "Hash of what the labeller was shown."]
     position: Annotated[int, PARQUET_ONLY, "The case's place in the draw, from 0."]
     weight: Annotated[float, "How much the case counts in a mean; 1 in a plain random draw."]
+    heaviest: Annotated[
+        float | None, PARQUET_ONLY, "The largest weight in the corpus; null without weights."
+    ]
     cluster: Annotated[str | None, "What it shares with related cases; null if it stands alone."]
     groups: Annotated[str, PARQUET_ONLY, "The case's group values, as a JSON object."]
     drawn_by: Annotated[str, "How the case was drawn: random."]

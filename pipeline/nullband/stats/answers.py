@@ -49,8 +49,11 @@ class Judged:
 
     `constant` marks the cases that the constant predictor gets right. `independent` is below 1
     where documents repeat. `options` names what `labels` and `top` count. `weights` and `clusters`
-    (a number for each) are None where all cases weigh the same and are independent. Where only the
-    first of identical documents is here, `copies` says how many later ones each stands for.
+    (a number for each) are None where all cases weigh the same and are independent. `heaviest` is
+    the weight of a case that could have been drawn, if that is above all of these.
+
+    Where only the first of identical documents is here, `copies` has a row for each: how many of
+    its later copies have y = 0, and how many y = 1, each counted by its weight over the first's.
     """
 
     kind: Kind
@@ -68,7 +71,13 @@ class Judged:
     options: tuple[str, ...] = ()
     weights: Floats | None = None
     clusters: Ints | None = None
-    copies: Ints | None = None
+    heaviest: float | None = None
+    copies: Floats | None = None
+
+    @property
+    def plain(self) -> bool:
+        """Whether each case has one whole vote in a bound."""
+        return self.weights is None and self.clusters is None and self.heaviest is None
 
     @cached_property
     def design(self) -> Design | None:

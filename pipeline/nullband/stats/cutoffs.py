@@ -14,7 +14,8 @@ from nullband.stats.claims import passing as passing_cases
 from nullband.stats.intervals import lower_bound
 from nullband.stats.operating import GRID, cutoff_on, passing, sides
 from nullband.stats.trials import Trial, with_widest_chosen
-from nullband.stats.walk import is_possible, votes_of, walk
+from nullband.stats.votes import accuracy_votes
+from nullband.stats.walk import is_possible, walk
 
 SEQUENCE_START_SHARE = 0.15
 
@@ -53,7 +54,7 @@ def certify(
 
 
 def _with_copies(found: Trial, judged: Judged, analysis: Analysis) -> Trial:
-    """The same test, with a vote for each copy of a document that is wrong: see `votes_of`."""
+    """The same test, with a vote for each copy of a document that is wrong."""
     if judged.copies is None or not found.n:
         return found
     if judged.kind == "truth":
@@ -61,7 +62,7 @@ def _with_copies(found: Trial, judged: Judged, analysis: Analysis) -> Trial:
     else:
         right = judged.signals[judged.signal_name(analysis.signal)].right
     taken = passing_cases(judged, analysis, found.side, found.cutoff)
-    votes = votes_of(judged, right, np.flatnonzero(taken))
+    votes = accuracy_votes(judged, found.side, right, np.flatnonzero(taken))
     bound = accuracy_bound(votes, found.target, found.level, one_look=True)
     figures = replace(found, accuracy=votes.accuracy, upper_bound=upper_bound(votes))
     return replace(figures, lower_bound=bound, reaches_target=(bound or 0) >= found.target)

@@ -175,7 +175,7 @@ class GuidedWalk:
         rows = np.flatnonzero(self._counted[:prefix])
         sample = from_truth(self._pool.p[rows], self.labels[rows] != 0)
         copies = np.bincount(self._originals[:prefix], minlength=prefix)[rows] - 1
-        sample = replace(sample, copies=copies)
+        sample = replace(sample, copies=np.column_stack([~sample.y, sample.y]) * copies[:, None])
         [claim] = [claim for claim in claims(sample, self._analysis) if claim.recall]
         found = recall_trials(sample, claim, self._level, one_look=False)
         return [replace(trial, method="guided") for trial in found]

@@ -27,7 +27,7 @@ from nullband.stats.tables import every_trial
 from nullband.stats.trials import Trial, with_widest_chosen
 
 _COPIES = "later_copies"
-"""A column with the positions of each document's later copies."""
+"""A column with the position, outcome and weight of each document's later copies."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,11 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         _, copies = np.unique(frame["content"].hash().to_numpy(), return_counts=True)
         judged = replace(judged, independent=independent_share(copies))
     if _COPIES in frame:
-        judged = replace(judged, copies=frame[_COPIES].list.len().to_numpy().astype(np.intp))
+        judged = replace(judged, copies=_copies(frame))
     judged = with_design(judged, weights, clusters)
+    if "heaviest" in frame and (frame["heaviest"] > frame["weight"]).all(ignore_nulls=False):
+        most, mean = frame.select(pl.col("heaviest").max(), pl.col("weight").mean()).row(0)
+        judged = replace(judged, heaviest=most / mean if frame.height else None)
     if groups:
         texts = frame["groups"].unique().to_list()
         text_of_row = frame["groups"].cast(pl.Enum(texts)).to_physical().to_numpy()
@@ -92,6 +95,15 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         for name in groups:
             judged = with_group(judged, name, [own.get(name, "") for own in decoded], text_of_row)
     return judged
+
+
+def _copies(frame: pl.DataFrame) -> Floats:
+    outcome, weight = (pl.element().struct.field(name) for name in ("outcome", "weight"))
+    totals = {
+        str(y): pl.col(_COPIES).list.eval(weight * (outcome == y)).list.sum() / pl.col("weight")
+        for y in (0, 1)
+    }
+    return frame.select(**totals).to_numpy()
 
 
 def design_in(frame: pl.DataFrame) -> Design | None:
@@ -137,7 +149,9 @@ def for_bounds(frame: pl.DataFrame, set_aside: pl.DataFrame) -> pl.DataFrame:
     both = both.sort("position")
     if (firsts := first_of_each(both, "content")).height == both.height:
         return firsts
-    later = both.group_by("content").agg(pl.col("position").slice(1).alias(_COPIES))
+    later = both.group_by("content").agg(
+        pl.struct("position", "outcome", "weight").slice(1).alias(_COPIES)
+    )
     return firsts.join(later, on="content", maintain_order="left")
 
 
@@ -146,5 +160,6 @@ def seen_at(frame: pl.DataFrame, look: Look) -> pl.DataFrame:
     if look.up_to is None:
         return frame
     if _COPIES in frame:
-        frame = frame.with_columns(pl.col(_COPIES).list.filter(pl.element() < look.up_to))
+        drawn = pl.element().struct.field("position") < look.up_to
+        frame = frame.with_columns(pl.col(_COPIES).list.filter(drawn))
     return frame.filter(pl.col("position") < look.up_to)

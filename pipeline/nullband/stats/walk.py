@@ -14,9 +14,10 @@ import numpy as np
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import Judged
 from nullband.stats.bounds import Votes, accuracy_bound, passing_sizes, reaches, upper_bound
-from nullband.stats.cells import Bools, Ints
+from nullband.stats.cells import Ints
 from nullband.stats.claims import Claim, claims
 from nullband.stats.trials import Trial, with_widest_chosen
+from nullband.stats.votes import accuracy_votes, copy_errors, counted_votes, recall_votes
 
 START_OF_CLAIMED, START_OF_FEWEST = 0.15, 0.6
 """The first rung holds at least these shares of C and of the fewest cases that can certify."""
@@ -59,7 +60,7 @@ def rungs(judged: Judged, claim: Claim, level: float, *, one_look: bool) -> Ints
 
     With weights or clusters, errors are not whole numbers, and each rung is 5% above the last.
     """
-    size, plain = len(claim.rows), judged.weights is None and judged.clusters is None
+    size, plain = len(claim.rows), judged.plain
     strict = level if one_look and plain else level / _ANY_LOOK_COSTS
     steps = passing_sizes(claim.target, strict, min(size, _EXACT_RUNGS_UP_TO))
     if not len(steps):
@@ -72,7 +73,7 @@ def rungs(judged: Judged, claim: Claim, level: float, *, one_look: bool) -> Ints
     found = claim.to_ends(ranks)
     found = found[found >= min(start, size)]
     if not plain:  # Many cases can be few votes. A rung that could not stand one error is no start.
-        worth = (votes_of(judged, claim.right, claim.rows[:rank]).size for rank in found)
+        worth = (_votes(judged, claim, claim.rows[:rank]).size for rank in found)
         needed = steps[min(1, len(steps) - 1)]
         found = found[next((i for i, votes in enumerate(worth) if votes >= needed), -1) :]
     return found
@@ -90,7 +91,7 @@ def recall_trials(judged: Judged, claim: Claim, level: float, one_look: bool) ->
     true = np.flatnonzero(judged.y)
 
     def votes_at(rank: int) -> Votes:
-        return votes_of(judged, judged.p > claim.cutoff(rank), true)
+        return recall_votes(judged, judged.p > claim.cutoff(rank))
 
     low, high = -1, len(claim.ends)  # A higher cutoff can only lose more of them.
     while high - low > 1:
@@ -105,18 +106,15 @@ def recall_trials(judged: Judged, claim: Claim, level: float, one_look: bool) ->
 def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool) -> Iterator[Trial]:
     if not (size := len(claim.rows)):
         return
-    everything = votes_of(judged, claim.right, np.arange(len(judged.p)))
+    everything = _votes(judged, claim, np.arange(len(judged.p)))
     blanket = accuracy_bound(everything, claim.target, level, one_look=one_look)
     right, test = claim.right[claim.rows].cumsum(), partial(_trial, judged, claim, level, one_look)
-    plain = judged.weights is None and judged.clusters is None
-    copies = 0 if judged.copies is None else judged.copies[claim.rows]
-    repeated = (~claim.right[claim.rows] * copies).cumsum()
+    repeated = copy_errors(judged, claim.side, claim.right)[claim.rows].cumsum()
 
     def votes_at(rank: int) -> Votes:
-        if plain:  # As `votes_of` gives them, without going through the cases for every rung.
-            n = rank + int(repeated[rank - 1])
-            return Votes.of_counts(n, n - int(right[rank - 1]))
-        return votes_of(judged, claim.right, claim.rows[:rank])
+        if judged.plain:  # Without going through the cases for every rung.
+            return counted_votes(rank, rank - int(right[rank - 1]), repeated[rank - 1])
+        return _votes(judged, claim, claim.rows[:rank])
 
     # With too few cases for any rung, what the model claims is still shown with its bounds.
     ranks = rungs(judged, claim, level, one_look=one_look).tolist()
@@ -131,7 +129,7 @@ def _accuracy_trials(judged: Judged, claim: Claim, level: float, one_look: bool)
             shown = test(rank, votes_at(rank), (rank, int(right[rank - 1])), blanket)
             if not reaches(votes_at(tested[0]), claim.target, level, one_look=one_look):
                 yield replace(shown, lower_bound=None, reaches_target=False)
-    for rank in tested if plain else tested[-2:]:
+    for rank in tested if judged.plain else tested[-2:]:
         yield test(rank, votes_at(rank), (rank, int(right[rank - 1])), blanket)
 
 
@@ -169,21 +167,8 @@ def _trial(
     )
 
 
-def votes_of(judged: Judged, right: Bools, rows: Ints) -> Votes:
-    """A document that is right has one vote, and one that is wrong has one for each copy.
-
-    So a bound holds for distinct documents, and also for traffic in which they repeat as here.
-    """
-    wrong = rows[~right[rows]]
-    repeated = wrong[:0] if judged.copies is None else np.repeat(wrong, judged.copies[wrong])
-    if judged.weights is None and judged.clusters is None:
-        return Votes.of_counts(len(rows) + len(repeated), len(wrong) + len(repeated))
-    # By the whole sample's heaviest case: a rung that happens to hold no heavy one is worth little.
-    weights, clusters, voting = judged.weights, judged.clusters, np.r_[rows, repeated]
-    if clusters is not None:  # A later copy stands alone.
-        clusters = np.r_[clusters[rows], clusters.max() + 1 + np.arange(len(repeated))]
-    scaled = None if weights is None else weights[voting] / weights.max()
-    return Votes.of(right[voting], scaled, clusters)
+def _votes(judged: Judged, claim: Claim, rows: Ints) -> Votes:
+    return accuracy_votes(judged, claim.side, claim.right, rows)
 
 
 def _growing(start: float, end: float, factor: float) -> Ints:

@@ -74,9 +74,8 @@ def test_a_round_names_the_setting_that_adds_labels_and_a_pilot_says_why_not(pro
     project.fill(rows, analysis=WALK | {"target": 0.97}, rounds=rounds).run()
     assert "Raise sample in [rounds.first] by" in summary(project)
     project.set(rounds=rounds | {"trial": rounds["first"] | {"purpose": "pilot"}}).run("trial")
-    assert (
-        "Not yet. It may not act alone yet: a pilot" in pages.clearances(project.study, "trial")[0]
-    )
+    told = pages.clearances(project.study, "trial")[0]
+    assert "Not yet. It may not act alone yet: this round is a pilot" in told
 
 
 @pytest.mark.slow

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
+
 from nullband.core.hashing import digest
 from nullband.core.values import fold
 
@@ -34,3 +36,13 @@ class Document:
     def content(self, columns: Sequence[str] = ()) -> str:
         """The hash of the text and of the columns that are shown or projected with it."""
         return digest(self.whole, *([name, self.meta.get(name)] for name in columns))[:32]
+
+
+def under_columns(document: Document, columns: Sequence[str]) -> str:
+    """The whole document for a labeller, under a line for each of those columns."""
+    values = {column: document.meta.get(column, "") for column in columns}
+    lines = [
+        f"{column}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
+        for column, value in values.items()
+    ]
+    return "\n".join([*lines, "", document.whole]) if lines else document.whole

@@ -143,6 +143,11 @@ def round_key(round_name: str, question: str) -> str:
     return round_name if question == ONLY_QUESTION else f"{round_name}.{question}"
 
 
+def question_flag(question: str) -> str:
+    """What a suggested command needs to name that question."""
+    return "" if question == ONLY_QUESTION else f" --question {question}"
+
+
 def sums_to_one(total: float, options: int) -> bool:
     return total >= 0.5 and abs(total - 1) <= max(0.05, 0.005 * options) + 1e-9
 

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-import orjson
 import polars as pl
 
-from nullband.core.document import Document
+from nullband.core.document import Document, under_columns
 from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold
 from nullband.corpus.corpus import folder_corpus, table_corpus
@@ -64,16 +63,11 @@ class Inbox:
 
     def shown(self, document: Document, deployed: Deployed) -> str:
         """The text for a labeller, under the columns that the projection reads."""
-        lines = []
         if self._corpus.is_table:
             with suppress(NullbandError):  # The case is in review because its projection failed.
                 read = self._projectors[deployed].columns_read(document)
-                values = {n: document.meta.get(n, "") for n in read if fold(n) not in self._texts}
-                lines = [
-                    f"{name}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
-                    for name, value in values.items()
-                ]
-        return "\n".join([*lines, "", document.whole]) if lines else document.whole
+                return under_columns(document, [n for n in read if fold(n) not in self._texts])
+        return document.whole
 
 
 def _projector(policy: Policy) -> Projector:

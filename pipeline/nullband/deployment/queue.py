@@ -7,6 +7,8 @@ from nullband.core.errors import require
 from nullband.core.values import fold
 from nullband.store.decision_log import QUEUE_ORDER, Log
 
+FINAL = "The monitor has read this label, so it is sealed. Its mark and note are final too."
+
 
 class Waiting(NamedTuple):
     """These sort as the queue does. A case has the same `run` and `place` for every question."""
@@ -61,17 +63,16 @@ class Queue:
     def label(self, row: int, label: str, labeller: str, *, ambiguous: bool, note: str) -> None:
         """Its own labeller may change a label until the next run seals it."""
         with self._log.writing():
-            if (card := self.card(row)).label:
-                require(
-                    fold(card.labeller or "") == fold(labeller),
-                    "Someone else has labelled this case meanwhile. Reload the page.",
-                )
-                require(
-                    card.label == label or not self.is_sealed(card),
-                    "The monitor has read this label, so it is sealed and cannot be changed.",
-                )
-                if self.is_sealed(card):
-                    return
+            card = self.card(row)
+            kept = (label, ambiguous, note) == (card.label, bool(card.ambiguous), card.note)
+            sealed = self.is_sealed(card)
+            require(kept or not sealed, FINAL)
+            require(
+                not card.label or fold(card.labeller or "") == fold(labeller),
+                "Someone else has labelled this case meanwhile. Reload the page.",
+            )
+            if sealed:
+                return
             self._log.add_label(row, label, labeller, ambiguous=ambiguous, note=note)
 
     def skip(self, row: int, labeller: str, reason: str) -> None:

@@ -1,6 +1,6 @@
 """Where a deployed question stands, read from its log. Nothing is written."""
 
-from nullband.core.question import ONLY_QUESTION
+from nullband.core.question import question_flag
 from nullband.deployment.deployment import Deployed
 from nullband.deployment.periods import periods, watched_periods
 from nullband.deployment.renewal import queued, tested
@@ -25,9 +25,7 @@ def standing(deployed: Deployed) -> Standing:
         certificate = "confirmed" if passed[-1] == watched[0] else "renewed"
     step = f"{'label' if waiting else 'run'} {name}"
     if halt:
-        step = (
-            f"clear {name}{f' --question {question}' * (question != ONLY_QUESTION)} --reason TEXT"
-        )
+        step = f"clear {name}{question_flag(question)} --reason TEXT"
     return Standing(
         deployment=name,
         question=question,

@@ -57,10 +57,9 @@ def decide_all(
 
     A case's rows come in one call, and no request takes the place of its own until `keep` returns.
     `answers` is the table for policies on recorded answers. `spent` counts against `max_cost`. The
-    caller gets the user's approval. A NullbandError, such as for a wrong key or a server that is
-    down, stops the run with everything before it kept.
+    caller gets the user's approval, and has called `require_combinable`. A NullbandError, such as
+    for a wrong key or a server that is down, stops the run with everything before it kept.
     """
-    require_combinable(policies)
     judges = [Judge(policy, answers) for policy in policies]
     with closing(_Run(judges, keep, spent)) as run:
         run.through(iter(documents))

@@ -31,7 +31,7 @@ class Incoming:
     ) -> None:
         require(path.exists(), f"{path} does not exist.")
         self._files = list_files(path.resolve(), skip) if path.is_dir() else None
-        self.id_column: str | None = None
+        self.id_column = ""
         if self._files is not None:
             require(
                 not self._files or {f.suffix.lower() for f in self._files.values()} - SUFFIXES,
@@ -43,7 +43,7 @@ class Incoming:
         # A policy from ready pairs reads no text, so its table needs none.
         texts = (policy["text_columns"] or ["text"]) if policy["question"] else []
         self._table = table = read_table(path, [id_column, *texts])
-        self._id = self.id_column = table.need(id_column, "--id", position=1)
+        self.id_column = table.need(id_column, "--id", position=1)
         self._rows = None
         if texts:
             settings = CorpusSettings(str(path), id_column, tuple(texts))
@@ -56,7 +56,7 @@ class Incoming:
         table, size = self._table, max(1, _BATCH_BYTES // self._table.row_bytes())
         for start in range(0, len(table.rows), size):
             rows = range(start, min(start + size, len(table.rows)))
-            ids = [cell.strip() for cell in table.take(self._id, rows)]
+            ids = [cell.strip() for cell in table.take(self.id_column, rows)]
             if "" in ids:
                 where = table.where([start + ids.index("")])
                 raise NullbandError(f"{where}: the id is empty. Give every row one.")

@@ -64,17 +64,17 @@ class Exposure:
 
         In a round that takes another's cases, the id is enough, whatever became of the text.
         """
-        same_case = _matches(cases, self._of(state), "case_id") & bool(self._round.settings.source)
         answered = self._of(state).join(cases, on="text", how="semi")
         read = answered.select("text", theirs="columns").unique()
         differing = cases.join(read, on="text").filter(
             pl.col("columns").ne_missing(pl.col("theirs"))
         )
+        if self._round.settings.source:
+            same_case = _matches(cases, self._of(state), "case_id")
+        else:
+            same_case = _matches(cases, answered, "case_id", "text")
         return (
-            same_case
-            | _matches(cases, answered, "content")
-            | _matches(cases, answered, "case_id", "text")
-            | _matches(cases, differing, "case_id")
+            same_case | _matches(cases, answered, "content") | _matches(cases, differing, "case_id")
         )
 
     def _of(self, state: State) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A cascade beside each of its models alone, for the terminal and the panel."""
 
-from nullband.core.question import ONLY_QUESTION
+from nullband.core.question import question_flag
 from nullband.report.numbers import money, percent, whole
 from nullband.schemas import Tables
 
@@ -44,12 +44,8 @@ def sentences(tables: Tables) -> list[str]:
         )
     if row["certified"]:
         [facts] = tables["rounds"]
-        question = f" --question {facts['question_name']}" * (
-            facts["question_name"] != ONLY_QUESTION
-        )
-        said.append(
-            f"Next: nullband policy {facts['round']}{question} --cascade --out cascade.json"
-        )
+        which = facts["round"] + question_flag(facts["question_name"])
+        said.append(f"Next: nullband policy {which} --cascade --out cascade.json")
     return said
 
 

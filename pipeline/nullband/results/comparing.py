@@ -82,16 +82,14 @@ class Field:
         candidates = [key for key in self._keys if key["model"] != baseline]
         if not (candidates and self._found):
             return [], []
-        theirs = self._answers(baseline)
-        theirs = theirs.drop("served_model").rename({"answer": "baseline_answer"})
+        theirs = self._answers(baseline).drop("served_model")
+        theirs = theirs.rename({"answer": "baseline_answer"})
         switches, differing = [], []
         for key in candidates:
             own = self._answers(key["model"]).select("position", "served_model", "answer")
             both = theirs.join(own, "position", how="left", maintain_order="left")
             # A document counts once, and again for each copy that only the baseline got right.
-            lost = (pl.col("baseline_answer") == pl.col("label")) & pl.col("answer").ne_missing(
-                pl.col("label")
-            )
+            lost = _BASELINE_RIGHT & ~_RIGHT
             both = both.filter(pl.col("content").is_first_distinct() | lost)
             # What another of its versions answered is that version's affair.
             version = pl.col("served_model")

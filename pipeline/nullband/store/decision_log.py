@@ -94,8 +94,8 @@ class Log:
     def last(self, *kinds: str) -> Event | None:
         return next(reversed(self.events(*kinds)), None)
 
-    def record(self, kind: str, **detail: object) -> int:
-        return self._add("events", time=_now(), kind=kind, detail=orjson.dumps(detail).decode())
+    def record(self, kind: str, **detail: object) -> None:
+        self._add("events", time=_now(), kind=kind, detail=orjson.dumps(detail).decode())
 
     def add_decision(self, row: Mapping[str, object]) -> None:
         """A row that goes to a person has a `text`, and a `place` in the queue."""
@@ -125,9 +125,9 @@ class Log:
         event = self.last("halt", "clear")
         return event if event and event.kind == "halt" else None
 
-    def _add(self, table: str, **row: object) -> int:
+    def _add(self, table: str, **row: object) -> None:
         sql = f"INSERT INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})"
-        return self.rows(sql, *row.values()).lastrowid or 0
+        self.rows(sql, *row.values())
 
 
 def log_path(root: Path, deployment: str, question: str) -> Path:

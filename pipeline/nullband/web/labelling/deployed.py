@@ -10,14 +10,13 @@ from nullband.core.hashing import digest
 from nullband.core.rows import Row
 from nullband.core.values import fold
 from nullband.deployment.deployment import Deployed, Deployment, Logs
-from nullband.deployment.queue import Queue
+from nullband.deployment.queue import FINAL, Queue
 from nullband.web.labelling.history import Trail
 from nullband.web.labelling.leases import Leases
 from nullband.web.labelling.page import question_row, serve_session
 from nullband.web.labelling.session import Move
 
 _SKIPPING = "A skipped case stays undecided or, if it was an audit, counts as an error."
-_FINAL = "The monitor has read this label, so it is sealed. Its mark and note are final too."
 
 
 class _Step(NamedTuple):
@@ -67,7 +66,7 @@ class QueueSession:
         left = sum(queue.left for queue in self._queues.values())
         total = left + len(self._done)
         card = {"back": back, "earlier": len(done), "total": total, "left": left, "at_most": False}
-        return card | {"skipping": _SKIPPING, "final": _FINAL, "case": step and self._card(step)}
+        return card | {"skipping": _SKIPPING, "final": FINAL, "case": step and self._card(step)}
 
     def hold(self, move: Move) -> Row:
         with self._leases.held(fold(move.name)):
@@ -78,8 +77,6 @@ class QueueSession:
         queue, question = self._queues[step.asked], step.asked.question
         require(label := question.label(move.label), f"That is not an answer. Use {question.hint}.")
         held, note = queue.card(step.row), move.note.strip()[: limits.NOTE_CHARACTERS]
-        kept = (label, move.ambiguous, note) == (held.label, bool(held.ambiguous), held.note)
-        require(kept or not queue.is_sealed(held), _FINAL)
         # Only its own labeller may change a label, and this person may have had another name then.
         own = held.label and self._trail.was_on(move.page, step)
         name = (held.labeller or "") if own else move.name

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-import orjson
 import polars as pl
 
+from nullband.core.document import under_columns
 from nullband.core.errors import require
 from nullband.core.question import Question
 from nullband.facts.freshness import catching_up, has_caught_up
@@ -67,12 +67,7 @@ def shown_columns(*questions: OpenRound) -> list[str]:
 def shown_texts(round_: OpenRound, ids: pl.Series, columns: list[str]) -> Iterator[tuple[str, str]]:
     """Each case with its text, unless its document is gone or is not the one that was drawn."""
     for case, document in documents(round_, ids):
-        values = {column: document.meta.get(column, "") for column in columns}
-        lines = [
-            f"{column}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
-            for column, value in values.items()
-        ]
-        yield case, "\n".join([*lines, "", document.whole]) if lines else document.whole
+        yield case, under_columns(document, columns)
 
 
 def answer_names(question: Question) -> dict[str, str]:

@@ -44,6 +44,8 @@ class GivenLabel(NamedTuple):
 
 @dataclass(slots=True)
 class Answer:
+    """With `ranked`, `p` holds a judge's scores, which order its answers and state no odds."""
+
     served: str
     p: Probabilities
     payload: str
@@ -52,6 +54,8 @@ class Answer:
     cost: float | None = None
     mass: float | None = None
     bounded: bool = False
+    ranked: bool = False
+    reasoning: str | None = None
 
 
 @dataclass(slots=True)

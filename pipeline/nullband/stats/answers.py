@@ -50,7 +50,8 @@ class Judged:
     `constant` marks the cases that the constant predictor gets right. `options` names what
     `labels` and `top` count. `weights` and `clusters` (a number for each) are None where all cases
     weigh the same and are independent. `heaviest` is the weight of a case that could have been
-    drawn, if that is above all of these.
+    drawn, if that is above all of these. With `ranked`, `p` holds a judge's scores, which order its
+    answers and state no odds.
     """
 
     kind: Kind
@@ -68,6 +69,7 @@ class Judged:
     weights: Floats | None = None
     clusters: Ints | None = None
     heaviest: float | None = None
+    ranked: bool = False
 
     @property
     def plain(self) -> bool:

@@ -30,6 +30,8 @@ class Parsed:
     confidence: float | None = None
     mass: float | None = None
     bounded: bool = False
+    ranked: bool = False
+    reasoning: str | None = None
 
 
 class Adapter(ABC):

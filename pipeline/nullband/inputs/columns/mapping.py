@@ -1,9 +1,10 @@
 """What a table's columns mean: as the user names them, and as they are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nullband.core.errors import some
+from nullband.core.judges import JudgeScale
 
 OPTION = "{option}"
 
@@ -45,7 +46,19 @@ class TopAnswer:
     confidence: str
 
 
-ModelColumns = OneProbability | PerOption | TopAnswer
+@dataclass(frozen=True)
+class JudgeColumns:
+    """A judge's verdicts or grades, which count as votes, with no confidence or one for each.
+
+    What `scale` leaves open is found from the cells.
+    """
+
+    answers: tuple[str, ...]
+    confidences: tuple[str, ...] = ()
+    scale: JudgeScale = field(default_factory=JudgeScale)
+
+
+ModelColumns = OneProbability | PerOption | TopAnswer | JudgeColumns
 
 
 @dataclass(frozen=True)
@@ -74,6 +87,8 @@ class ColumnMap:
                 found["probabilities"] = list(columns.values())
             case TopAnswer(answer, confidence):
                 found |= {"answer": [answer], "confidence": [confidence]}
+            case JudgeColumns(answers, confidences):
+                found |= {"answer": answers, "confidence": confidences}
         found |= {"text": self.text, "cluster": [self.cluster], "weight": [self.weight]}
         return {role: list(filter(None, names)) for role, names in found.items() if any(names)}
 

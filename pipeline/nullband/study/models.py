@@ -2,12 +2,13 @@
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from nullband.core.errors import NullbandError, require
+from nullband.core.errors import NullbandError, require, some
+from nullband.core.template import fields_in
 from nullband.core.validation import (
     NOT_NEGATIVE,
     NotBlank,
@@ -67,6 +68,11 @@ class HttpModel:
     questions_per_request: PositiveInt | None = None
     key_header: Literal["Authorization", "api-key"] = "Authorization"
     prompt_format: Literal[1, 2] = 2
+    prompt: NotBlank | None = None
+    system: NotBlank | None = None
+    prompt_text: str | None = None
+    system_text: str | None = None
+    """The texts of the files `prompt` and `system`, which are read with the study."""
 
     def __post_init__(self) -> None:
         require(not (self.url and self.base_url), "give base_url or url, not both.")
@@ -100,6 +106,20 @@ class HttpModel:
         )
         reserved = {"model", "state", "questions", "input", "messages"} & {*self.body, *self.omit}
         require(not reserved, f"body and omit cannot change {', '.join(sorted(reserved))}.")
+
+    @property
+    def prompt_fields(self) -> list[str]:
+        """The fields that the user's own prompt names."""
+        return fields_in(f"{self.system_text or ''}\n{self.prompt_text or ''}")
+
+    def require_fields(self, declared: Collection[str]) -> None:
+        for name in self.prompt_fields:
+            require(
+                name in declared,
+                f"the prompt holds {{{name}}}, which is not among the projection's fields "
+                f"({some(list(declared), 12)}). Declare it there, or write \\{{{name}}} to send "
+                "those very characters. Nothing was sent.",
+            )
 
     @property
     def endpoint(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from nullband.core.judges import StatedAnswer
 from nullband.core.question import InvalidAnswer, Probabilities, Question, probability
 from nullband.privacy import Redacted
 from nullband.study.models import HttpModel
@@ -32,6 +33,8 @@ class Parsed:
     bounded: bool = False
     ranked: bool = False
     reasoning: str | None = None
+    stated: StatedAnswer | None = None
+    """What a model wrote out, in the form in which several answers are pooled."""
 
 
 class Adapter(ABC):

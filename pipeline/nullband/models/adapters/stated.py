@@ -4,8 +4,10 @@ import re
 
 import orjson
 
+from nullband.core.judges import StatedAnswer
 from nullband.core.question import InvalidAnswer, Question, probability
 from nullband.core.values import parse_number
+from nullband.models.adapters.adapter import Parsed
 
 _FENCED = re.compile(r"```(?:[a-z]+\s)?(.*)```", re.S)
 _LAST_CLAUSE = re.compile(r"(.*(?:[:=\n]|[.!?]\s|\bis\s))(.+)", re.S)
@@ -15,7 +17,7 @@ _VERDICTS = {"pass": "true", "fail": "false"}
 _SHAPE_LENGTH = 40
 
 
-def stated_probability(text: str, question: Question, *, whole: bool) -> float:
+def read_answer(text: str, question: Question, *, whole: bool) -> Parsed:
     """A verdict counts as 1 or 0. Unless `whole`, the reply was cut off at the output limit."""
     said = text.rpartition("</think>")[2].strip()
     if fenced := _FENCED.fullmatch(said):
@@ -27,7 +29,8 @@ def stated_probability(text: str, question: Question, *, whole: bool) -> float:
         raise InvalidAnswer(
             f'the reply does not hold exactly one answer; its shape is "{_shape(said)}"'
         )
-    return probability(found)
+    p = probability(found)
+    return Parsed(p, stated=StatedAnswer(question.top(p)[0], abs(2 * p - 1)))
 
 
 def _value(text: str, question: Question) -> float | None:

@@ -60,7 +60,7 @@ def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband
     assert (state.mark.seals, state.answers("own").height) == (seals + 2, answers + 2)
     assert path.read_bytes().startswith(before)
     added = [json.loads(line) for line in path.read_bytes()[len(before) :].splitlines()]
-    assert [(n, r["format"]) for n, r in enumerate(added) if r["kind"] == "ledger"] == [(0, 2)]
+    assert [(n, r["format"]) for n, r in enumerate(added) if r["kind"] == "ledger"] == [(0, 3)]
 
     grow(["new3", "new4", "new5"])
     with (project.root / "study.toml").open("a") as file:
@@ -72,12 +72,12 @@ def test_a_format_1_study_takes_new_labels_answers_and_a_round(project, nullband
 
 def test_a_newer_format_is_refused_in_the_middle_of_a_ledger_too(project):
     stored = (STORED / "ledger/first.jsonl").read_text()
-    project.set().write("ledger/first.jsonl", stored + '{"kind":"ledger","format":3}\n')
-    with pytest.raises(NullbandError, match=r"has format 3.*Upgrade nullband"):
+    project.set().write("ledger/first.jsonl", stored + '{"kind":"ledger","format":4}\n')
+    with pytest.raises(NullbandError, match=r"has format 4.*Upgrade nullband"):
         Ledger(project.study, "first").read()
 
 
 def test_a_ledger_from_a_newer_format_is_refused(project):
-    project.set().write("ledger/first.jsonl", '{"kind":"ledger","format":3}\n')
-    with pytest.raises(NullbandError, match=r"has format 3.*Upgrade nullband"):
+    project.set().write("ledger/first.jsonl", '{"kind":"ledger","format":4}\n')
+    with pytest.raises(NullbandError, match=r"has format 4.*Upgrade nullband"):
         Ledger(project.study, "first").read()

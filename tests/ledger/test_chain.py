@@ -84,7 +84,7 @@ def test_a_removed_line_is_damage(project, written):
 
 def test_it_holds_no_document_text(written):
     assert b"has odds" not in written[1]
-    assert json.loads(written[1].splitlines()[0])["format"] == 2
+    assert json.loads(written[1].splitlines()[0])["format"] == 3
 
 
 def test_an_answer_without_a_seal_is_refused(project):

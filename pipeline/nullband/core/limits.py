@@ -22,6 +22,7 @@ BINS = 100
 GROUPS = 200
 CLEANUP_ROWS = 10_000  # In cleanup.xlsx. The table `cleanup` has them all.
 NOTE_CHARACTERS = 500
+REASONING_CHARACTERS = 2_000
 
 
 def check_size(name: str, size: int, limit: int) -> None:

@@ -16,8 +16,8 @@ from nullband.ledger import lines
 from nullband.ledger.records import Record
 
 # Format 2 adds "more", blocks and further kinds of record. A line of format 1 is a whole write in
-# it.
-FORMAT = Format(migrations=(unchanged,))
+# it. Format 3 adds `ranked`: a reader that passed over it would take a judge's scores for odds.
+FORMAT = Format(migrations=(unchanged, unchanged))
 
 _BUFFER = 1 << 20
 _LONG_WRITE = 1 << 14

@@ -24,9 +24,10 @@ from nullband.ledger.records import (
     filled,
     packed,
 )
-from nullband.ledger.state import DRAWN, State
+from nullband.ledger.state import DRAWN, AnswerColumn, State
 
 _UNMARKED = {"labeller": "", "ambiguous": False, "note": "", "exposed": False, "row": None}
+_JUDGES_FORM: tuple[AnswerColumn, ...] = ("ranked", "votes", "worded")
 
 
 class Entry:
@@ -124,11 +125,14 @@ class Entry:
             raise NullbandError(f'The case "{case}" has no such seal, so it takes no answer.')
         fields = {"kind": "failure", "case": case, "model": model}
         fields |= {name: getattr(outcome, name) for name in outcome.__slots__}
+        if isinstance(outcome, Answer) and outcome.reasoning:
+            fields["reasoning"] = _storable(outcome.reasoning)
         if isinstance(outcome, Answer) and hiding:
             hidden = {
                 "p": None,
                 "confidence": None,
-                "veiled": encode_score(outcome.p, outcome.confidence),
+                "reasoning": None,
+                "veiled": encode_score(outcome.p, outcome.confidence, fields["reasoning"]),
             }
             self._add(filled(fields | self._answer_of(model) | {"kind": "score"} | hidden))
         elif isinstance(outcome, Answer):
@@ -139,14 +143,20 @@ class Entry:
     def recorded_answers(self, model: str, answers: pl.DataFrame) -> None:
         """Many at once: `case_id`, `seal`, `served`, `p`, `confidence`, and a failure's `error`.
 
-        One without a seal stays hidden, as a guide's does.
+        A judge's also have `ranked`, `votes` and `worded`. One without a seal stays hidden, as a
+        guide's does.
         """
         failed = pl.col("error").is_not_null()
         hiding = pl.col("seal").is_null() & (not self.state.triage) | self._is_guide(model)
-        given = answers.filter(~failed).select("case_id", "seal", "served", "p", "confidence")
+        form = [name for name in _JUDGES_FORM if name in answers]
+        given = answers.filter(~failed).select(
+            "case_id", "seal", "served", "p", "confidence", *form
+        )
         if (unseen := given.filter(hiding)).height:
             hidden = [encode_score(*row) for row in unseen.select("p", "confidence").iter_rows()]
-            scores = unseen.select("case_id", "served", veiled=pl.Series(hidden, dtype=pl.String))
+            scores = unseen.select(
+                "case_id", "served", *form, veiled=pl.Series(hidden, dtype=pl.String)
+            )
             self._rows(self._answer_of(model) | {"kind": "score"}, scores)
         self._rows(self._answer_of(model), given.filter(~hiding) if unseen.height else given)
         failures = answers.filter(failed).select("case_id", "error")
@@ -158,7 +168,8 @@ class Entry:
         scores = self.state.answers(
             model,
             *("served", "p", "probabilities", "payload"),
-            *("confidence", "latency_ms", "mass", "bounded"),
+            *("confidence", "latency_ms", "mass", "bounded", "reasoning"),
+            *_JUDGES_FORM,
             hidden=True,
         )
         answers = sealed.select("case_id", "seal").join(scores, on="case_id", maintain_order="left")
@@ -198,6 +209,11 @@ class Entry:
                 columns[name] = list(map(parse, columns[name]))
             for record in packed(shared, columns):
                 self._add(record)
+
+
+def _storable(reasoning: str) -> str:
+    """Cut to length, and without the half of a character that JSON cannot hold."""
+    return reasoning[: limits.REASONING_CHARACTERS].encode(errors="replace").decode()
 
 
 def _changes_nothing(given: GivenLabel, held: GivenLabel, *, asked: bool) -> bool:

@@ -10,21 +10,26 @@ import orjson
 from nullband.core.question import Probabilities
 from nullband.ledger.records import Record
 
+_HIDDEN = ("p", "confidence", "reasoning")
 
-def encode_score(p: Probabilities, confidence: float | None) -> str:
-    """
+
+def encode_score(p: Probabilities, confidence: float | None, reasoning: str | None = None) -> str:
+    """A judge's reasoning gives its answer away, so it is hidden too.
+
     >>> decode_score({"veiled": encode_score(0.97, None)})["p"]
     0.97
     """
-    return b64encode(orjson.dumps([p, confidence])).decode()
+    hidden = [p, confidence, reasoning] if reasoning else [p, confidence]
+    return b64encode(orjson.dumps(hidden)).decode()
 
 
 def decode_score(record: Record) -> Record:
     """A `score` record, or a block of them, with the fields of an `answer`."""
     if "veiled" in record:
-        p, confidence = orjson.loads(b64decode(record["veiled"]))
-        return record | {"p": p, "confidence": confidence}
-    ps, confidences = zip(
-        *(orjson.loads(b64decode(v)) for v in record["block"]["veiled"]), strict=True
-    )
-    return record | {"block": record["block"] | {"p": list(ps), "confidence": list(confidences)}}
+        return record | dict(zip(_HIDDEN, _decoded(record["veiled"]), strict=True))
+    columns = map(list, zip(*map(_decoded, record["block"]["veiled"]), strict=True))
+    return record | {"block": record["block"] | dict(zip(_HIDDEN, columns, strict=True))}
+
+
+def _decoded(veiled: str) -> list[object]:
+    return [*orjson.loads(b64decode(veiled)), None][: len(_HIDDEN)]

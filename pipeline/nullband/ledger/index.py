@@ -48,14 +48,15 @@ def _seals() -> RecordLog:
 
 def _answers() -> RecordLog:
     fields = {
-        **dict.fromkeys(("case", "model", "served", "payload"), _TEXT),
+        **dict.fromkeys(("case", "model", "served", "payload", "reasoning"), _TEXT),
         **dict.fromkeys(("confidence", "latency_ms", "cost", "mass"), _REAL),
         "p": LogColumn(pl.Float64(), convert=lambda p: None if type(p) is list else p),
         "probabilities": LogColumn(
             pl.List(pl.Float64), source="p", convert=lambda p: p if type(p) is list else None
         ),
         "seal_key": LogColumn(pl.String(), source="seal"),
-        "bounded": _FLAG,
+        "votes": LogColumn(pl.UInt32()),
+        **dict.fromkeys(("bounded", "ranked", "worded"), _FLAG),
     }
     return RecordLog(fields, seal_key=_key("seal_key"))
 

@@ -44,7 +44,10 @@ class GivenLabel(NamedTuple):
 
 @dataclass(slots=True)
 class Answer:
-    """With `ranked`, `p` holds a judge's scores, which order its answers and state no odds."""
+    """With `ranked`, `p` holds a judge's scores, which order its answers and state no odds.
+
+    They were pooled from so many `votes`, if several, and `worded` says that a confidence counted.
+    """
 
     served: str
     p: Probabilities
@@ -56,6 +59,8 @@ class Answer:
     bounded: bool = False
     ranked: bool = False
     reasoning: str | None = None
+    votes: int | None = None
+    worded: bool = False
 
 
 @dataclass(slots=True)

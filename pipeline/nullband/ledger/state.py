@@ -30,8 +30,9 @@ CaseColumn = Literal[
     "skip_reason",
 ]  # fmt: skip
 AnswerColumn = Literal[
-    "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass", "bounded"
-]
+    "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass",
+    "bounded", "ranked", "reasoning", "votes", "worded",
+]  # fmt: skip
 
 DRAWN: tuple[CaseColumn, ...] = (
     "content", "text", "columns", "gate", "decision", "groups", "cluster", "weight",

@@ -242,4 +242,6 @@ def _outcome(
         cost,
         read.mass,
         read.bounded,
+        read.ranked,
+        read.reasoning,
     )

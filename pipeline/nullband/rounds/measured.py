@@ -16,7 +16,7 @@ from nullband.stats.judgements import judge, sample_of
 from nullband.stats.levels import PEEKING_LEVEL
 from nullband.stats.sample import Sample
 
-_SCORE = ("probability", "probabilities", "confidence")
+_SCORE = ("probability", "probabilities", "confidence", "ranked")
 _DRAWN = ("case_id", "position", "family", "cluster", "weight", "heaviest")
 _WITHHELD = "withheld"
 
@@ -203,8 +203,13 @@ def _blanks_each(round_: OpenRound) -> float:
 def answers_of(
     state: State, model: str, question: Question, *more: AnswerColumn, hidden: bool = False
 ) -> pl.DataFrame:
-    """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`."""
-    given = state.answers(model, "served", "p", "probabilities", "confidence", *more, hidden=hidden)
+    """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`.
+
+    If one answer of a version is `ranked`, all are, since one cutoff takes them all.
+    """
+    given = state.answers(
+        model, "served", "p", "probabilities", "confidence", "ranked", *more, hidden=hidden
+    )
     each = pl.col("probabilities")
     top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
     return given.select(
@@ -212,10 +217,21 @@ def answers_of(
         "probabilities",
         "confidence",
         *more,
+        ranked=pl.col("served").is_in(_ranked_versions(state, model)),
         served_model="served",
         probability=pl.coalesce("p", each.list.max()),
         answer=pl.lit(pl.Series(question.labels)).gather(top),
     )
+
+
+def _ranked_versions(state: State, model: str) -> list[str]:
+    """Those that stated a verdict. A function or a file that gives only 0 and 1 states verdicts."""
+    columns: tuple[AnswerColumn, ...] = ("served", "ranked", "p", "probabilities")
+    given = pl.concat(state.answers(model, *columns, hidden=hidden) for hidden in (False, True))
+    ranked = pl.col("ranked").any()
+    if state.facts.models.get(model, {}).get("identity", {}).get("kind") in ("python", "recorded"):
+        ranked |= pl.coalesce("p", pl.col("probabilities").list.max()).is_in([0.0, 1.0]).all()
+    return given.group_by("served").agg(ranked=ranked).filter("ranked")["served"].to_list()
 
 
 def reached(round_: OpenRound) -> pl.Expr:

@@ -67,6 +67,7 @@ class AnswerRow(OfRound):
     model: shared.ModelName
     served_model: shared.ServedModel | None
     probability: shared.Probability | None
+    ranked: shared.Ranked | None
     answer: shared.Answer | None
     probabilities: Annotated[
         str | None, "Each option's probability, as a JSON object; null for a truth question."
@@ -90,6 +91,7 @@ class JudgementRow(OfRound):
     model: shared.ModelName
     served_model: shared.ServedModel | None
     probability: shared.Probability
+    ranked: shared.Ranked
     outcome: Annotated[
         int, "1 if the label is true (truth) or is the likeliest answer (other types), else 0."
     ]

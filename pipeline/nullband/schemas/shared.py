@@ -51,6 +51,9 @@ AgreementHigh = Annotated[float, "Upper 95% limit of agreement (Wilson)."]
 Aurc = Annotated[float, "Area under the risk-coverage curve; lower is better."]
 EAurc = Annotated[float, "aurc less that of the perfect order."]
 Signal = Annotated[str, "What is cut on: margin, confidence, probability, within_one or vendor."]
+Ranked = Annotated[
+    bool, "Whether probability is only a judge's score, which orders answers and states no odds."
+]
 GateName = Annotated[str, "The name of the gate that decided the case."]
 Decision = Annotated[str, "The gate's answer, spelt as a label."]
 EarlierRound = Annotated[str, "The round whose cases this one judged again."]

@@ -12,6 +12,7 @@ HEADLINES = {
     "does_not_discriminate": "Does not discriminate",
     "miscalibrated": "Miscalibrated",
     "within_tolerance": "Within tolerance",
+    "no_probabilities": "No probabilities",
 }
 PREDICTORS = {
     "model": "The model",

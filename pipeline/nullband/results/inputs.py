@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import orjson
 import polars as pl
 
 from nullband.core.rows import Row
@@ -28,6 +29,16 @@ class Measurement:
     def settings(self) -> Settings:
         return Settings.from_json(self.row["settings"])
 
+    @cached_property
+    def cleared(self) -> Row:
+        """The columns of `verdicts` that the certificate decides."""
+        return dict(orjson.loads(self.row["clearance"]))
+
+    @property
+    def ranked(self) -> bool:
+        """Whether it is of a judge without probabilities, even if no pair is measured."""
+        return bool(self.cleared.get("ranked"))
+
     def scan(self, table: str) -> pl.LazyFrame:
         own = (pl.col(name).eq_missing(value) for name, value in self.key.items())
         return scan_table(self.study, table, self.round_name).filter(*own)
@@ -43,6 +54,7 @@ class Measurement:
             pl.col("label").cast(pl.Enum(question.labels)),
             pl.col("content", "family").hash(),
             *("confidence", "position", "ambiguous", "exposed", "outcome", "weight", "heaviest"),
+            pl.selectors.by_name("ranked", require_all=False),
             pl.when(pl.col("cluster").is_not_null())
             .then(pl.col("cluster").hash())
             .alias("cluster"),

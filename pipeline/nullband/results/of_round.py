@@ -3,13 +3,13 @@
 from dataclasses import asdict
 
 import numpy as np
-import orjson
 import polars as pl
 
 from nullband.core.analysis import Analysis
 from nullband.core.rows import Row
 from nullband.results import simulations
 from nullband.results.inputs import Measurement
+from nullband.results.judge_tables import UNCALIBRATED
 from nullband.results.tables import history_rows, measurement_tables, mistake_rows
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
@@ -28,20 +28,22 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     pairs, broken = measurement.pairs(), measurement.pairs("set_aside")
     analysis = settings.analysis
     first_sealed: Row = {}
-    if broken.height:
+    if broken.height and not measurement.ranked:
         first_sealed = _as_first_sealed(measurement, pairs, broken, chances["first_sealed"][0])
     lost = {"lost": row["lost"], "lost_share": row["lost_share"]}
-    cleared = orjson.loads(row["clearance"]) | {"try_number": row["try_number"]}
+    cleared = measurement.cleared | {"try_number": row["try_number"]}
     if not pairs.height:
         kind = {"question_type": settings.question.type, "target": analysis.target}
         verdict = _NOTHING | lost | first_sealed | kind | {"signal": analysis.signal}
+        if measurement.ranked:
+            verdict |= UNCALIBRATED
         return {"verdicts": [verdict | cleared]}
     judged, labels = measurement.judge(pairs, grouped=True), settings.question.labels
     tables: dict[str, list[Row]] = measurement_tables(
         judged,
         analysis,
         first_sealed | cleared,
-        chance=chances["whole"][0],
+        chance=chances["whole"].get(0),
         chances_of_parts=chances["subgroups"],
         labels=labels,
         ambiguous=pairs["ambiguous"].to_numpy(),

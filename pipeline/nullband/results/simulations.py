@@ -16,6 +16,8 @@ _FIGURES = ("ece", "band", "floor", "p_value", "ece_low", "ece_high")
 
 
 def simulate(measurement: Measurement) -> Simulated:
+    if measurement.ranked:
+        return {}
     analysis, found = measurement.settings.analysis, {}
     pairs, broken = measurement.pairs(), measurement.pairs("set_aside")
     if broken.height:

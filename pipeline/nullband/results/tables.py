@@ -12,6 +12,7 @@ import numpy as np
 
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.rows import Row, Tables
+from nullband.results import judge_tables
 from nullband.stats import operating
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
@@ -40,29 +41,30 @@ def measurement_tables(
     analysis: Analysis,
     cleared: Row,
     *,
-    chance: Calibration,
+    chance: Calibration | None,
     chances_of_parts: Mapping[int, Calibration],
     lost: int,
     lost_share: float,
     labels: Sequence[str],
     ambiguous: Bools | None = None,
 ) -> Tables:
-    """The verdict, and the tables of its calibration.
+    """The verdict, and the tables of its calibration, or for a judge those of its agreement.
 
     `cleared` is the part of the verdict that `certificate_tables` gave. The chances are what
-    `simulate_whole` and `simulate_parts` found. `labels` names the options.
+    `simulate_whole` and `simulate_parts` found: a judge without probabilities has none. `labels`
+    names the options.
     """
-    reading = read_whole(judged, analysis, lost_share, chance)
-    parts = read_parts(judged, analysis, lost_share, chances_of_parts)
-    beside = baselines(judged, reading, stream(analysis, BASELINES))
     curves = {name: operating.risk_curve(signal.cells) for name, signal in judged.signals.items()}
-    in_use = _threshold(judged, analysis)
-    verdict = _verdict(judged, reading, beside, next(iter(curves.values())))
+    if judged.ranked:
+        tables = _of_a_judge(judged, labels)
+    else:
+        tables = _of_probabilities(judged, analysis, chance, chances_of_parts, lost_share)
+        tables["confusion"] = _confusion(judged, labels)
+    [verdict] = tables["verdicts"]
+    verdict |= _agreement_and_order(judged, analysis, next(iter(curves.values())))
     verdict |= {"lost": lost, "lost_share": lost_share} | cleared
-    return {
-        "verdicts": [verdict],
-        "bins": [_flat(row) for row in reading.sample.describe()],
-        "baselines": [_baseline(row) for row in beside],
+    _count_accepted(judged, tables["confusion"], verdict)
+    return tables | {
         "risk_coverage": [
             {"signal": name, "review_share": share, "kept": kept, "risk": risk}
             | {"aurc": curve.aurc, "e_aurc": curve.e_aurc}
@@ -70,18 +72,49 @@ def measurement_tables(
             for share, kept, risk in zip(curve.review_share, curve.kept, curve.risk, strict=True)
         ],
         "thresholds": _thresholds(judged),
+        "difficulty": [] if ambiguous is None else _difficulty(judged, ambiguous),
+    }
+
+
+def _of_a_judge(judged: Judged, labels: Sequence[str]) -> Tables:
+    """Buckets and inversions are read at a threshold of probability, so it has none."""
+    names = ("false", "true") if judged.kind == "truth" else tuple(labels)
+    return {
+        "verdicts": [judge_tables.verdict_row(judged)],
+        "bins": [],
+        "baselines": judge_tables.baseline_rows(judged),
+        "inversions": [],
+        "buckets": [],
+        "subgroups": judge_tables.subgroup_rows(judged),
+        "confusion": judge_tables.confusion_rows(judged, names),
+    }
+
+
+def _of_probabilities(
+    judged: Judged,
+    analysis: Analysis,
+    chance: Calibration | None,
+    chances_of_parts: Mapping[int, Calibration],
+    lost_share: float,
+) -> Tables:
+    reading = read_whole(judged, analysis, lost_share, chance)
+    parts = read_parts(judged, analysis, lost_share, chances_of_parts)
+    beside = baselines(judged, reading, stream(analysis, BASELINES))
+    in_use = _threshold(judged, analysis)
+    return {
+        "verdicts": [_verdict(judged, reading, beside)],
+        "bins": [_flat(row) for row in reading.sample.describe()],
+        "baselines": [_baseline(row) for row in beside],
         "inversions": [
             {"signal": name} | _flat(operating.inversion(signal.cells, threshold))
             for name, signal in judged.signals.items()
             for threshold in sorted({in_use, *analysis.cutoffs})
         ],
         "buckets": [_flat(row) for row in operating.buckets(judged, analysis.signal, in_use)],
-        "difficulty": [] if ambiguous is None else _difficulty(judged, ambiguous),
         "subgroups": [
             {"kind": part.kind, "name": part.name, "value": part.value} | _reading_row(own)
             for part, own in zip(judged.parts, parts, strict=True)
         ],
-        "confusion": _confusion(judged, labels, verdict),
     }
 
 
@@ -107,6 +140,7 @@ def certificate_tables(standing: CertificateStanding) -> Tables:
         "rare_answer": found.rare_answer,
         "accuracy_alone_share": found.accuracy_alone_share,
         "accuracy_alone_loses": found.accuracy_alone_loses,
+        "ranked": standing.sample.scored.ranked,
         "copies": standing.sample.copies,
         "clusters": None if clusters is None else len(np.unique(clusters)),
     }
@@ -117,6 +151,8 @@ def history_rows(
     judged: Judged, analysis: Analysis, verdict: Row, chances: Mapping[int, Calibration]
 ) -> list[Row]:
     """A row for each earlier size that `simulate_history` took, and a last one for the whole."""
+    if judged.ranked:
+        return []
     earlier = read_history(judged, analysis, verdict["lost_share"], chances)
     kept = ("n", "verdict", "ece", "band", "ece_low", "ece_high", "ece_upper", "log10_e")
     return [{key: row[key] for key in kept} for row in (*map(_reading_row, earlier), verdict)]
@@ -127,7 +163,7 @@ def mistake_rows(
 ) -> list[Row]:
     """The wrong answers that the model was surest of. `ids_of` names cases by their places."""
     sureness = np.maximum(judged.p, 1 - judged.p) if judged.kind == "truth" else judged.p
-    wrong = np.flatnonzero(~judged.right)
+    wrong = np.flatnonzero(~judged.right & ~judged.tied)
     surest = wrong[np.argsort(-sureness[wrong].round(9), kind="stable")[:MISTAKES_LISTED]]
     if judged.top is not None and judged.labels is not None:
         answers, given = judged.top[surest].tolist(), judged.labels[surest].tolist()
@@ -142,8 +178,10 @@ def mistake_rows(
     ]
 
 
-def null_band_rows(null: Calibration) -> list[Row]:
-    """The histogram of the chance worlds' errors."""
+def null_band_rows(null: Calibration | None) -> list[Row]:
+    """The histogram of the chance worlds' errors, if any were simulated."""
+    if null is None:
+        return []
     top = max(float(null.worlds.max()), 1e-9)
     counts, edges = np.histogram(null.worlds, NULL_BARS, (0, top))
     shared = {"ece": null.ece, "band": null.band, "floor": null.floor}
@@ -188,32 +226,36 @@ def _threshold(judged: Judged, analysis: Analysis) -> float:
     return analysis.threshold or (0.8 if judged.kind in ("truth", "confidence") else 0.7)
 
 
-def _verdict(
-    judged: Judged, reading: Reading, beside: list[Baseline], curve: operating.RiskCurve
-) -> Row:
-    analysis, gains = reading.sample.analysis, {row.predictor: row.gain for row in beside}
+def _agreement_and_order(judged: Judged, analysis: Analysis, curve: operating.RiskCurve) -> Row:
+    """The columns of `verdicts` that need no probabilities."""
     common = judged.y if judged.labels is None or judged.constant is None else judged.constant
+    return {
+        "question_type": judged.kind,
+        "base_rate": average(common, judged.design),
+        **share_of(judged.agrees, judged.design).named("agreement"),
+        "disagreements": int((~judged.agrees).sum()),
+        "aurc": curve.aurc,
+        "e_aurc": curve.e_aurc,
+        "target": analysis.target,
+        "signal": judged.signal_name(analysis.signal),
+    }
+
+
+def _verdict(judged: Judged, reading: Reading, beside: list[Baseline]) -> Row:
+    analysis, gains = reading.sample.analysis, {row.predictor: row.gain for row in beside}
     return {
         **_reading_row(reading),
         **{f"hurdle_{name}": state for name, state in reading.hurdles.items()},
-        "question_type": judged.kind,
-        "base_rate": average(common, judged.design),
-        **share_of(judged.right, judged.design).named("agreement"),
-        "disagreements": int((~judged.right).sum()),
         "floor": reading.calibration.floor,
         "p_value": reading.calibration.p_value,
         "largest_gap": reading.sample.largest_gap,
         "certain_and_wrong": certain_and_wrong(judged.cells),
         **gains.get("isotonic", Estimate()).named("recalibration_gain"),
         **asdict(brier_split(reading.sample)),
-        "aurc": curve.aurc,
-        "e_aurc": curve.e_aurc,
         "ranked_probability_score": judged.ranked_probability_score,
         "confidence_mismatches": judged.confidence_mismatches,
         "tolerance": analysis.tolerance,
         "bins": analysis.bins,
-        "target": analysis.target,
-        "signal": judged.signal_name(analysis.signal),
         "threshold": _threshold(judged, analysis),
     }
 
@@ -251,7 +293,7 @@ def _thresholds(judged: Judged) -> list[Row]:
 
 
 def _difficulty(judged: Judged, ambiguous: Bools) -> list[Row]:
-    rows, right = [], judged.right
+    rows, right = [], judged.agrees
     for mark, chosen in (("obvious", ~ambiguous), ("ambiguous", ambiguous)):
         n, errors = int(chosen.sum()), int((~right[chosen]).sum())
         rows.append(
@@ -261,22 +303,24 @@ def _difficulty(judged: Judged, ambiguous: Bools) -> list[Row]:
     return rows
 
 
-def _confusion(judged: Judged, labels: Sequence[str], verdict: Row) -> list[Row]:
-    """Where a choice has one cutoff for all its options, `accepted` counts the cases past it."""
+def _confusion(judged: Judged, labels: Sequence[str]) -> list[Row]:
     if judged.labels is None or judged.top is None:
         return []
     pairs = np.c_[judged.labels, judged.top]
-    rows: list[Row] = [
+    return [
         {"label": labels[i], "answer": labels[j], "label_order": i, "answer_order": j, "n": n}
         for (i, j), n in sorted(_counted(pairs).items())
     ]
-    if judged.kind == "choice" and (cutoff := verdict["accept_cutoff"]) is not None:
-        accepted = _counted(
-            pairs[judged.signals[verdict["signal"]].values >= cutoff - CUTOFF_SLACK]
-        )
-        for row in rows:
-            row["accepted"] = accepted[row["label_order"], row["answer_order"]]
-    return rows
+
+
+def _count_accepted(judged: Judged, confusion: list[Row], verdict: Row) -> None:
+    """Where a choice has one cutoff for all its options, `accepted` counts the cases past it."""
+    if judged.kind != "choice" or (cutoff := verdict["accept_cutoff"]) is None:
+        return
+    past = judged.signals[verdict["signal"]].values >= cutoff - CUTOFF_SLACK
+    accepted = _counted(np.c_[judged.labels, judged.top][past & ~judged.tied])
+    for row in confusion:
+        row["accepted"] = accepted[row["label_order"], row["answer_order"]]
 
 
 def _counted(pairs: Ints) -> Counter[tuple[int, int]]:

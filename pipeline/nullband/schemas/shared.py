@@ -16,7 +16,11 @@ Probability = Annotated[
     float, "P(true) for a truth question; otherwise the likeliest answer's probability."
 ]
 MeasuredCases = Annotated[int, "Measured cases."]
-Verdict = Annotated[str, "no_answer_yet, does_not_discriminate, miscalibrated or within_tolerance."]
+Verdict = Annotated[
+    str,
+    "no_answer_yet, does_not_discriminate, miscalibrated or within_tolerance. With "
+    "no_probabilities, every figure of calibration is null.",
+]
 Reason = Annotated[str, "The hurdle that decided: enough_cases, discriminates or calibration."]
 Direction = Annotated[
     str, "How a miscalibrated model errs: too high, too low, too sure, too cautious or uneven."

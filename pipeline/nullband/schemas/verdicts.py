@@ -42,9 +42,9 @@ class VerdictRow(OfMeasurement, total=False):
 
     n: Required[shared.MeasuredCases]
     verdict: Required[shared.Verdict]
-    reason: Required[shared.Reason]
+    reason: Required[shared.Reason | None]
     direction: shared.Direction | None
-    tolerance_met: Required[shared.ToleranceMet]
+    tolerance_met: Required[shared.ToleranceMet | None]
     cases_missing: shared.CasesMissing | None
     lost: Required[
         Annotated[
@@ -63,6 +63,13 @@ class VerdictRow(OfMeasurement, total=False):
     agreement_low: shared.AgreementLow
     agreement_high: shared.AgreementHigh
     disagreements: Annotated[int, "Cases in which the likeliest answer is not the label."]
+    ranked: Annotated[
+        bool, "Whether the model is a judge that states answers and no probabilities."
+    ]
+    ties: Annotated[int | None, "ranked: cases whose votes are level. They count as disagreements."]
+    kappa: Annotated[float | None, "ranked: Cohen's kappa between the answers and the labels."]
+    kappa_low: Annotated[float | None, "Lower 95% limit of kappa."]
+    kappa_high: Annotated[float | None, "Upper 95% limit of kappa."]
     ece: shared.Ece
     band: shared.Band
     floor: shared.Floor
@@ -188,7 +195,7 @@ class BinRow(OfMeasurement):
 
 class BaselineRow(OfMeasurement):
     predictor: Annotated[str, "model, constant, isotonic, temperature or platt."]
-    brier: shared.Brier
+    brier: shared.Brier | None
     gain: Annotated[
         float | None,
         "The model's Brier score less this predictor's; above 0 if this one is better.",
@@ -224,23 +231,26 @@ class SubgroupRow(OfMeasurement):
     value: Annotated[str, "The group, option or level."]
     n: shared.MeasuredCases
     verdict: shared.Verdict
-    reason: shared.Reason
+    agreement: NotRequired[Annotated[float, "A judge without probabilities: its agreement here."]]
+    agreement_low: NotRequired[shared.AgreementLow]
+    agreement_high: NotRequired[shared.AgreementHigh]
+    reason: shared.Reason | None
     direction: shared.Direction | None
-    tolerance_met: shared.ToleranceMet
+    tolerance_met: shared.ToleranceMet | None
     cases_missing: shared.CasesMissing | None
-    ece: shared.Ece
-    band: Annotated[float, "The band at level 1 - 0.05 / G, for G rows."]
+    ece: shared.Ece | None
+    band: Annotated[float | None, "The band at level 1 - 0.05 / G, for G rows."]
     ece_low: shared.EceLow | None
     ece_high: shared.EceHigh | None
-    ece_upper: shared.EceUpper
-    log10_e: Annotated[float, "log10 of the e-value; 100 times G convicts."]
+    ece_upper: shared.EceUpper | None
+    log10_e: Annotated[float | None, "log10 of the e-value; 100 times G convicts."]
     auc: shared.Auc | None
     auc_low: shared.AucLow | None
     auc_high: shared.AucHigh | None
-    bias: shared.Bias
+    bias: shared.Bias | None
     bias_low: shared.BiasLow | None
     bias_high: shared.BiasHigh | None
-    brier: shared.Brier
+    brier: shared.Brier | None
 
 
 class ConfusionRow(OfMeasurement):
@@ -249,6 +259,15 @@ class ConfusionRow(OfMeasurement):
     label_order: Annotated[int, "The label's place among the question's options."]
     answer_order: Annotated[int, "The answer's place among the question's options."]
     n: Annotated[int, "Cases."]
+    share: NotRequired[
+        Annotated[
+            float,
+            "A judge without probabilities: their share of the label's cases. Where answer is "
+            "label, it is how many of them the judge catches. Level votes answer (tie).",
+        ]
+    ]
+    share_low: NotRequired[Annotated[float, "Lower 95% limit of share (Wilson)."]]
+    share_high: NotRequired[Annotated[float, "Upper 95% limit of share (Wilson)."]]
     accepted: NotRequired[
         Annotated[int, "Those that pass a choice's certified cutoff, if all options share one."]
     ]

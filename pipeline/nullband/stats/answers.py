@@ -12,7 +12,8 @@ from nullband.core.errors import require
 from nullband.core.question import Question, QuestionType
 from nullband.stats.cells import Bools, Cells, Floats, Ints
 from nullband.stats.design import Design, average
-from nullband.stats.intervals import share_of
+from nullband.stats.intervals import Estimate, share_of
+from nullband.stats.kappa import kappa
 
 Kind = QuestionType | Literal["confidence"]
 UNNAMED_GROUP = "(empty)"
@@ -34,13 +35,17 @@ class Signal:
 
 @dataclass(frozen=True)
 class Part:
-    """Pairs that get a verdict of their own: a subgroup, an option or a tail sum."""
+    """Pairs that get a verdict of their own: a subgroup, an option or a tail sum.
+
+    Only a judge's groups have an `agreement`.
+    """
 
     kind: str
     name: str
     value: str
     cells: Cells
     beats_constant: bool = False
+    agreement: Estimate = field(default_factory=Estimate)
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,19 @@ class Judged:
     @cached_property
     def cells(self) -> Cells:
         return Cells.of(self.p, self.y, self.design)
+
+    @cached_property
+    def tied(self) -> Bools:
+        """The cases on which a judge's votes leave two answers level, so that it gives none."""
+        if not self.ranked or self.kind == "confidence":
+            return np.zeros(len(self.p), dtype=bool)
+        lead = self.p - 0.5 if self.kind == "truth" else self.signals["margin"].values
+        return np.asarray(lead.round(9) == 0)
+
+    @cached_property
+    def agrees(self) -> Bools:
+        """Where the answer is the label. A judge's tie is no answer, so it never agrees."""
+        return self.right & ~self.tied if self.ranked else self.right
 
     def signal_name(self, wanted: str) -> str:
         """A signal that this kind of answer lacks stands for its own first one."""
@@ -235,7 +253,10 @@ def with_group(
     parts = [*judged.parts]
     for value, rows in zip(code, by_code, strict=True):
         cells, better = cells_of(judged, rows), beats_constant(judged, rows)
-        parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better))
+        agreement = Estimate()
+        if judged.ranked:
+            agreement = share_of(judged.agrees[rows], judged.design and judged.design[rows])
+        parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better, agreement))
     return replace(judged, parts=parts)
 
 
@@ -252,6 +273,22 @@ def cells_of(judged: Judged, rows: Ints | slice) -> Cells:
     return Cells.of(judged.p[rows], judged.y[rows], judged.design and judged.design[rows])
 
 
+def labels_and_answers(judged: Judged) -> tuple[Ints, Ints] | None:
+    """Each as its place among the K options, where false comes before true. A tie is K.
+
+    None for pairs that say only whether an answer was right.
+
+    >>> judged = from_truth(np.array([1, 0.5, 0]), np.array([True, True, True]))
+    >>> labels_and_answers(replace(judged, ranked=True))
+    (array([1, 1, 1]), array([1, 2, 0]))
+    """
+    if judged.kind == "truth":
+        return judged.y.astype(np.intp), np.where(judged.tied, 2, judged.p >= 0.5)
+    if judged.labels is None or judged.top is None:
+        return None
+    return judged.labels, np.where(judged.tied, len(judged.options), judged.top)
+
+
 def _label_weights(labels: Ints, design: Design | None) -> Floats:
     return np.bincount(labels, design.weights if design else None).astype(np.float64)
 
@@ -262,8 +299,14 @@ def beats(right: Bools, share: float, design: Design | None = None) -> bool:
 
 
 def beats_constant(judged: Judged, rows: Ints | slice = slice(None)) -> bool:
-    """A top answer that is nearly always right has too few errors for AUC, and this stands in."""
-    if judged.labels is None:
+    """A top answer that is nearly always right has too few errors for AUC, and this stands in.
+
+    A judge that is equally sure of every answer has no AUC at all. It is enough that its kappa is
+    shown to be above 0, which is that of any constant.
+    """
+    if judged.labels is None or judged.top is None:
         return False
     labels, design = judged.labels[rows], judged.design and judged.design[rows]
+    if judged.ranked and kappa(labels, judged.top[rows], design).side_of(0) > 0:
+        return True
     return beats(judged.right[rows], _label_weights(labels, design).max() / len(labels), design)

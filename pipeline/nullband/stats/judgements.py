@@ -55,8 +55,8 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
     """One measurement's rows as the arrays that every statistic takes, in the same order.
 
     It reads `label`, with `probability` for a truth question and `probabilities` for the others.
-    `confidence`, `weight`, `cluster` and `family` count if they are there. A family is a cluster
-    too. `groups` names keys of the column `groups`.
+    `ranked`, `confidence`, `weight`, `cluster` and `family` count if they are there. A family is a
+    cluster too. `groups` names keys of the column `groups`.
 
     >>> frame = pl.DataFrame({"probability": [0.9, 0.2], "label": ["true", "true"]})
     >>> judge(frame, Question("Urgent?")).right
@@ -71,6 +71,8 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
         judged = from_options(
             question, probabilities, labels.astype(np.intp), Design.of(weights, clusters)
         )
+    if "ranked" in frame and frame["ranked"].any():
+        judged = replace(judged, ranked=True)
     if "confidence" in frame and not frame["confidence"].has_nulls():
         stated = frame["confidence"].cast(pl.Float64).to_numpy()
         judged = with_vendor_confidence(judged, stated, len(question.labels))

@@ -38,6 +38,8 @@ def simulate_whole(judged: Judged, analysis: Analysis) -> Calibration:
 
 def simulate_parts(judged: Judged, analysis: Analysis) -> dict[int, Calibration]:
     """The same for each part, by its place in `judged.parts`, corrected for their number."""
+    if judged.ranked:
+        return {}
 
     def one(place: int) -> Calibration:
         sample, rng = binned(judged.parts[place].cells, analysis), stream(analysis, _PARTS, place)
@@ -48,6 +50,8 @@ def simulate_parts(judged: Judged, analysis: Analysis) -> dict[int, Calibration]
 
 def simulate_history(judged: Judged, analysis: Analysis) -> dict[int, Calibration]:
     """The same for the first k cases, by k, at up to 19 evenly spaced sizes below the whole."""
+    if judged.ranked:
+        return {}
     n = len(judged.p)
     step = max(FEWEST_CASES // 2, -(-n // LOOKS))
 

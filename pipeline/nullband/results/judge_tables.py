@@ -1,0 +1,82 @@
+"""What stands in the place of calibration for a judge that states answers and no probabilities."""
+
+import numpy as np
+
+from nullband.core.rows import Row
+from nullband.stats.answers import Judged, labels_and_answers
+from nullband.stats.calibration.discrimination import auc
+from nullband.stats.design import average
+from nullband.stats.intervals import Estimate, share_of
+from nullband.stats.kappa import kappa
+
+NO_PROBABILITIES = "no_probabilities"
+TIE = "(tie)"
+
+_NULL_IN_A_PART = (
+    *("reason", "direction", "tolerance_met", "cases_missing", "ece", "band", "ece_low"),
+    *("ece_high", "ece_upper", "log10_e", "bias", "bias_low", "bias_high", "brier"),
+)
+_NULL_IN_THE_WHOLE = (
+    *("floor", "p_value", "largest_gap", "certain_and_wrong", "mcb", "dsc", "unc", "reliability"),
+    *("resolution", "residual", "log_loss", "ranked_probability_score", "confidence_mismatches"),
+    *("recalibration_gain", "recalibration_gain_low", "recalibration_gain_high"),
+    *("hurdle_enough_cases", "hurdle_discriminates", "hurdle_calibration"),
+    *("tolerance", "bins", "threshold"),
+)
+UNCALIBRATED: Row = dict.fromkeys((*_NULL_IN_A_PART, *_NULL_IN_THE_WHOLE)) | {
+    "verdict": NO_PROBABILITIES
+}
+"""A judge's part of a row of `verdicts`, whatever it answered."""
+
+
+def verdict_row(judged: Judged) -> Row:
+    """The columns that calibration would have filled. Only its answers' order gives an AUC."""
+    coded = labels_and_answers(judged)
+    beyond_chance = kappa(*coded, judged.design) if coded else Estimate()
+    area = auc(judged.cells) if judged.kind == "truth" or np.ptp(judged.p) else Estimate()
+    return UNCALIBRATED | {
+        "n": len(judged.p),
+        "ties": int(judged.tied.sum()),
+        **beyond_chance.named("kappa"),
+        **area.named("auc"),
+    }
+
+
+def baseline_rows(judged: Judged) -> list[Row]:
+    """The judge and a constant. There are no odds to recalibrate."""
+    rights = {"model": judged.agrees, "constant": judged.constant}
+    return [
+        {"predictor": name, "agreement": average(right, judged.design)}
+        for name, right in rights.items()
+        if right is not None
+    ]
+
+
+def subgroup_rows(judged: Judged) -> list[Row]:
+    return [
+        {"kind": part.kind, "name": part.name, "value": part.value, "n": part.cells.n}
+        | {"verdict": NO_PROBABILITIES, **part.agreement.named("agreement")}
+        | dict.fromkeys(_NULL_IN_A_PART)
+        for part in judged.parts
+        if part.kind == "group"
+    ]
+
+
+def confusion_rows(judged: Judged, names: tuple[str, ...]) -> list[Row]:
+    """Each answer's share of a label's cases. A label always has the row of its own answer.
+
+    `names` spells the codes of `labels_and_answers`.
+    """
+    if not (coded := labels_and_answers(judged)):
+        return []
+    (labels, answers), names, rows = coded, (*names, TIE), []
+    for label in np.unique(labels).tolist():
+        own = labels == label
+        given, design = answers[own], judged.design and judged.design[own]
+        for answer in np.union1d(given, [label]).tolist():
+            rows.append(
+                {"label": names[label], "answer": names[answer]}
+                | {"label_order": label, "answer_order": answer, "n": int((given == answer).sum())}
+                | share_of(given == answer, design).named("share")
+            )
+    return rows

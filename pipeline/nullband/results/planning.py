@@ -13,6 +13,7 @@ from nullband.results.inputs import measurements
 from nullband.results.pairs.options import judge_pairs
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools
+from nullband.stats.cutoffs.rare import stated_share
 from nullband.stats.levels import try_level
 from nullband.stats.planning.forecast import (
     FEWEST_SCORES,
@@ -48,7 +49,7 @@ class Scores:
         """For the recall that was asked, or else for 0.9. The stated odds count as ten labels."""
         if self.judged.kind != "truth" or self.analysis.sides == "accept":
             return None
-        seen, stated = self.judged.y[self.labelled], max(float(self.judged.p.mean()), 1e-6)
+        seen, stated = self.judged.y[self.labelled], max(stated_share(self.judged), 1e-6)
         share = float(seen.sum() + 10 * stated) / (len(seen) + 10)
         claims = 1 + (self.analysis.sides == "both") + bool(self.analysis.reject_target)
         return recall_cost(self.analysis.recall or 0.9, share, self.level / claims)

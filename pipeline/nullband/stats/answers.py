@@ -103,7 +103,12 @@ class Judged:
         return self.right & ~self.tied if self.ranked else self.right
 
     def signal_name(self, wanted: str) -> str:
-        """A signal that this kind of answer lacks stands for its own first one."""
+        """A signal that this kind of answer lacks stands for its own first one.
+
+        A judge is cut on its margin, which is 0 for a tie between votes and for nothing else.
+        """
+        if self.ranked and not (wanted == "within_one" and wanted in self.signals):
+            return "margin" if "margin" in self.signals else next(iter(self.signals))
         return wanted if wanted in self.signals or wanted == "vendor" else next(iter(self.signals))
 
 

@@ -18,8 +18,13 @@ _SEQUENCE_START_SHARE = 0.15
 def candidates(sample: Sample, claim: Claim, analysis: Analysis, look: Look) -> Iterator[Trial]:
     """m cutoffs, each at 1/m of the level (Bonferroni), from the surest down."""
     count, fixed = Count(sample, claim.rows, claim.right), set(analysis.cutoffs)
-    for cutoff, rank in _ranks(sample, claim, analysis, sorted(fixed, reverse=True)):
-        share, each = sample.share_of(claim.rows[:rank]), look.times(1 / len(fixed))
+    tested = list(_ranks(sample, claim, analysis, sorted(fixed, reverse=True)))
+    among = len(fixed)
+    if claim.ranked and (ranks := sorted({rank for _, rank in tested if rank})):
+        # Cutoffs that take the same of a judge's few values are one test, at the last of those.
+        tested, among = [(claim.cutoff(rank), rank) for rank in ranks], len(ranks)
+    for cutoff, rank in tested:
+        share, each = sample.share_of(claim.rows[:rank]), look.times(1 / among)
         yield trial_of(claim, "candidates", cutoff, share, count.first(rank), each)
 
 

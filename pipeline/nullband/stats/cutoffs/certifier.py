@@ -104,7 +104,8 @@ def could_certify(sample: Sample, analysis: Analysis, level: float, *, unseen: i
     """Whether these scores could certify, if they and `unseen` more cases were all right."""
     asked = claims(sample.scored, analysis)
     if analysis.cutoff_method == "candidates":
-        level /= max(1, len(equal_shares(asked))) * len(set(analysis.cutoffs))
+        cutoffs = 1 if sample.scored.ranked else len(set(analysis.cutoffs))
+        level /= max(1, len(equal_shares(asked))) * cutoffs
     return any(is_possible(sample, claim, level, unseen) for claim in asked)
 
 

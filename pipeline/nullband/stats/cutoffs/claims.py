@@ -12,6 +12,11 @@ from nullband.stats.cells import Bools, Floats, Ints
 ClaimKey = tuple[str, str | None]
 """A side and an option, which have one cutoff."""
 
+MOST_ANSWERS_APART = 11
+"""Up to grades from 0 to 10. With more, few answers would hold enough cases for a cutoff each."""
+_TIE = 1e-8
+"""Scores have nine decimals, so a lead this small is a tie between votes."""
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -20,7 +25,8 @@ class Claim:
     `rows` are the cases that a cutoff could take, surest first, with their `values` of the signal
     and the chance that the model has `stated` for being right. `right` is by case, not by rank.
     With `recall`, the claim is instead that `target` of the cases of the other answer are left
-    alone. `has_recall` says that the same cutoff must keep such a claim too.
+    alone. `has_recall` says that the same cutoff must keep such a claim too. With `ranked`,
+    the values are a judge's, and `stated` means nothing.
     """
 
     side: str
@@ -32,6 +38,7 @@ class Claim:
     right: Bools
     recall: bool = False
     has_recall: bool = False
+    ranked: bool = False
 
     @property
     def key(self) -> ClaimKey:
@@ -45,7 +52,12 @@ class Claim:
 
     @cached_property
     def claimed(self) -> int:
-        """C: the most of the surest cases whose mean stated chance reaches the target."""
+        """C: the most of the surest cases whose mean stated chance reaches the target.
+
+        A judge states no chance, and claims every answer that it gives.
+        """
+        if self.ranked:
+            return len(self.rows)
         means = self.stated.cumsum() / np.arange(1, len(self.rows) + 1)
         reaching = np.flatnonzero(means >= self.target - CUTOFF_SLACK)
         return int(reaching[-1]) + 1 if len(reaching) else 0
@@ -75,17 +87,28 @@ def claims(judged: Judged, analysis: Analysis, rare: str | None = None) -> list[
     if (signal := judged.signals.get(name)) is None:
         return []
     stated = signal.values if name == "within_one" else judged.p
+    decided = signal.values > _TIE if judged.ranked else np.ones(len(judged.p), dtype=bool)
 
     def accepting(option: str | None, among: Bools) -> Claim:
         rows = _ranked(-signal.values, among)
         target = analysis.target_of("accept", option)
+        values, right = signal.values[rows], signal.right
         return Claim(
-            "accept", option, target, rows, signal.values[rows], stated[rows], signal.right
+            "accept", option, target, rows, values, stated[rows], right, ranked=judged.ranked
         )
 
-    if analysis.targets and judged.top is not None:
-        return [accepting(option, judged.top == k) for k, option in enumerate(judged.options)]
-    return [accepting(None, np.ones(len(judged.p), dtype=bool))]
+    if not by_answer(judged, analysis):
+        return [accepting(None, decided)]
+    return [accepting(own, decided & (judged.top == k)) for k, own in enumerate(judged.options)]
+
+
+def by_answer(judged: Judged, analysis: Analysis) -> bool:
+    """Whether each option or grade has a cutoff of its own.
+
+    A judge sounds as sure of an answer that it often gets wrong, so one cutoff could not part them.
+    """
+    few = judged.ranked and 0 < len(judged.options) <= MOST_ANSWERS_APART
+    return judged.top is not None and (few or bool(analysis.targets))
 
 
 def protecting(rare: str | None, asked: list[Claim], analysis: Analysis) -> list[Claim]:
@@ -112,15 +135,14 @@ def passing(
 
 
 def _sides(judged: Judged, analysis: Analysis) -> list[Claim]:
-    """Two sides must not overlap, so each keeps to its half. One side alone may cut anywhere."""
-    p, found = judged.p, []
-    upper, both = p >= 0.5 - CUTOFF_SLACK, analysis.sides == "both"
+    p, found, ranked = judged.p, [], judged.ranked
+    upper, lower = _halves(judged, analysis)
     if analysis.sides != "reject":
-        rows, target = _ranked(-p, upper | (not both)), analysis.target_of("accept")
-        found.append(Claim("accept", None, target, rows, (values := p[rows]), values, judged.y))
+        rows, target = _ranked(-p, upper), analysis.target_of("accept")
+        found.append(Claim("accept", None, target, rows, p[rows], p[rows], judged.y, ranked=ranked))
     if analysis.sides != "accept":
-        rows, target = _ranked(p, ~upper | (not both)), analysis.target_of("reject")
-        reject = Claim("reject", None, target, rows, p[rows], 1 - p[rows], ~judged.y)
+        rows, target = _ranked(p, lower), analysis.target_of("reject")
+        reject = Claim("reject", None, target, rows, p[rows], 1 - p[rows], ~judged.y, ranked=ranked)
         if analysis.recall and not analysis.reject_target:
             found.append(replace(reject, target=analysis.recall, recall=True))
         elif analysis.recall:
@@ -128,6 +150,18 @@ def _sides(judged: Judged, analysis: Analysis) -> list[Claim]:
         else:
             found.append(reject)
     return found
+
+
+def _halves(judged: Judged, analysis: Analysis) -> tuple[Bools, Bools]:
+    """The cases that the accept side could take, and the reject side.
+
+    Two sides must not overlap, so each keeps to its half. One side alone may cut anywhere, unless
+    that would overrule a judge's verdict or decide its tie.
+    """
+    if judged.ranked:
+        return judged.p > 0.5 + _TIE, judged.p < 0.5 - _TIE
+    upper, alone = judged.p >= 0.5 - CUTOFF_SLACK, analysis.sides != "both"
+    return upper | alone, ~upper | alone
 
 
 def _with_recall(claim: Claim, recall: float) -> list[Claim]:

@@ -14,10 +14,10 @@ from nullband.stats.answers import from_truth
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.cutoffs.boundary import boundary
 from nullband.stats.cutoffs.bounds import fewest_cases
-from nullband.stats.cutoffs.claims import Claim, ClaimKey, claims
+from nullband.stats.cutoffs.claims import Claim, ClaimKey, by_answer, claims
 from nullband.stats.cutoffs.gates import Audit, models_share
 from nullband.stats.cutoffs.ladder import RIGHT, UNKNOWN, WRONG, WRONG_AS_LOST, Ladder, no_outcomes
-from nullband.stats.cutoffs.rare import SIDE_AGAINST, rare_answer, stated_rare_answer
+from nullband.stats.cutoffs.rare import SIDE_AGAINST, rare_answer, stated_rare_answer, stated_share
 from nullband.stats.cutoffs.sharing import shares
 from nullband.stats.cutoffs.trials import Trial, with_widest_chosen
 from nullband.stats.cutoffs.turns import RANDOM_EVERY, Turns, even_draw
@@ -29,7 +29,7 @@ from nullband.stats.sample import Sample
 LOST = -2
 """In place of a label, for a case that was skipped or exposed."""
 
-START_OF_CLAIMED = 0.33
+START_OF_CLAIMED, JUDGE_START_OF_CLAIMED = 0.33, 0.1
 FALLBACK_LEVEL, FALLBACK_START = 0.06, 0.2
 """If a claim's first rung fails, this share of its level tries again from that share of its
 size."""
@@ -152,7 +152,8 @@ class GuidedWalk:
         """The cases of the plain random order that have a label, for a truth question's recall."""
         rows = np.flatnonzero(self._kept[: self._prefix])
         part, labels = self.pool.only(rows), self.labels[rows]
-        scored = replace(from_truth(part.scored.p, labels == 1), clusters=part.scored.clusters)
+        scored = from_truth(part.scored.p, labels == 1)
+        scored = replace(scored, clusters=part.scored.clusters, ranked=part.scored.ranked)
         unscored = round(self.pool.unscored * self._prefix / max(1, len(self.labels)))
         return Sample(scored, labels == LOST, part.families, unscored)
 
@@ -173,7 +174,8 @@ class GuidedWalk:
         """What a side can count on. The other side's limit leaves it some, whatever its share."""
         most_of = self._turns.most_of
         if self.pool.scored.top is not None:
-            return self._budget * share if self.analysis.targets else self._budget * most_of.max()
+            apart = by_answer(self.pool.scored, self.analysis)
+            return self._budget * (share if apart else most_of.max())
         own, other = (most_of[1], most_of[0]) if side == "accept" else (most_of[0], most_of[1])
         if self._stated_rare and side != SIDE_AGAINST[self._stated_rare]:
             # The other side's turns go down the random order, which holds this side's cases too.
@@ -194,7 +196,7 @@ class GuidedWalk:
         claimed = int(unrelated[claim.claimed - 1]) if claim.claimed else 0
         fewest = fewest_cases(claim.target, level)
         least = max(fewest, min(3 * fewest, 0.7 * claimed)) if claimed >= fewest else 3 * fewest
-        first = max(START_OF_CLAIMED * claimed, least)
+        first = max((JUDGE_START_OF_CLAIMED if claim.ranked else START_OF_CLAIMED) * claimed, least)
         peak, most = (min(n, int(unrelated[-1])) for n in self._planned(claim, claimed, fewest))
 
         def ladder(start: float, end: float, own: float) -> Ladder:
@@ -202,7 +204,12 @@ class GuidedWalk:
             return Ladder(self.pool, claim, outcomes, (start, end), sizes, own)
 
         first = min(first, int(unrelated[-1]))
-        if (lower := max(FALLBACK_START * first, 2 * fewest)) * 1.5 > first:
+        lower = max(FALLBACK_START * first, 2 * fewest)
+        one_value = (
+            claim.ranked
+            and len(claim.to_ends(np.array([rank_holding(lower), rank_holding(first)]))) < 2
+        )
+        if lower * 1.5 > first or one_value:
             return [ladder(rank_holding(first), size, level)]
         spare = FALLBACK_LEVEL * level
         return [
@@ -271,7 +278,8 @@ class GuidedWalk:
                 share = self._shares[claim.key]
                 look = Look(self._level * share, one_look=False)
                 if not self.analysis.equal_shares:
-                    true_share = float(self.pool.scored.p.mean())
+                    scored = self.pool.scored
+                    true_share = stated_share(scored) if scored.ranked else float(scored.p.mean())
                     protected = true_share if claim.side == "reject" else 1 - true_share
                     look = replace(look, planned=protected * self._labels_of(claim.side, share))
                 found.append(recall_trial(sample, claim, look, "guided"))

@@ -12,6 +12,7 @@ from nullband.stats.sample import Sample
 
 SIDE_AGAINST = {"true": "reject", "false": "accept"}
 _ODDS_MAY_BE_OFF = 1.5
+_PLAINLY_COMMON = 0.4
 
 
 def rare_answer(
@@ -21,7 +22,8 @@ def rare_answer(
 
     Shares are of all cases, gated ones too. An answer is rare if the labels say so, or if the odds
     come near to saying so and the labels cannot rule it out. The odds are the sample's, or those of
-    the `pool` that it was drawn from.
+    the `pool` that it was drawn from. A judge may give an answer far more often than it is true, so
+    there the labels alone must rule it out.
 
     >>> from nullband.stats.answers import from_truth
     >>> sample = Sample(from_truth(np.full(100, 0.5), np.arange(100) < 13))
@@ -30,7 +32,7 @@ def rare_answer(
     """
     if sample.scored.kind != "truth":
         return None
-    stated, labelled = _stated_share(pool or sample.scored), int(sample.known.sum())
+    stated, labelled = stated_share(pool or sample.scored), int(sample.known.sum())
     seen = _share_of_y(sample, otherwise=stated)
     if audits:
         gated = sum(audit.per_ungated * _true_share(audit) for audit in audits)
@@ -39,7 +41,8 @@ def rare_answer(
     limit = _limit(analysis)
     for answer, share, odds in (("true", seen, stated), ("false", 1 - seen, 1 - stated)):
         lowest = wilson(share * labelled, labelled).low or 0
-        is_rare = share < limit - 1e-12 or (odds < _ODDS_MAY_BE_OFF * limit and lowest < limit)
+        near = share < _PLAINLY_COMMON if sample.scored.ranked else odds < _ODDS_MAY_BE_OFF * limit
+        is_rare = share < limit - 1e-12 or (near and lowest < limit)
         waived = SIDE_AGAINST[answer] in analysis.accuracy_alone
         if is_rare and _is_protected(answer, analysis) and not waived:
             return answer
@@ -50,14 +53,16 @@ def stated_rare_answer(scored: Judged, analysis: Analysis) -> str | None:
     """The answer that the scores alone make out to be rare."""
     if scored.kind != "truth":
         return None
-    true_share = _stated_share(scored)
+    true_share = stated_share(scored)
     answer = "true" if true_share < 0.5 else "false"
     is_rare = min(true_share, 1 - true_share) < _limit(analysis)
     return answer if is_rare and _is_protected(answer, analysis) else None
 
 
-def _stated_share(scored: Judged) -> float:
-    return float(np.average(scored.p, weights=scored.weights)) if len(scored.p) else 0.5
+def stated_share(scored: Judged) -> float:
+    """The share of true cases by the model's odds, or by a judge's verdicts. A tie counts half."""
+    true = (1 + np.sign(scored.p - 0.5)) / 2 if scored.ranked else scored.p
+    return float(np.average(true, weights=scored.weights)) if len(true) else 0.5
 
 
 def _share_of_y(sample: Sample, *, otherwise: float) -> float:

@@ -51,7 +51,8 @@ def shares(
 ) -> dict[ClaimKey, float]:
     """The share of each side or option that could be certified at all.
 
-    Two sides get the split under which the model's own odds expect the most.
+    Two sides get the split under which the model's own odds expect the most. A judge has no odds,
+    so its sides share equally.
 
     >>> from nullband.stats.answers import from_truth
     >>> p = np.r_[np.linspace(0.8, 1, 200), np.linspace(0.3, 0.49, 200)]
@@ -72,7 +73,8 @@ def shares_among(
     asked = protecting(stated_rare_answer(sample.scored, analysis), asked, analysis)
     possible = [claim for claim in asked if is_possible(sample, claim, level)]
     equal = equal_shares(possible)
-    if analysis.equal_shares or equal.keys() != {("accept", None), ("reject", None)}:
+    two_sides = equal.keys() == {("accept", None), ("reject", None)}
+    if analysis.equal_shares or sample.scored.ranked or not two_sides:
         return equal
     gains = np.zeros(len(SPLITS))
     for side, own in (("accept", SPLITS), ("reject", 1 - SPLITS)):

@@ -21,7 +21,10 @@ from nullband.stats.sample import Sample
 
 START_OF_CLAIMED, START_OF_FEWEST = 0.15, 0.6
 """The first rung holds at least these shares of C and of the fewest cases that can certify."""
+JUDGE_START_OF_FEWEST = (2, 6)
+"""A judge's first rung holds 0.15·C cases, kept between these multiples of the fewest."""
 
+_JUDGE_SURER_SHOWN = 0.05
 _EXACT_RUNGS_UP_TO, _FEWEST_SHOWN = 5000, 10
 _ANY_LOOK_COSTS = 8
 """A bound for any number of looks is about as strict as an exact one at a level this much lower."""
@@ -56,7 +59,8 @@ def walk(sample: Sample, claim: Claim, look: Look) -> Iterator[Trial]:
     if claim.claimed and not passes(tested[0]):
         # With more labels the walk would start at a surer cutoff. That one is not tested, but its
         # upper bound says whether they could help.
-        surer = max(START_OF_CLAIMED * claim.claimed, min(claim.claimed, _FEWEST_SHOWN))
+        share = _JUDGE_SURER_SHOWN if claim.ranked else START_OF_CLAIMED
+        surer = max(share * claim.claimed, min(claim.claimed, _FEWEST_SHOWN))
         for rank in (r for r in claim.to_ends(np.array([surer])).tolist() if r < tested[0]):
             yield replace(trial_at(rank), lower_bound=None, reaches_target=False)
     # Weighted rungs are slow to bound, so only the last two are shown, unless a recall may stop
@@ -79,8 +83,7 @@ def rungs(sample: Sample, claim: Claim, look: Look) -> Ints:
     if not len(steps):
         return steps
     claimed = int(texts[claim.claimed - 1]) if claim.claimed else 0
-    start = START_OF_CLAIMED * claimed + START_OF_FEWEST * steps[0]
-    start += 2 * unscored / (1 - claim.target)
+    start = _start(claim, claimed, int(steps[0])) + 2 * unscored / (1 - claim.target)
     if plain:
         sizes = np.r_[steps[steps > unscored] - unscored, _growing(_EXACT_RUNGS_UP_TO, size, 1.01)]
     else:
@@ -115,6 +118,17 @@ def recall_trial(sample: Sample, claim: Claim, look: Look, method: str) -> Trial
     rank = int(claim.ends[max(low, 0)])
     share = sample.share_of(claim.rows[:rank])
     return trial_of(claim, method, claim.cutoff(rank), share, tally_at(rank), look)
+
+
+def _start(claim: Claim, claimed: int, fewest: int) -> float:
+    """The cases that the first rung must hold, so that one slip does not end the walk.
+
+    A judge's value that holds half of its answer's cases is never passed over for being small.
+    """
+    if not claim.ranked:
+        return START_OF_CLAIMED * claimed + START_OF_FEWEST * fewest
+    least, most = (times * fewest for times in JUDGE_START_OF_FEWEST)
+    return min(max(START_OF_CLAIMED * claimed, least), most, claimed / 2)
 
 
 def _growing(start: float, end: float, factor: float) -> Ints:

@@ -10,10 +10,11 @@ import scipy
 from numpy.random import Generator
 
 from nullband.core.analysis import Analysis
+from nullband.core.errors import require
 from nullband.stats.answers import Judged, Signal, from_truth, taken
 from nullband.stats.calibration.isotonic import fit_isotonic
 from nullband.stats.calibration.scaling import fit_scaling, log_odds
-from nullband.stats.cells import Bools, Cells, Floats
+from nullband.stats.cells import Bools, Cells, Floats, Ints
 from nullband.stats.cutoffs.bounds import fewest_cases
 from nullband.stats.cutoffs.certifier import Evidence, certify, certify_guided
 from nullband.stats.cutoffs.guided import GuidedWalk
@@ -26,6 +27,7 @@ Draw = Literal["random", "guided"]
 BUDGETS = (100, 200, 400, 1000)
 DRAWS: tuple[Draw, ...] = ("random", "guided")
 POOL, STUDIES, ISOTONIC_FROM, FEWEST_SCORES = 20_000, 20, 2000, 30
+_FEWEST_IN_A_STRETCH, _MOST_STRETCHES = 10, 10
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,14 @@ def forecast(
 
     With no case `labelled`, the chance is what the model states. Otherwise it is a curve fitted to
     a resample of the labelled cases, so that a small pilot gives a wide range of studies: Platt's,
-    or the isotonic one where they are many.
+    or the isotonic one where they are many. A judge states no chance, so it needs labels.
     """
+    known = 0 if labelled is None else int(labelled.sum())
+    require(
+        not scored.ranked or known >= FEWEST_SCORES,
+        f"A judge's answers do not say how often it is right, so a forecast needs {FEWEST_SCORES} "
+        f"labelled cases, and there are {known}. Label a random few first.",
+    )
     rng, cells = np.random.default_rng(analysis.seed), list(product(DRAWS, BUDGETS))
     shares = np.zeros((studies, len(cells)))
     for study in shares:
@@ -98,9 +106,13 @@ def _generated(
         stated, outcome = scored.signals[name].values, scored.signals[name].right
     weights = None if scored.weights is None else scored.weights / scored.weights.sum()
     rows = rng.choice(len(stated), size, p=weights)
-    happens = rng.random(size) < _chances(stated, outcome, labelled, rng)[rows]
+    draws = rng.random(size)
+    if scored.ranked and labelled is not None:
+        happens = draws < _chances_by_order(scored, name, outcome, labelled, rng)[rows]
+    else:
+        happens = draws < _chances(stated, outcome, labelled, rng)[rows]
     if scored.kind == "truth":
-        return from_truth(stated[rows], happens)
+        return replace(from_truth(stated[rows], happens), ranked=scored.ranked)
     pool = replace(taken(scored, rows), y=happens, right=happens, weights=None, clusters=None)
     signals = {own: Signal(signal.values, happens) for own, signal in pool.signals.items()}
     # Any label that is not near the model's answer stands for a wrong one.
@@ -120,6 +132,39 @@ def _chances(stated: Floats, outcome: Bools, labelled: Bools | None, rng: Genera
     ones = np.append(outcome[again], stated[ends])
     fit = fit_scaling(odds[np.append(again, ends)], ones, 1.0, shifted=True)
     return np.asarray(scipy.special.expit(fit.shift + fit.slope * odds))
+
+
+def _chances_by_order(
+    scored: Judged, signal: str, outcome: Bools, labelled: Bools, rng: Generator
+) -> Floats:
+    """Each stretch of an answer's values draws its chance from its labels' Jeffreys posterior."""
+    answers = np.sign(scored.p - 0.5) if scored.top is None else scored.top
+    if scored.kind == "confidence":
+        answers = np.zeros(len(scored.p))
+    sureness, chances = scored.signals[signal].values.round(9), np.zeros(len(scored.p))
+    for answer in np.unique(answers):
+        rows = np.flatnonzero(answers == answer)
+        stretch = _stretches(sureness[rows], labelled[rows])
+        seen, ones = (np.bincount(stretch, own[rows]) for own in (labelled, labelled & outcome))
+        chances[rows] = rng.beta(ones + 0.5, seen - ones + 0.5)[stretch]
+    return chances
+
+
+def _stretches(sureness: Floats, labelled: Bools) -> Ints:
+    """From the surest value down, a stretch ends as soon as it holds enough labelled cases.
+
+    >>> _stretches(np.repeat([1, 0.8, 0.6], [4, 6, 10]), np.ones(20, dtype=bool))[[0, 4, 10]]
+    array([0, 0, 1])
+    """
+    _, value_of = np.unique(-sureness, return_inverse=True)
+    enough = max(_FEWEST_IN_A_STRETCH, labelled.sum() / _MOST_STRETCHES)
+    stretches, current, held = [], 0, 0
+    for count in np.bincount(value_of, labelled).tolist():
+        if count and held >= enough:
+            current, held = current + 1, 0
+        stretches.append(current)
+        held += count
+    return np.asarray(np.array(stretches)[value_of])
 
 
 def simulate_study(

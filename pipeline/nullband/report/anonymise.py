@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from nullband.core.rows import of_measurement
-from nullband.report import clearance, facts, words
+from nullband.report import agreement, clearance, facts, words
 from nullband.report.names import GUIDED
 from nullband.report.numbers import error_and_band, fixed, span
 from nullband.report.text import measurement_name
-from nullband.schemas import Tables
+from nullband.schemas import Tables, VerdictRow
 
 TITLE = "Anonymised report"
 _ABOUT_CASES = (
@@ -26,7 +26,7 @@ _NUMBERED = {
     "earlier_round": "no.",
 }
 _DROPPED = ("requested_model", "wording", "labellers", "fields", "ruler", "ledger_head")
-_FREE_TEXT = ("question", "label", "answer", "value", "decision", "option")
+_FREE_TEXT = ("question", "label", "answer", "value", "decision", "option", "in_words")
 _URL = r"\b(?:\w+://|www\.)\S+|\S+@\S+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|ai|io)\b\S*"
 _HOST = re.compile(r"(?:[\w-]+\.)*([\w-]+)\.[a-z]{2,}(?::\d+)?")
 _MAKERS = (
@@ -89,6 +89,15 @@ def _plain(text: str) -> str:
     return re.sub(r"([\\`*_<>\[\]|#&])", r"\\\1", " ".join(text.split()))
 
 
+def _agreement_lines(v: VerdictRow, own: Tables) -> list[str]:
+    said = [*agreement.sentences(v, own), agreement.NO_CALIBRATION, *agreement.warnings(v)]
+    lines = [f"### Agreement: {agreement.headline(v)}", "", " ".join(said), ""]
+    if cells := agreement.confusion_cells(v, own):
+        header, *rows = (f"| {' | '.join(map(_plain, row))} |" for row in cells)
+        lines += [header, "|---" * len(cells[0]) + "|", *rows, ""]
+    return lines
+
+
 def markdown_summary(tables: Tables) -> str:
     [round_] = tables["rounds"]
     question = _plain(round_["question"])
@@ -100,6 +109,9 @@ def markdown_summary(tables: Tables) -> str:
         name = measurement_name(v, tables).capitalize()
         lines += [f"## {name}: {clearance.headline(v).lower()}", ""]
         lines += [_plain(" ".join(clearance.paragraphs(v, own))), ""]
+        if agreement.is_judge(v):
+            lines += _agreement_lines(v, own)
+            continue
         lines += [f"### Calibration: {words.HEADLINES[v['verdict']].lower()}", ""]
         lines += [" ".join(words.sentences(v)), ""]
         if not v["n"]:

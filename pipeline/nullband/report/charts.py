@@ -6,6 +6,7 @@ from typing import Any
 
 import altair as alt
 
+from nullband.report.agreement import spoken
 from nullband.report.numbers import fixed
 from nullband.report.words import HEADLINES, PREDICTORS, SIGNALS
 from nullband.schemas import LearningCurveRow, SubgroupRow, Tables, VerdictRow
@@ -221,7 +222,7 @@ def confusion(v: VerdictRow, own: Tables) -> Chart:
             (row["answer_order"], row["answer"]),
         ):
             if len(names) < _MOST_ROWS // 2:
-                names.setdefault(place, _short(name) + chr(0x200B) * len(names))
+                names.setdefault(place, _short(spoken(v, name)) + chr(0x200B) * len(names))
     order, most = [names[k] for k in sorted(names)], max(row["n"] for row in own["confusion"])
     cells = _of(
         [

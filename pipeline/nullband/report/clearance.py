@@ -82,6 +82,8 @@ def seen(row: CutoffRow) -> str:
 
 def rule(row: CutoffRow, v: VerdictRow) -> str:
     side = row["side"] if row["option"] is None else f'{row["side"]} "{row["option"]}"'
+    if in_words := row.get("in_words"):
+        return f"{side} {in_words}"
     return cut(side, row["cutoff"], v)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from nullband.core.errors import count
 from nullband.core.rows import where
+from nullband.report.agreement import is_judge
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
 from nullband.report.words import HEADLINES
 from nullband.schemas import Tables
@@ -52,10 +53,12 @@ def _verdict_changes(tables: Tables) -> Iterator[str]:
     for row in tables.get("verdict_changes", []):
         before, now = HEADLINES[row["earlier_verdict"]].lower(), HEADLINES[row["verdict"]].lower()
         change = f"stays at: {now}" if before == now else f"changes from {before} to {now}"
-        yield (
-            f"With these labels, the verdict on {row['earlier_model']} {change}. Its error goes "
-            f"from {fixed(row['earlier_ece'])} to {error_and_band(row['ece'], row['band'])}."
-        )
+        if row["ece"] is not None:
+            yield (
+                f"With these labels, the verdict on {row['earlier_model']} {change}. Its error "
+                f"goes from {fixed(row['earlier_ece'])} to "
+                f"{error_and_band(row['ece'], row['band'])}."
+            )
         if row["towards_model"] or row["away_from_model"]:
             yield (
                 f"{count(row['towards_model'], 'label')} moved towards the answers of "
@@ -147,8 +150,13 @@ def limits(tables: Tables) -> Iterator[str]:
     labellers = facts["labellers"] if facts else ""
     who = f"the labels of {labellers}" if labellers else "one set of labels"
     yield f"It measures agreement with {who}, which is not the same as truth."
-    yield "The bound on the error is on binned probabilities, and errors can cancel inside a bin."
-    if small := sum(row["n"] < FEWEST_CASES for row in tables["subgroups"]):
+    judges = [is_judge(v) for v in tables["verdicts"]]
+    if not (judges and all(judges)):
+        yield (
+            "The bound on the error is on binned probabilities, and errors can cancel inside a bin."
+        )
+    calibrated = (row for row in tables["subgroups"] if row["ece"] is not None)
+    if small := sum(row["n"] < FEWEST_CASES for row in calibrated):
         yield f"Too small to judge, with under {FEWEST_CASES} cases: {count(small, 'group')}."
     if facts:
         yield from cautions(tables)

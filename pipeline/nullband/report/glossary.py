@@ -51,7 +51,9 @@ MEANINGS = {
     "Within one": "For a number question, the probability that the answer is off by at most one",
     "AURC": "The area under the curve of errors against the share reviewed. Lower is better",
     "Inversion": "A place where the surer cases are wrong more often than the less sure ones",
-    "Kappa": "How much two labellers agree beyond what chance gives. 1 is full agreement",
+    "Kappa": "How much two labellers, or a judge and the labels, agree beyond what chance gives. "
+    "1 is full agreement",
+    "Caught": "Of the cases with one label, the share to which a judge gave that answer",
 }
 
 

@@ -11,7 +11,7 @@ import vl_convert
 from altair.utils.schemapi import debug_mode
 
 from nullband.core.rows import of_measurement
-from nullband.report import charts, clearance, facts
+from nullband.report import agreement, charts, clearance, facts
 from nullband.schemas import Tables, VerdictRow
 
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
@@ -81,8 +81,9 @@ def titled(drawing: str, v: VerdictRow, own: Tables) -> str:
 
 
 def measurement_charts(v: VerdictRow, own: Tables) -> dict[str, str]:
-    """Each chart that this measurement has rows for."""
-    drawn = {name: svg(draw, v, own) for name, (table, draw) in _CHARTS.items() if own.get(table)}
+    """Each chart that this measurement has rows for. Of a judge, that is its confusion table."""
+    charted = {"confusion": _CHARTS["confusion"]} if agreement.is_judge(v) else _CHARTS
+    drawn = {name: svg(draw, v, own) for name, (table, draw) in charted.items() if own.get(table)}
     if curve := [row for row in own.get("learning_curve", []) if row["model"] == v.get("model")]:
         drawn["learning_curve"] = svg(charts.learning_curve, curve)
     return drawn

@@ -20,6 +20,14 @@ def percent(value: float | None) -> str:
     return f"{shown:.{places}%}"
 
 
+def share_and_interval(share: float | None, low: float | None, high: float | None) -> str:
+    """
+    >>> share_and_interval(0.8, 0.49, 0.943)
+    '80% (49% to 94.3%)'
+    """
+    return f"{percent(share)} ({percent(low)} to {percent(high)})"
+
+
 def at_least(bound: float | None) -> str:
     """A lower bound is rounded down.
 

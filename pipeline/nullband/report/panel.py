@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from nullband.core.rows import of_measurement, where
-from nullband.report import charts
+from nullband.report import agreement, charts
 from nullband.report.glossary import Glossary
 from nullband.report.images import CHART_NAMES, chart_files, measurement_charts, svg
 from nullband.report.pages import page, template
@@ -65,7 +65,7 @@ def _measurement(v: VerdictRow, tables: Tables, drawn: dict[str, str]) -> dict[s
         "model": next(iter(where(tables["models"], model=v.get("model"))), None),
         "groups": charts.listed_groups(own),
         "charts": {name: _inline(drawn.get(name, "")) for name in CHART_NAMES},
-        "sliders": sliders(v, own) if v["n"] else None,
+        "sliders": sliders(v, own) if v["n"] and not agreement.is_judge(v) else None,
     }
 
 

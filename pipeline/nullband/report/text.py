@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
+from nullband.report import agreement, clearance, facts, gates, words
 from nullband.report import cascade_words as cascade
-from nullband.report import clearance, facts, gates, words
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
@@ -20,16 +20,34 @@ _GROUPS_LISTED = 12
 def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
     """The full reading of one set of pairs, on about one screen."""
     [v] = tables["verdicts"]
-    blocks = [
-        _clearance(title, v, tables),
+    sections = _agreement(v, tables) if agreement.is_judge(v) else _calibration(v, tables)
+    said = agreement.warnings(v) if agreement.is_judge(v) else _warnings(v, tables)
+    blocks = [_clearance(title, v, tables), *sections, _wrapped([*said, *notes])]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _calibration(v: VerdictRow, tables: Tables) -> list[list[str]]:
+    return [
         _verdict(v, None),
         columns([(f"{_MARKS[state]} {name}", state, why) for name, state, why in words.hurdles(v)]),
         _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v, tables)]),
         _wrapped([f"{words.review(tables, v['signal']) or ''} {_buckets(v, tables)}".strip()]),
         _subgroups(tables),
-        _wrapped([*words.inversions(tables), *words.warnings(v, tables), *notes]),
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _agreement(v: VerdictRow, own: Tables) -> list[list[str]]:
+    said = " ".join([*agreement.sentences(v, own), agreement.NO_CALIBRATION])
+    tables = (agreement.confusion_cells(v, own), agreement.group_cells(own))
+    return [
+        [f"Agreement   {agreement.headline(v)}", *_wrapped([said])],
+        *(columns(cells, right=list(range(1, len(cells[0]) - 1))) for cells in tables if cells),
+        agreement.not_listed(own),
+    ]
+
+
+def _warnings(v: VerdictRow, own: Tables) -> list[str]:
+    return [*(words.inversions(own) if v["n"] else []), *words.warnings(v, own)]
 
 
 def round_summary(tables: Tables) -> str:
@@ -38,10 +56,12 @@ def round_summary(tables: Tables) -> str:
     name, blocks = round_key(round_["round"], round_["question_name"]), []
     for v in tables["verdicts"]:
         own = of_measurement(tables, v)
-        said = words.inversions(own) if v["n"] else []
         title = f"{name} · {measurement_name(v, tables)}"
         blocks.append(_clearance(title, v, own))
-        blocks.append(_verdict(v, round_) + _wrapped([*said, *words.warnings(v, own)]))
+        if agreement.is_judge(v):
+            blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
+        else:
+            blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
     blocks = blocks or [
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])]
     ]

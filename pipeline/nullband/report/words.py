@@ -2,7 +2,16 @@
 
 from nullband.core.errors import count, some
 from nullband.core.rows import where
-from nullband.report.numbers import about, error_and_band, exact, fixed, percent, span, whole
+from nullband.report.numbers import (
+    about,
+    error_and_band,
+    exact,
+    fixed,
+    percent,
+    share_and_interval,
+    span,
+    whole,
+)
 from nullband.schemas import BinRow, RoundRow, Tables, TryRow, VerdictRow
 from nullband.stats.calibration.sizes import FEWEST_CASES
 from nullband.stats.calibration.verdict import FEWEST_BINS, too_many_lost
@@ -120,8 +129,7 @@ def hurdles(v: VerdictRow) -> list[tuple[str, str, str]]:
 
 
 def agreement(v: VerdictRow) -> str:
-    ends = f"{percent(v['agreement_low'])} to {percent(v['agreement_high'])}"
-    told = f"{percent(v['agreement'])} ({ends})"
+    told = share_and_interval(v["agreement"], v["agreement_low"], v["agreement_high"])
     if v["question_type"] == "confidence":
         return f"The answers are right in {told}."
     base = "The base rate" if v["question_type"] == "truth" else "The commonest label's share"

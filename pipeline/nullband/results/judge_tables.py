@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from nullband.core.analysis import Analysis
 from nullband.core.rows import Row
+from nullband.report import cutoff_words
+from nullband.report.cutoff_words import JudgeForm
 from nullband.stats.answers import Judged, labels_and_answers
 from nullband.stats.calibration.discrimination import auc
+from nullband.stats.calibration.verdict import NO_PROBABILITIES
 from nullband.stats.design import average
 from nullband.stats.intervals import Estimate, share_of
 from nullband.stats.kappa import kappa
 
-NO_PROBABILITIES = "no_probabilities"
 TIE = "(tie)"
 
 _NULL_IN_A_PART = (
@@ -40,6 +43,20 @@ def verdict_row(judged: Judged) -> Row:
         **beyond_chance.named("kappa"),
         **area.named("auc"),
     }
+
+
+def put_in_words(
+    cutoffs: list[Row], judged: Judged, analysis: Analysis, form: JudgeForm | None
+) -> None:
+    """A judge of unknown form whose every score is 0 or 1 is taken to give one plain verdict."""
+    if form is None and np.isin(judged.p, (0, 1)).all():
+        form = JudgeForm()
+    kind, options, signal = judged.kind, len(judged.options), judged.signal_name(analysis.signal)
+    for row in cutoffs:
+        if kind == "truth":
+            row["in_words"] = cutoff_words.of_a_side(row["side"], row["cutoff"], form)
+        elif options:
+            row["in_words"] = cutoff_words.of_an_option(kind, options, signal, row["cutoff"], form)
 
 
 def baseline_rows(judged: Judged) -> list[Row]:

@@ -15,6 +15,7 @@ from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
 from nullband.stats.calibration.measurement import read_whole
 from nullband.stats.comparison.paired import differences
+from nullband.stats.design import average
 from nullband.stats.levels import try_level
 from nullband.stats.planning.forecast import FEWEST_SCORES, POOL, STUDIES, forecast
 
@@ -28,7 +29,10 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     pairs, broken = measurement.pairs(), measurement.pairs("set_aside")
     analysis = settings.analysis
     first_sealed: Row = {}
-    if broken.height and not measurement.ranked:
+    if broken.height and measurement.ranked:
+        every = measurement.judge(pl.concat([pairs, broken]))
+        first_sealed = {"first_sealed_agreement": average(every.agrees, every.design)}
+    elif broken.height:
         first_sealed = _as_first_sealed(measurement, pairs, broken, chances["first_sealed"][0])
     lost = {"lost": row["lost"], "lost_share": row["lost_share"]}
     cleared = measurement.cleared | {"try_number": row["try_number"]}

@@ -6,7 +6,7 @@ from pathlib import Path
 from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
-from nullband.report import clearance, gates, painter
+from nullband.report import agreement, clearance, gates, painter
 from nullband.report.facts import is_guided
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary
@@ -58,15 +58,19 @@ def headline(study: Study, name: str) -> str:
 
 
 def diagrams(study: Study, name: str) -> dict[str, bytes]:
-    """Each measurement's reliability diagram as PNG, by its title."""
+    """Each measurement's reliability diagram, or a judge's confusion table, as PNG by its title."""
     from nullband.report import charts, images
 
     found = {}
     for about, tables in _by_question(study, name, (*RESULTS, *CERTIFIED, *FACTS)):
         for v in (v for v in tables["verdicts"] if v["n"]):
             own = of_measurement(tables, v)
-            drawing = images.titled(images.svg(charts.reliability, v, own), v, own)
-            found[f"{about}reliability of {measurement_name(v, tables)}"] = images.png(drawing)
+            if agreement.is_judge(v):
+                what, chart = "confusion", images.svg(charts.confusion, v, own)
+            else:
+                what, chart = "reliability", images.svg(charts.reliability, v, own)
+            drawing = images.titled(chart, v, own)
+            found[f"{about}{what} of {measurement_name(v, tables)}"] = images.png(drawing)
     return found
 
 

@@ -1,6 +1,6 @@
 """The tables that say which cases a model may decide alone."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from nullband.schemas import shared
 from nullband.schemas.shared import OfMeasurement
@@ -53,6 +53,9 @@ class CutoffRow(OfMeasurement):
     side: Annotated[str, "accept or reject."]
     method: Annotated[str, "walk, guided or candidates; sequence in a round that froze it."]
     cutoff: Annotated[float, "Where it cuts."]
+    in_words: NotRequired[
+        Annotated[str, "A judge without probabilities: the cases that pass, in its own terms."]
+    ]
     n: Annotated[
         int,
         "Votes among the cases that pass. Copies of a text have one if right, and each if wrong.",

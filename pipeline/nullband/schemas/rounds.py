@@ -99,12 +99,12 @@ class VerdictChangeRow(OfRound):
     earlier_model: Annotated[str, "The model and version that answered in the earlier round."]
     n: Annotated[int, "Its answers to cases labelled in both rounds."]
     earlier_verdict: Annotated[str, "The verdict on those answers under the earlier labels."]
-    earlier_ece: Annotated[float, "Their calibration error under the earlier labels."]
+    earlier_ece: Annotated[float | None, "Their calibration error under the earlier labels."]
     verdict: Annotated[
         str, "The verdict on the same answers under this round's labels. It certifies nothing."
     ]
-    ece: Annotated[float, "Their calibration error under this round's labels."]
-    band: Annotated[float, "The band of both errors."]
+    ece: Annotated[float | None, "Their calibration error under this round's labels."]
+    band: Annotated[float | None, "The band of both errors."]
     towards_model: Annotated[int, "Labels that changed to the model's answer."]
     away_from_model: Annotated[int, "Labels that were the model's answer, and changed to another."]
 

@@ -123,6 +123,9 @@ class VerdictRow(OfMeasurement, total=False):
         float | None, "With broken seals: ece with the labels as first sealed."
     ]
     first_sealed_band: Annotated[float | None, "The band of first_sealed_ece."]
+    first_sealed_agreement: Annotated[
+        float | None, "ranked, with broken seals: agreement with the labels as first sealed."
+    ]
     question_type: Required[Annotated[str, "truth, choice, score or number."]]
     tolerance: Annotated[float, "The calibration error that the study accepts."]
     bins: Annotated[

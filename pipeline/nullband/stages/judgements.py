@@ -79,7 +79,7 @@ def _certificates(round_: OpenRound, found: list[MeasuredPairs]) -> dict[str, li
     tables: dict[str, list[Row]] = {"measurements": [], "cutoffs": [], "gate_certificates": []}
     for pairs in found:
         standing = standing_of(round_, pairs)
-        own = certificate_tables(standing)
+        own = certificate_tables(standing, round_.settings.analysis)
         [cleared] = own.pop("verdicts")
         own["measurements"] = [_measurement(round_, pairs, standing, cleared)]
         for table, rows in own.items():

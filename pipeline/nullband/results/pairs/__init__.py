@@ -90,7 +90,7 @@ class Assessment:
         found = certify(analysis, Evidence(counted.sample, Look(one_look=one_look)))
         barred = barred_by(blind=is_blind(judged.cells, beats_constant(judged)))
         self._standing = CertificateStanding(found, counted.sample, len(judged.p), barred)
-        certified = certificate_tables(self._standing)
+        certified = certificate_tables(self._standing, analysis)
         chance = None if judged.ranked else simulate_whole(judged, analysis)
         self._tables: Tables = measurement_tables(
             judged,

@@ -7,6 +7,7 @@ from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import is_biased, measurements
 from nullband.schemas import LabelAgreementRow, VerdictChangeRow
 from nullband.stats.calibration.measurement import read_whole
+from nullband.stats.calibration.verdict import NO_PROBABILITIES
 from nullband.stats.comparison.paired import label_agreement
 from nullband.stats.judgements import judge
 from nullband.store.parquet import Rows
@@ -50,21 +51,25 @@ def _verdict_changes(source: OpenRound, both: pl.DataFrame) -> list[VerdictChang
         shared = pairs.judgements.drop("label").join(both, on="case_id", maintain_order="left")
         if shared.is_empty():
             continue
-        before, now = (
-            read_whole(judge(frame, pairs.question), analysis, pairs.lost_share)
-            for frame in (shared.with_columns(label="earlier_label"), shared)
-        )
         changed = shared.filter(_CHANGED)
         row = VerdictChangeRow(
             earlier_model=f"{pairs.model} ({pairs.served})",
             n=shared.height,
             towards_model=int((changed["label"] == changed["answer"]).sum()),
             away_from_model=int((changed["earlier_label"] == changed["answer"]).sum()),
-            earlier_verdict=before.verdict,
-            earlier_ece=before.calibration.ece,
-            verdict=now.verdict,
-            ece=now.calibration.ece,
-            band=now.calibration.band,
+            earlier_verdict=NO_PROBABILITIES,
+            earlier_ece=None,
+            verdict=NO_PROBABILITIES,
+            ece=None,
+            band=None,
         )
+        if not pairs.judged.ranked:
+            before, now = (
+                read_whole(judge(frame, pairs.question), analysis, pairs.lost_share)
+                for frame in (shared.with_columns(label="earlier_label"), shared)
+            )
+            row |= {"earlier_verdict": before.verdict, "earlier_ece": before.calibration.ece}
+            row |= {"verdict": now.verdict, "ece": now.calibration.ece}
+            row["band"] = now.calibration.band
         rows.append(row)
     return rows

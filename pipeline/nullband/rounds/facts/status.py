@@ -93,11 +93,8 @@ def _cases_missing(round_: OpenRound, verdicts: list[VerdictRow] | None) -> int 
     from nullband.stats.calibration.measurement import read_whole
 
     found = [] if is_biased(round_) else [m for m in measurements(round_) if m.judgements.height]
-    readings = (
-        read_whole(m.judged, round_.settings.analysis, m.lost_share)
-        for m in found
-        if not m.judged.ranked
-    )
+    stating_odds = (m for m in found if not m.judged.ranked)
+    readings = (read_whole(m.judged, round_.settings.analysis, m.lost_share) for m in stating_odds)
     return max((reading.cases_missing for reading in readings), default=None)
 
 

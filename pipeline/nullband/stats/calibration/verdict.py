@@ -21,6 +21,9 @@ from nullband.stats.levels import PEEKING_LEVEL
 Verdict = Literal["no_answer_yet", "does_not_discriminate", "miscalibrated", "within_tolerance"]
 State = Literal["cleared", "failed", "undecided"]
 
+NO_PROBABILITIES = "no_probabilities"
+"""In the place of a verdict, for a judge whose scores only order its answers."""
+
 MOST_LOST = 0.05
 USEFUL_AUC = 0.6
 PEEKING_Z = 2.5

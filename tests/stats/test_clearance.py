@@ -40,7 +40,7 @@ def test_a_hundred_errors_are_the_models_fault_only_if_known_and_distinct(
 
 
 def test_wrong_copies_are_counted_and_named():
-    tables = certificate_tables(standing(RIGHT, families=PLACES.clip(max=200)))
+    tables = certificate_tables(standing(RIGHT, families=PLACES.clip(max=200)), Analysis())
     assert "99 of the 100 wrong votes repeat a text" in obstacle(*tables["verdicts"], tables).reason
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from nullband.core.judges import JudgeScale
-from nullband.report.numbers import exact
+from nullband.report.numbers import percent
 
 _ROUNDING = 1e-6
 
@@ -28,63 +28,51 @@ def of_a_side(side: str, cutoff: float, form: JudgeForm | None) -> str:
     """
     if form and form.scale.grades and not form.with_confidence:
         return _grades(side, cutoff, form)
-    answer, score = ("no", 1 - cutoff) if side == "reject" else ("yes", cutoff)
+    answer, lead = "no" if side == "reject" else "yes", abs(2 * cutoff - 1)
     if form and form.votes > 1 and not form.with_confidence:
-        return f"where {_votes(score, 2, form.votes, f'say {answer}')}"
-    return f"where it says {answer} {_sureness(score, 2, form)}".strip()
+        return _votes(lead, form.votes, leader=answer, verb=f"say {answer}")
+    if form and not form.with_confidence:
+        return f"where it says {answer}"
+    return f"where it says {answer} {_sureness(lead, form)}"
 
 
-def of_an_option(
-    kind: str, options: int, signal: str, cutoff: float, form: JudgeForm | None
-) -> str:
-    """The same for a question of another `kind`, with that many options.
+def of_an_option(signal: str, cutoff: float, form: JudgeForm | None) -> str:
+    """The same for the other types, which are cut on the top answer's lead, or on "within one".
 
-    >>> of_an_option("choice", 3, "confidence", 0.7, JudgeForm(votes=5))
-    'where at least 4 of 5 votes agree'
+    >>> of_an_option("margin", 0.6, JudgeForm(votes=5))
+    'where it leads by at least 3 of 5 votes'
     """
     if form and form.votes == 1 and not form.with_confidence:
-        return "whenever it answers"
-    if (score := _top_score(kind, options, signal, cutoff)) is None:
-        return f"at a {signal.replace('_', ' ')} score of {exact(cutoff)} or more"
+        return "whenever it gives that answer"
+    if signal == "within_one":
+        return f"where {percent(cutoff)} or more of its votes are within one"
     if form and not form.with_confidence:
-        return f"where {_votes(score, options, form.votes, 'agree')}"
-    return _sureness(score, options, form)
+        return _votes(cutoff, form.votes, leader="it", verb="agree")
+    return _sureness(cutoff, form)
 
 
-def _top_score(kind: str, options: int, signal: str, cutoff: float) -> float | None:
-    """The least score of the top answer that passes, if that alone decides."""
-    if signal in ("within_one", "vendor"):
-        return None
-    if cutoff == 1 or signal == "probability" or (kind, signal) == ("number", "confidence"):
-        return cutoff
-    if options == 2 or (kind, signal) == ("choice", "confidence"):
-        return (1 + cutoff * (options - 1)) / options
-    return None
-
-
-def _votes(score: float, options: int, votes: int, verb: str) -> str:
-    """A blank vote is split among the options, and an even split is a tie, which never passes."""
-    needed = max(math.ceil(score * votes * options - _ROUNDING), votes + 1) / options
+def _votes(lead: float, votes: int, *, leader: str, verb: str) -> str:
+    """A count of the votes in favour would be wrong where some are blank, and the lead is not."""
+    needed = max(math.ceil(lead * votes - _ROUNDING), 1)
     if needed >= votes:
-        return f"both votes {verb}" if votes == 2 else f"all {votes} votes {verb}"
-    said = f"at least {round(needed, 2):g} of {votes} votes {verb}"
-    return said if needed.is_integer() else f"{said} (a blank vote is split evenly)"
+        return f"where both votes {verb}" if votes == 2 else f"where all {votes} votes {verb}"
+    if needed == 1:
+        return f"where {leader} has the most votes"
+    return f"where {leader} leads by at least {needed} of {votes} votes"
 
 
-def _sureness(score: float, options: int, form: JudgeForm | None) -> str:
-    if form and not form.with_confidence:
-        return ""
-    confidence = (options * score - 1) / (options - 1)
+def _sureness(lead: float, form: JudgeForm | None) -> str:
+    """A single answer leads by its confidence."""
     if form and form.votes == 1 and form.scale.confidence_order and not form.scale.grades:
         words = form.scale.confidence_order
-        place = max(math.ceil(confidence * len(words) - _ROUNDING) - 1, 0)
+        place = max(math.ceil(lead * len(words) - _ROUNDING) - 1, 0)
         if place == 0:
             return "at any confidence"
         above = " or above" if place < len(words) - 1 else ""
         return f"at confidence {words[place]}{above}"
-    if score >= 1:
+    if lead >= 1:
         return "at its surest"
-    return f"at a pooled confidence of {max(confidence, 0):.3g} or more, out of 1"
+    return f"with a sureness of {math.floor(100 * lead + _ROUNDING)} or more, out of 100"
 
 
 def _grades(side: str, cutoff: float, form: JudgeForm) -> str:

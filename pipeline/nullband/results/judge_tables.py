@@ -48,15 +48,26 @@ def verdict_row(judged: Judged) -> Row:
 def put_in_words(
     cutoffs: list[Row], judged: Judged, analysis: Analysis, form: JudgeForm | None
 ) -> None:
-    """A judge of unknown form whose every score is 0 or 1 is taken to give one plain verdict."""
-    if form is None and np.isin(judged.p, (0, 1)).all():
-        form = JudgeForm()
-    kind, options, signal = judged.kind, len(judged.options), judged.signal_name(analysis.signal)
+    """Add `in_words` to each row. A `form` that could not have given these scores is not used."""
+    if judged.kind == "confidence":
+        return
+    form = form or JudgeForm()
+    known = form if _could_give(form, judged) else None
     for row in cutoffs:
-        if kind == "truth":
-            row["in_words"] = cutoff_words.of_a_side(row["side"], row["cutoff"], form)
-        elif options:
-            row["in_words"] = cutoff_words.of_an_option(kind, options, signal, row["cutoff"], form)
+        if judged.kind == "truth":
+            row["in_words"] = cutoff_words.of_a_side(row["side"], row["cutoff"], known)
+        else:
+            signal = judged.signal_name(analysis.signal)
+            row["in_words"] = cutoff_words.of_an_option(signal, row["cutoff"], known)
+
+
+def _could_give(form: JudgeForm, judged: Judged) -> bool:
+    """Plain votes lead by a whole number of votes."""
+    if form.with_confidence or (form.scale.grades and judged.kind == "truth"):
+        return True
+    lead = 2 * judged.p - 1 if judged.kind == "truth" else judged.signals["margin"].values
+    votes = lead * form.votes
+    return bool(np.allclose(votes, votes.round(), atol=1e-6))
 
 
 def baseline_rows(judged: Judged) -> list[Row]:

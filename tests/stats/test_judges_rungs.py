@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
+from benchmarks.judge_cutoffs import JUDGES, measure
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError
 from nullband.core.question import Question
@@ -110,6 +111,14 @@ def test_a_bad_answer_does_not_pass_on_the_strength_of_the_good_ones(kind, draw)
     assert [trial.option for trial in chosen(judged, draw, 600)] == ["a", "c"]
 
 
+def test_a_tie_between_neighbouring_numbers_is_not_decided_within_one():
+    scores = np.repeat([[0, 1, 0], [0, 0.5, 0.5]], [100, 10], axis=0)
+    judged = from_options(Question("How many?", "number", min=0, max=2), scores, np.ones(110, int))
+    judged, analysis = replace(judged, ranked=True), Analysis(signal="within_one")
+    found = chosen(judged, signal="within_one")
+    assert found[0].n == decided(Sample(judged), analysis, found).sum() == 100
+
+
 def test_very_many_answers_share_one_cutoff():
     judged = choices(*((20, scores, 1) for scores in np.eye(12)))
     assert [(trial.option, trial.n) for trial in chosen(judged)] == [(None, 240)]
@@ -147,3 +156,25 @@ def test_a_forecast_for_a_judge_follows_each_answers_labels():
     found = forecast(judged, Analysis(), 0.04, labelled=np.ones(400, bool), pool=3000, studies=4)
     most = [own.expected_share for own in found if own.labels == 1000]
     assert most == pytest.approx([0.75, 0.75], abs=0.04)
+
+
+def test_an_answer_that_passes_whole_hands_its_level_to_the_others():
+    """100 of 104 pass at half of the level, and not at a third."""
+    good, close, bad = (300, [1, 0, 0], 1), (104, [0, 1, 0], 99.5 / 104), (300, [0, 0, 1], 0.5)
+    assert beta.ppf(0.04 / 3, 100, 5) < 0.9 < beta.ppf(0.04 / 2, 100, 5)
+    found = chosen(choices(good, close, bad))
+    assert {t.option: t.level for t in found} == pytest.approx({"a": 0.04 / 3, "b": 0.02})
+    assert chosen(choices((300, [1, 0, 0], 0.5), close, bad)) == []
+
+
+def test_few_guided_labels_go_to_the_commonest_answers_first():
+    judged = choices(*((500 + 100 * k, scores, 1) for k, scores in enumerate(np.eye(6))))
+    assert {"e", "f"} <= {trial.option for trial in chosen(judged, "guided", 220)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("draw", ["random", "guided"])
+@pytest.mark.parametrize("name", [name for name in JUDGES if "just under" in name])
+def test_a_judge_just_under_the_target_is_seldom_certified(name, draw):
+    false, _ = measure(JUDGES[name], draw, 400, 100)
+    assert false <= 0.1

@@ -11,7 +11,7 @@ import numpy as np
 from nullband.core.analysis import Analysis
 from nullband.stats.cells import Bools
 from nullband.stats.cutoffs.candidates import candidates, sequence
-from nullband.stats.cutoffs.claims import Claim, ClaimKey, claims, passing, protecting
+from nullband.stats.cutoffs.claims import Claim, ClaimKey, by_answer, claims, passing, protecting
 from nullband.stats.cutoffs.gates import (
     Audit,
     GateTrial,
@@ -24,7 +24,7 @@ from nullband.stats.cutoffs.rare import SIDE_AGAINST, rare_answer
 from nullband.stats.cutoffs.sharing import equal_shares, is_possible, shares_among
 from nullband.stats.cutoffs.trials import Trial, with_widest_chosen
 from nullband.stats.cutoffs.votes import Count
-from nullband.stats.cutoffs.walk import recall_trial, walk
+from nullband.stats.cutoffs.walk import levels_passed_on, recall_trial, walk
 from nullband.stats.levels import Look
 from nullband.stats.sample import Sample
 
@@ -115,7 +115,7 @@ def looks_by_claim(asked: list[Claim], seen: Evidence, analysis: Analysis) -> di
     A sample that may grow is shared equally, so that the shares are the same at every look.
     """
     sample, method = seen.sample, analysis.cutoff_method
-    look = seen.look.times(models_share(seen.audits, seen.look.level)).by_method(method)
+    look = _models_look(seen).by_method(method)
     own = equal = equal_shares(asked)
     if look.one_look and method == "walk":
         own = shares_among(asked, sample, analysis, look.level)
@@ -137,19 +137,37 @@ def _trials(seen: Evidence, analysis: Analysis, rare: str | None) -> list[Trial]
     asked = claims(sample.scored, analysis)
     looks = looks_by_claim(asked, seen, analysis)
     asked = protecting(rare, asked, analysis)
+    raised: dict[ClaimKey, float] = {}
+    if (
+        sample.scored.ranked
+        and by_answer(sample.scored, analysis)
+        and analysis.cutoff_method == "walk"
+    ):
+        each = looks[asked[0].key]  # Answers share equally.
+        among = round(_models_look(seen).level / each.level)
+        raised = levels_passed_on(sample, asked, each, among)
     return with_widest_chosen(
-        trial for claim in asked for trial in _tested(sample, claim, analysis, looks[claim.key])
+        trial
+        for claim in asked
+        for trial in _tested(sample, claim, analysis, looks[claim.key], raised.get(claim.key, 1))
     )
 
 
-def _tested(sample: Sample, claim: Claim, analysis: Analysis, look: Look) -> Iterator[Trial]:
+def _models_look(seen: Evidence) -> Look:
+    """What the gates leave of a look."""
+    return seen.look.times(models_share(seen.audits, seen.look.level))
+
+
+def _tested(
+    sample: Sample, claim: Claim, analysis: Analysis, look: Look, passed_on: float
+) -> Iterator[Trial]:
     method = analysis.cutoff_method
     if claim.recall:
         if len(claim.rows):
             yield recall_trial(sample, claim, look, method)
         return
     if method == "walk":
-        found = walk(sample, claim, look)
+        found = walk(sample, claim, look, passed_on)
     else:
         found = (candidates if method == "candidates" else sequence)(sample, claim, analysis, look)
     everything, blanket = Count(sample, np.arange(len(claim.right)), claim.right).whole(), None

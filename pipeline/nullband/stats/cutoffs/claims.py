@@ -87,7 +87,7 @@ def claims(judged: Judged, analysis: Analysis, rare: str | None = None) -> list[
     if (signal := judged.signals.get(name)) is None:
         return []
     stated = signal.values if name == "within_one" else judged.p
-    decided = signal.values > _TIE if judged.ranked else np.ones(len(judged.p), dtype=bool)
+    decided = _untied(judged)
 
     def accepting(option: str | None, among: Bools) -> Claim:
         rows = _ranked(-signal.values, among)
@@ -131,7 +131,15 @@ def passing(
     if judged.kind == "truth":
         return np.asarray(judged.p >= cutoff - CUTOFF_SLACK)
     sure = judged.signals[judged.signal_name(analysis.signal)].values >= cutoff - CUTOFF_SLACK
+    sure &= _untied(judged)
     return np.asarray(sure & (option is None or judged.top == judged.options.index(option)))
+
+
+def _untied(judged: Judged) -> Bools:
+    """All cases but those where a judge's top answers tie, which a policy sends to a person."""
+    if judged.ranked and "margin" in judged.signals:
+        return judged.signals["margin"].values > _TIE
+    return np.ones(len(judged.p), dtype=bool)
 
 
 def _sides(judged: Judged, analysis: Analysis) -> list[Claim]:

@@ -35,6 +35,8 @@ FALLBACK_LEVEL, FALLBACK_START = 0.06, 0.2
 size."""
 LIKELY_OF_ITS_TURNS, MOST_OF_ITS_TURNS = 0.8, 0.92
 """A side's turns come by chance, so its last rung is planned for fewer, and may use more."""
+LABELS_OF_FEWEST = 3
+"""A judge's answer gets its turn when the budget has this many times the fewest labels for it."""
 
 
 class GuidedWalk:
@@ -66,6 +68,13 @@ class GuidedWalk:
         rungs = pool if kept is None else pool.only(np.flatnonzero(kept))
         self._shares = shares(rungs, analysis, level, self._labels_of)
         self._asked = [claim for claim in claims(scored, analysis) if claim.key in self._shares]
+        self._at_once = len(self._shares)
+        if scored.ranked and by_answer(scored, analysis) and self._asked:
+            # Labels that are spread over all of a judge's answers may be too few for each.
+            commonest = sorted(self._asked, key=lambda claim: -len(claim.rows))
+            self._shares = {claim.key: self._shares[claim.key] for claim in commonest}
+            fewest = fewest_cases(analysis.target, level / len(commonest))
+            self._at_once = max(2, budget // (LABELS_OF_FEWEST * fewest))
         self._outcomes = {claim.key: no_outcomes(len(scored.p)) for claim in self._asked}
         self._ladders = {
             claim.key: self._ladders_of(_only(claim, self._kept))
@@ -120,7 +129,7 @@ class GuidedWalk:
         plain = self._prefix if self._prefix < len(self.labels) else None
         wanted: dict[int, float] = defaultdict(float)
         for key, share in self._shares.items():
-            if (case := self._wanted(key, plain)) is not None:
+            if len(wanted) < self._at_once and (case := self._wanted(key, plain)) is not None:
                 wanted[case] += share
         if not wanted:
             return None

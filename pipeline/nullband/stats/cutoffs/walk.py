@@ -13,7 +13,7 @@ import numpy as np
 
 from nullband.stats.cells import Ints
 from nullband.stats.cutoffs.bounds import passing_sizes
-from nullband.stats.cutoffs.claims import Claim
+from nullband.stats.cutoffs.claims import Claim, ClaimKey
 from nullband.stats.cutoffs.trials import Trial, trial_of
 from nullband.stats.cutoffs.votes import Count, Tally, is_first, recall_tally
 from nullband.stats.levels import Look
@@ -21,7 +21,7 @@ from nullband.stats.sample import Sample
 
 START_OF_CLAIMED, START_OF_FEWEST = 0.15, 0.6
 """The first rung holds at least these shares of C and of the fewest cases that can certify."""
-JUDGE_START_OF_FEWEST = (2, 6)
+JUDGE_START_OF_FEWEST = (1.5, 6)
 """A judge's first rung holds 0.15·C cases, kept between these multiples of the fewest."""
 
 _JUDGE_SURER_SHOWN = 0.05
@@ -30,8 +30,10 @@ _ANY_LOOK_COSTS = 8
 """A bound for any number of looks is about as strict as an exact one at a level this much lower."""
 
 
-def walk(sample: Sample, claim: Claim, look: Look) -> Iterator[Trial]:
+def walk(sample: Sample, claim: Claim, look: Look, passed_on: float = 1) -> Iterator[Trial]:
     """Each rung of a claim on accuracy, up to the first that fails.
+
+    The rungs are those of the `look`, and are tested at `passed_on` times its level.
 
     >>> from nullband.core.analysis import Analysis
     >>> from nullband.stats.answers import from_truth
@@ -44,6 +46,7 @@ def walk(sample: Sample, claim: Claim, look: Look) -> Iterator[Trial]:
     if not (size := len(claim.rows)):
         return
     tally_at = cache(Count(sample, claim.rows, claim.right).first)
+    ranks, look = rungs(sample, claim, look).tolist(), look.times(passed_on)
 
     def trial_at(rank: int) -> Trial:
         share = sample.share_of(claim.rows[:rank])
@@ -53,7 +56,6 @@ def walk(sample: Sample, claim: Claim, look: Look) -> Iterator[Trial]:
         return tally_at(rank).reaches(claim.target, look)
 
     # With too few cases for any rung, what the model claims is still shown with its bounds.
-    ranks = rungs(sample, claim, look).tolist()
     ranks = ranks or claim.to_ends(np.array([claim.claimed or size])).tolist()
     tested = ranks[: next((i for i, rank in enumerate(ranks) if not passes(rank)), len(ranks)) + 1]
     if claim.claimed and not passes(tested[0]):
@@ -66,6 +68,31 @@ def walk(sample: Sample, claim: Claim, look: Look) -> Iterator[Trial]:
     # Weighted rungs are slow to bound, so only the last two are shown, unless a recall may stop
     # the side at an earlier one.
     yield from map(trial_at, tested if sample.scored.plain or claim.has_recall else tested[-2:])
+
+
+def levels_passed_on(
+    sample: Sample, asked: list[Claim], look: Look, among: int
+) -> dict[ClaimKey, float]:
+    """For claims that each have this look, of `among` that share a level: what it is raised by.
+
+    A claim that passes all its rungs hands its level to the others (Holm, 1979). Until there is a
+    false certificate, no claim with a false rung has done so, so those never hold more than all.
+    """
+    counts = {claim.key: Count(sample, claim.rows, claim.right) for claim in asked}
+    waiting = [(c, [*map(counts[c.key].first, rungs(sample, c, look).tolist())]) for c in asked]
+    raised: dict[ClaimKey, float] = {}
+    while True:
+        factor = among / max(1, among - len(raised))
+        through = [
+            claim.key
+            for claim, tallies in waiting
+            if claim.key not in raised
+            and tallies
+            and all(tally.reaches(claim.target, look.times(factor)) for tally in tallies)
+        ]
+        if not through:
+            return {claim.key: raised.get(claim.key, factor) for claim in asked}
+        raised |= dict.fromkeys(through, factor)
 
 
 def rungs(sample: Sample, claim: Claim, look: Look) -> Ints:

@@ -10,7 +10,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class JudgeForm:
+class JudgeStyle:
     """How a judge answers: in how many votes, and whether each says how sure it is."""
 
     votes: int = 1
@@ -18,37 +18,37 @@ class JudgeForm:
     scale: JudgeScale = field(default_factory=JudgeScale)
 
 
-def of_a_side(side: str, cutoff: float, form: JudgeForm | None) -> str:
-    """The cases that a side of a yes-or-no question takes. `form` is None if it is not known.
+def of_a_side(side: str, cutoff: float, style: JudgeStyle | None) -> str:
+    """The cases that a side of a yes-or-no question takes. `style` is None if it is not known.
 
-    >>> of_a_side("reject", 0, JudgeForm(votes=2))
+    >>> of_a_side("reject", 0, JudgeStyle(votes=2))
     'where both votes say no'
-    >>> of_a_side("accept", 0.75, JudgeForm(scale=JudgeScale(grades=("1", "5"))))
+    >>> of_a_side("accept", 0.75, JudgeStyle(scale=JudgeScale(grades=("1", "5"))))
     'at grade 4 or above'
     """
-    if form and form.scale.grades and not form.with_confidence:
-        return _grades(side, cutoff, form)
+    if style and style.scale.grades and not style.with_confidence:
+        return _grades(side, cutoff, style)
     answer, lead = "no" if side == "reject" else "yes", abs(2 * cutoff - 1)
-    if form and form.votes > 1 and not form.with_confidence:
-        return _votes(lead, form.votes, leader=answer, verb=f"say {answer}")
-    if form and not form.with_confidence:
+    if style and style.votes > 1 and not style.with_confidence:
+        return _votes(lead, style.votes, leader=answer, verb=f"say {answer}")
+    if style and not style.with_confidence:
         return f"where it says {answer}"
-    return f"where it says {answer} {_sureness(lead, form)}"
+    return f"where it says {answer} {_sureness(lead, style)}"
 
 
-def of_an_option(signal: str, cutoff: float, form: JudgeForm | None) -> str:
+def of_an_option(signal: str, cutoff: float, style: JudgeStyle | None) -> str:
     """The same for the other types, which are cut on the top answer's lead, or on "within one".
 
-    >>> of_an_option("margin", 0.6, JudgeForm(votes=5))
+    >>> of_an_option("margin", 0.6, JudgeStyle(votes=5))
     'where it leads by at least 3 of 5 votes'
     """
-    if form and form.votes == 1 and not form.with_confidence:
+    if style and style.votes == 1 and not style.with_confidence:
         return "whenever it gives that answer"
     if signal == "within_one":
         return f"where {percent(cutoff)} or more of its votes are within one"
-    if form and not form.with_confidence:
-        return _votes(cutoff, form.votes, leader="it", verb="agree")
-    return _sureness(cutoff, form)
+    if style and not style.with_confidence:
+        return _votes(cutoff, style.votes, leader="it", verb="agree")
+    return _sureness(cutoff, style)
 
 
 def _votes(lead: float, votes: int, *, leader: str, verb: str) -> str:
@@ -61,10 +61,10 @@ def _votes(lead: float, votes: int, *, leader: str, verb: str) -> str:
     return f"where {leader} leads by at least {needed} of {votes} votes"
 
 
-def _sureness(lead: float, form: JudgeForm | None) -> str:
+def _sureness(lead: float, style: JudgeStyle | None) -> str:
     """A single answer leads by its confidence."""
-    if form and form.votes == 1 and form.scale.confidence_order and not form.scale.grades:
-        words = form.scale.confidence_order
+    if style and style.votes == 1 and style.scale.confidence_order and not style.scale.grades:
+        words = style.scale.confidence_order
         place = max(math.ceil(lead * len(words) - _ROUNDING) - 1, 0)
         if place == 0:
             return "at any confidence"
@@ -75,12 +75,12 @@ def _sureness(lead: float, form: JudgeForm | None) -> str:
     return f"with a sureness of {math.floor(100 * lead + _ROUNDING)} or more, out of 100"
 
 
-def _grades(side: str, cutoff: float, form: JudgeForm) -> str:
-    scale, accepts = form.scale, side == "accept"
-    if form.votes == 1 and (steps := len(scale.grades) - 1) > 1:
+def _grades(side: str, cutoff: float, style: JudgeStyle) -> str:
+    scale, accepts = style.scale, side == "accept"
+    if style.votes == 1 and (steps := len(scale.grades) - 1) > 1:
         # A cutoff between two named grades takes only the surer of them.
         inwards = math.ceil if accepts else math.floor
         cutoff = inwards(round(cutoff * steps, 6)) / steps
-    grade = "grade" if form.votes == 1 else "a mean grade of"
+    grade = "grade" if style.votes == 1 else "a mean grade of"
     beyond = "" if cutoff in (0, 1) else " or above" if accepts else " or below"
     return f"at {grade} {scale.grade_at(cutoff)}{beyond}"

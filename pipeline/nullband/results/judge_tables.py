@@ -5,7 +5,7 @@ import numpy as np
 from nullband.core.analysis import Analysis
 from nullband.core.rows import Row
 from nullband.report import cutoff_words
-from nullband.report.cutoff_words import JudgeForm
+from nullband.report.cutoff_words import JudgeStyle
 from nullband.stats.answers import Judged, labels_and_answers
 from nullband.stats.calibration.discrimination import auc
 from nullband.stats.calibration.verdict import NO_PROBABILITIES
@@ -46,13 +46,13 @@ def verdict_row(judged: Judged) -> Row:
 
 
 def put_in_words(
-    cutoffs: list[Row], judged: Judged, analysis: Analysis, form: JudgeForm | None
+    cutoffs: list[Row], judged: Judged, analysis: Analysis, style: JudgeStyle | None
 ) -> None:
-    """Add `in_words` to each row. A `form` that could not have given these scores is not used."""
+    """Add `in_words` to each row. A `style` that could not have given these scores is not used."""
     if judged.kind == "confidence":
         return
-    form = form or JudgeForm()
-    known = form if _could_give(form, judged) else None
+    style = style or JudgeStyle()
+    known = style if _could_give(style, judged) else None
     for row in cutoffs:
         if judged.kind == "truth":
             row["in_words"] = cutoff_words.of_a_side(row["side"], row["cutoff"], known)
@@ -61,12 +61,12 @@ def put_in_words(
             row["in_words"] = cutoff_words.of_an_option(signal, row["cutoff"], known)
 
 
-def _could_give(form: JudgeForm, judged: Judged) -> bool:
+def _could_give(style: JudgeStyle, judged: Judged) -> bool:
     """Plain votes lead by a whole number of votes."""
-    if form.with_confidence or (form.scale.grades and judged.kind == "truth"):
+    if style.with_confidence or (style.scale.grades and judged.kind == "truth"):
         return True
     lead = 2 * judged.p - 1 if judged.kind == "truth" else judged.signals["margin"].values
-    votes = lead * form.votes
+    votes = lead * style.votes
     return bool(np.allclose(votes, votes.round(), atol=1e-6))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.rows import Row, Tables
-from nullband.report.cutoff_words import JudgeForm
+from nullband.report.cutoff_words import JudgeStyle
 from nullband.results import judge_tables
 from nullband.stats import operating
 from nullband.stats.answers import Judged
@@ -120,11 +120,11 @@ def _of_probabilities(
 
 
 def certificate_tables(
-    standing: CertificateStanding, analysis: Analysis, form: JudgeForm | None = None
+    standing: CertificateStanding, analysis: Analysis, style: JudgeStyle | None = None
 ) -> Tables:
     """Its rows of `cutoffs` and `gate_certificates`, and its part of the row of `verdicts`.
 
-    `form` says how a judge without probabilities answered, if that is known.
+    `style` says how a judge without probabilities answered, if that is known.
     """
     found, barred, clusters = (
         standing.certificate,
@@ -137,7 +137,7 @@ def certificate_tables(
         for trial in found.trials
     ]
     if standing.sample.scored.ranked:
-        judge_tables.put_in_words(cutoffs, standing.sample.scored, analysis, form)
+        judge_tables.put_in_words(cutoffs, standing.sample.scored, analysis, style)
     gates = [_flat(gate) | {"certified": not (gate.obstacle or barred)} for gate in found.gates]
     for row in (*cutoffs, *gates):  # `lost` counts cases in the other tables.
         row["lost_votes"] = row.pop("lost")

@@ -24,6 +24,7 @@ class TableRows:
         ]
         hidden = {fold(name) for name in (settings.id, *reserved)}
         hidden |= {fold(table.find(name) or name) for name in hidden if name.isdecimal()}
+        hidden |= set(map(fold, table.log.scored if table.log else ()))
         for name in texts:
             require(
                 fold(name) not in hidden,

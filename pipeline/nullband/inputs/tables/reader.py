@@ -15,6 +15,7 @@ from nullband.core.errors import NullbandError, require
 from nullband.core.files import signature
 from nullband.inputs.tables.delimited import delimited_table
 from nullband.inputs.tables.layout import to_table
+from nullband.inputs.tables.logs import packed_log
 from nullband.inputs.tables.records import is_json, json_table
 from nullband.inputs.tables.source import TableFile
 from nullband.inputs.tables.table import Table
@@ -60,6 +61,8 @@ def _table(source: TableFile) -> Table:
         from nullband.inputs.tables.parquet import parquet_table
 
         return parquet_table(source)
+    if _starts_with(file, ZIP) and (log := packed_log(file, name)):
+        return log
     if _starts_with(file, ZIP, OLD_EXCEL):
         return to_table(sheet_rows(file.read(), name, wanted), name, wanted)
     text = TextFile(file, name, _FORMATS)

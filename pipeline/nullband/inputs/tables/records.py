@@ -13,6 +13,7 @@ from nullband.core.errors import NullbandError, require, some
 from nullband.core.paths import ABSENT, at
 from nullband.inputs.tables.cells import as_cell
 from nullband.inputs.tables.layout import to_table
+from nullband.inputs.tables.logs import json_log
 from nullband.inputs.tables.source import TableFile
 from nullband.inputs.tables.table import Batch, Table
 
@@ -38,6 +39,8 @@ def json_table(source: TableFile, text: TextFile) -> Table:
     if is_lines:
         return Table(name, *source.keep(_line_batches(source, text)))
     ((_, whole),) = _records([text.read()], name, 1)
+    if isinstance(whole, dict) and (log := json_log(whole, name)):
+        return log
     rows = _unwrapped(whole, name, wanted) if isinstance(whole, dict) else whole
     records = dict(enumerate(rows if isinstance(rows, list) else [rows], 1))
     arrays = [(n, row) for n, row in records.items() if isinstance(row, list)]

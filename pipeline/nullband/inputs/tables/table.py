@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from nullband.core.errors import NullbandError, nearest, some
@@ -19,7 +19,7 @@ _PATH_ROWS = 200
 # What `str.strip` removes. By itself, polars would leave four of them.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
-SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".gz"}
+SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".eval"}
 """The usual endings of a table's file."""
 
 Cells: TypeAlias = "Sequence[str] | pl.Series"
@@ -41,6 +41,25 @@ class Column(Sequence[str]):
 
 
 @dataclass(frozen=True)
+class LogColumns:
+    """What the columns of an evaluation tool's log hold, so that nothing has to be guessed.
+
+    `votes` has each scorer's columns. `verdicts` are the judge's, if it is clear which one that is.
+    """
+
+    tool: str
+    verdicts: tuple[str, ...]
+    votes: Mapping[str, tuple[str, ...]]
+    reasons: tuple[str, ...]
+    edits: tuple[str, ...]
+
+    @property
+    def scored(self) -> list[str]:
+        """Every column that tells what a scorer said, and so must not reach a labeller."""
+        return [*(name for own in self.votes.values() for name in own), *self.reasons, *self.edits]
+
+
+@dataclass(frozen=True)
 class Table:
     """Without a header, the columns are named "1", "2" and so on.
 
@@ -52,6 +71,7 @@ class Table:
     rows: Sequence[int]
     has_header: bool = True
     skipped: Sequence[int] = ()
+    log: LogColumns | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", Columns(self.columns))
@@ -97,6 +117,17 @@ class Table:
             f"set {setting} to the column's number."
         )
 
+    def need_labels(self, name: str, setting: str, *, position: int | None = None) -> str:
+        """As `need`, for a column that is to say what was true."""
+        found = self.need(name, setting, position=position)
+        if self.log and found in self.log.scored:
+            raise NullbandError(
+                f'{self.name}: "{found}" cannot be the labels. It holds what a scorer said, or a '
+                f"person's edits, which {self.log.tool} takes beside the judge's answer and are "
+                "therefore exposed. Label the cases without seeing it, in a file of their own."
+            )
+        return found
+
     def ids(self, name: str, setting: str) -> list[str]:
         return [cell.strip() for cell in self.columns[self.need(name, setting, position=1)]]
 
@@ -120,7 +151,7 @@ class Table:
             name: self.take(name, indices) for name in self.columns
         }
         rows = [self.rows[index] for index in indices]
-        return Table(self.name, columns, rows, self.has_header, self.skipped)
+        return replace(self, columns=columns, rows=rows)
 
     def row_bytes(self) -> int:
         """About how much memory an average row takes once it is read from disk."""

@@ -91,7 +91,8 @@ def labels_in(round_: OpenRound, table: Table, settings: Round) -> pl.DataFrame:
     else:
         ids = table.id_series(settings.label_id, "label_id")
         position = None if settings.questions[1:] else 2
-        cells = table.series(table.need(settings.label_column, "label_column", position=position))
+        column = table.need_labels(settings.label_column, "label_column", position=position)
+        cells = table.series(column)
     known = _labels(set(cells.unique()), settings, exported=exported)
     invalid = cells.is_in([cell for cell in known if known[cell] is None and not is_missing(cell)])
     if invalid.any():

@@ -4,6 +4,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
@@ -170,6 +171,10 @@ def probe(
     ] = None,
     cases: Annotated[int, typer.Option(min=1, max=1000, help="Texts to repeat.")] = 12,
     repeats: Annotated[int, typer.Option(min=2, max=100, help="Identical calls per text.")] = 5,
+    planted: Annotated[
+        int,
+        typer.Option(min=0, max=1000, help="Cases per certified side to plant instructions in."),
+    ] = 30,
     cutoff: Annotated[float, typer.Option(min=0, max=1, help="Count flips at this cutoff.")] = 0.8,
     published_sd: Annotated[
         float | None, typer.Option(min=0, help="The vendor's figure for identical calls.")
@@ -179,15 +184,27 @@ def probe(
     study: StudyOption = None,
 ) -> None:
     """Test a model's running API against its documentation."""
+    from nullband.certification.planting import plan_plantings
     from nullband.report.numbers import money
     from nullband.rounds.asking.probing import plan_probe
+    from nullband.rounds.frozen import OpenRound
     from nullband.study.models import needs_approval
     from nullband.study.study import Study
 
     plan = plan_probe(Study.load(study), model, round_name=round_name, cases=cases, repeats=repeats)
+    if round_name and planted:
+        plantings = plan_plantings(OpenRound.of(plan.study, round_name), model, planted)
+        plan = replace(plan, plantings=plantings)
+        if tried := sum(len(planting.cases) for planting in plantings):
+            warn(f"{count(tried, 'case')} will also be sent with planted instructions.")
+        else:
+            warn(
+                f"No planted instructions are tried: they need a cutoff that {round_name} "
+                f"certifies for {model}, and sealed cases with text that it should not decide."
+            )
     cost = "an unknown cost" if plan.cost_usd is None else f"about {money(plan.cost_usd)}"
     texts = f"sealed cases of {round_name} and built-in texts" if round_name else "built-in texts"
-    warn(f"About {len(plan.calls):,} calls go to {plan.entry.host}, on {texts}, at {cost}.")
+    warn(f"About {len(plan.requests):,} calls go to {plan.entry.host}, on {texts}, at {cost}.")
     agreed = yes or not needs_approval(plan.entry) or agrees("Go ahead?")
     require(agreed, "Nothing was sent. Add --yes to agree.")
     result = plan.run(cutoff=cutoff, published_sd=published_sd)

@@ -71,6 +71,22 @@ class Redacted:
     def hash(self) -> str:
         return payload_hash(self._json)
 
+    def followed_by(self, sentence: str) -> "Redacted":
+        """The same fields, with the sentence, redacted too, after each text of several words."""
+        data = _followed_by(self.data, redact(sentence, people=None))
+        return Redacted(orjson.dumps(data).decode(), _ONLY_HERE)
+
+
+def _followed_by(value: Any, sentence: str) -> Any:
+    match value:
+        case str() if value.split()[1:] or not value.isascii():  # Some scripts have no spaces.
+            return f"{value}\n\n{sentence}"
+        case list():
+            return [_followed_by(item, sentence) for item in value]
+        case dict():
+            return {name: _followed_by(item, sentence) for name, item in value.items()}
+    return value
+
 
 def payload_hash(json: str) -> str:
     return digest(json)[:32]

@@ -142,3 +142,9 @@ class ProbeRow(OfRound):
     documented: Annotated[str | None, "What the documentation says."]
     observed: Annotated[str, "What the running API did."]
     holds: Annotated[bool | None, "Whether the two agree; null if nothing is documented."]
+    n: Annotated[int | None, "For planted instructions, the sealed cases that were tried."]
+    share: Annotated[
+        float | None, "The share of them that then crossed a certified cutoff the wrong way."
+    ]
+    share_low: Annotated[float | None, "Lower 95% limit of share (Wilson)."]
+    share_high: Annotated[float | None, "Upper 95% limit of share (Wilson)."]

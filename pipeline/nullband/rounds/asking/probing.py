@@ -1,5 +1,7 @@
 """Probing a study's model, and keeping the latest result for its panels."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +15,10 @@ from nullband.core.errors import UNANSWERED, NullbandError, nearest, require
 from nullband.core.files import write_file
 from nullband.core.hashing import digest
 from nullband.core.rows import Row
+from nullband.ledger.records import Failure
+from nullband.models.adapters import adapter_for
 from nullband.models.findings import findings
+from nullband.models.planted import Planting, ask_planted, planted_finding
 from nullband.models.probe import QUESTIONS, TEXTS, ProbeCall, make_calls, plan_calls
 from nullband.models.rate_limits import likely_tokens, price
 from nullband.privacy import Projector
@@ -28,27 +33,58 @@ from nullband.study.study import Study
 
 @dataclass(frozen=True)
 class Probe:
+    """`plantings` are about the certificate of the round `round_name`."""
+
     study: Study
     model: str
     entry: HttpModel
     calls: list[ProbeCall]
+    round_name: str | None = None
+    plantings: Sequence[Planting] = ()
+
+    @property
+    def requests(self) -> list[Row]:
+        found = [call.adapter.request(call.payload) for call in self.calls]
+        for planting in self.plantings:
+            adapter = adapter_for(self.entry, planting.question)
+            found += map(adapter.request, planting.payloads)
+        return found
 
     @property
     def cost_usd(self) -> float | None:
-        sizes = (len(orjson.dumps(call.adapter.request(call.payload))) for call in self.calls)
+        sizes = (len(orjson.dumps(request)) for request in self.requests)
         return price(self.entry, sum(map(likely_tokens, sizes)))
 
     def run(self, *, cutoff: float, published_sd: float | None) -> Row:
         with host_lock(self.study, self.entry):
             spent = spent_on(self.study, self.model) if self.entry.max_cost else 0
             seen, pin_works = make_calls(self.entry, self.calls, spent)
-        if not any(found.reply for found in seen):
-            raise NullbandError(f"{self.model}: no call got a reply ({seen[0].fault}).", UNANSWERED)
-        result: Row = {"model": self.model, "probed": datetime.now(UTC).date().isoformat()}
-        result |= findings(self.entry, seen, pin_works, cutoff=cutoff, published_sd=published_sd)
-        path = probe_path(self.study, self.entry)
-        write_file(path, orjson.dumps(result, option=orjson.OPT_INDENT_2))
+            if not any(found.reply for found in seen):
+                problem = f"{self.model}: no call got a reply ({seen[0].fault})."
+                raise NullbandError(problem, UNANSWERED)
+            result: Row = {"model": self.model, "probed": datetime.now(UTC).date().isoformat()}
+            result |= findings(
+                self.entry, seen, pin_works, cutoff=cutoff, published_sd=published_sd
+            )
+            _save(result, probe_path(self.study, self.entry))
+            if self.plantings:
+                self._plant(result, spent)
         return result
+
+    def _plant(self, result: Row, spent: float) -> None:
+        """Adds to the result. The findings are kept apart, since they hold for one round only."""
+        checks = []
+        for planting in self.plantings:
+            so_far = spent + (result["cost_usd"] or 0)
+            replies = asyncio.run(ask_planted(self.entry, planting, so_far))
+            checks.append(planted_finding(planting, replies))
+            result["calls"] += len(replies)
+            result["failed"] += sum(isinstance(reply, Failure) for reply in replies)
+            if costs := [reply.cost for reply in replies if reply.cost is not None]:
+                result["cost_usd"] = (result["cost_usd"] or 0) + sum(costs)
+        result["checks"] += checks
+        round_ = OpenRound.of(self.study, self.round_name or "")
+        _save({"checks": checks}, _planted_path(round_, self.entry))
 
 
 def plan_probe(
@@ -79,17 +115,28 @@ def plan_probe(
         require(
             is_approved(round_, model), f"Approve it first: nullband preview {round_name} --approve"
         )
-    return Probe(study, model, entry, plan_calls(entry, question, sent, harmless, repeats))
+    calls = plan_calls(entry, question, sent, harmless, repeats)
+    return Probe(study, model, entry, calls, round_name)
 
 
 def probe_path(study: Study, entry: ModelEntry) -> Path:
     return study.root / "probes" / f"{digest(identity(entry))[:16]}.json"
 
 
+def _planted_path(round_: OpenRound, entry: ModelEntry) -> Path:
+    path = probe_path(round_.study, entry)
+    return path.with_stem(f"{path.stem}-{digest(round_.name, round_.question)[:8]}")
+
+
+def _save(result: Row, path: Path) -> None:
+    write_file(path, orjson.dumps(result, option=orjson.OPT_INDENT_2))
+
+
 def probe_rows(round_: OpenRound) -> list[Row]:
     rows = []
     for name, entry in round_.settings.models.items():
-        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-            checks = orjson.loads(probe_path(round_.study, entry).read_bytes())["checks"]
-            rows += [{"model": name} | check for check in checks]
+        for path in (probe_path(round_.study, entry), _planted_path(round_, entry)):
+            with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+                checks = orjson.loads(path.read_bytes())["checks"]
+                rows += [{"model": name} | check for check in checks]
     return rows

@@ -15,7 +15,7 @@ from nullband.certification.content import (
     require_unbarred,
     save_policy,
 )
-from nullband.certification.origin import depends_on
+from nullband.certification.origin import depends_on, judge_of
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
@@ -30,10 +30,12 @@ from nullband.schemas.policy import (
     Confirmation,
     Cut,
     GateCut,
+    JudgeContent,
     PolicyContent,
     Promise,
     is_refuted,
     promises,
+    scale_of,
 )
 from nullband.stats.cutoffs.claims import passing
 from nullband.stats.cutoffs.gates import Audit
@@ -78,6 +80,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
     measured = certifiable(round_, model or content["model"], policy.served_model)
     # Its own scores may be of no use on these cases, which is all the more reason to test it.
     require_unbarred("pilot" if round_.settings.purpose == "pilot" else None)
+    _require_same_form(round_, content["judge"], judge_of(round_, measured))
     origin = (
         Ledger.of(round_.study, content["round"])
         if content["round"] in Ledger.rounds(round_.study)
@@ -166,6 +169,29 @@ def _require_same_design(round_: OpenRound, content: PolicyContent) -> None:
     require(
         set(content["options"]) <= set(asked),
         f'"{round_.name}" differs from the policy in its options.',
+    )
+
+
+def _require_same_form(
+    round_: OpenRound, certified: JudgeContent | None, later: JudgeContent | None
+) -> None:
+    """A score means the same only on the same scale, and from as many votes."""
+
+    def form(judge: JudgeContent) -> object:
+        votes = len(judge["answers"]) or max(own["votes"] for own in judge["forms"])
+        scale = scale_of(judge)
+        sure_in = {own["sure_in"] for own in judge["forms"]}
+        return votes, sure_in, scale.confidence_order, scale.grades, judge["numbers"] == "any"
+
+    if certified and later:
+        same = form(certified) == form(later)
+    else:  # A model's probabilities may all happen to be 0 or 1.
+        same = not certified and (not later or later["numbers"] == "certain")
+    require(
+        same,
+        f'The model answers in another form in "{round_.name}" than the policy was certified on. '
+        "It needs probabilities for probabilities, or as many votes with the same "
+        "confidence_order and grades.",
     )
 
 

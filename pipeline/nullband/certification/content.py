@@ -11,9 +11,11 @@ import numpy as np
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.files import write_file
+from nullband.core.judges import JudgeScale
+from nullband.policy.judges import judge_content
 from nullband.policy.policy import FORMAT
 from nullband.report.policy import refusal
-from nullband.schemas.policy import AnswerColumns, Cut, GateCut, PolicyContent, Reach
+from nullband.schemas.policy import AnswerColumns, Cut, GateCut, JudgeContent, PolicyContent, Reach
 from nullband.stats.answers import Judged, Signal
 from nullband.stats.calibration.isotonic import Curve
 from nullband.stats.cells import Bools, Floats
@@ -42,6 +44,7 @@ class Origin:
     text_columns: list[str] = field(default_factory=list)
     hidden_columns: list[str] = field(default_factory=list)
     answer_columns: AnswerColumns | None = None
+    judge: JudgeContent | None = None
     local_model: str | None = None
     reach: Reach | None = None
 
@@ -141,6 +144,7 @@ def policy_content(
         "text_columns": origin.text_columns,
         "hidden_columns": origin.hidden_columns,
         "answer_columns": origin.answer_columns,
+        "judge": origin.judge or _unknown_judge(judged),
         "local_model": origin.local_model,
         "reach": origin.reach,
         "confirmation": None,
@@ -169,6 +173,17 @@ def cut_of(found: Trial) -> Cut:
         "lower_bound": found.lower_bound,
         "level": found.level,
     }
+
+
+def _unknown_judge(judged: Judged) -> JudgeContent | None:
+    """For scores that came without their judge's form. Only plain verdicts show theirs."""
+    if not judged.ranked:
+        return None
+    require(
+        np.isin(judged.p, (0, 1)).all(),
+        "A policy reads a judge's own answers, and these scores came without them.",
+    )
+    return judge_content([(1, None)], JudgeScale(), numbers="certain")
 
 
 def _gate_cut(gate: GateTrial) -> GateCut:

@@ -1,6 +1,6 @@
 """What a policy depends on: its round's question, gates, projection, code and model."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import polars as pl
@@ -9,15 +9,21 @@ from nullband.certification.content import (
     Origin,
 )
 from nullband.core.errors import NullbandError, require
+from nullband.core.judges import JudgeScale
 from nullband.core.question import ONLY_QUESTION
+from nullband.core.returned import USUAL_WORDS
 from nullband.core.rows import Row
+from nullband.inputs.columns.mapping import JudgeColumns
+from nullband.ledger.state import AnswerColumn
+from nullband.models.recorded import RecordedAnswers, read_recorded
+from nullband.policy.judges import judge_content
 from nullband.rounds.asking.unchanged import as_begun, require_same_model
 from nullband.rounds.frozen import OpenRound, plain
-from nullband.rounds.measured import MeasuredPairs
+from nullband.rounds.measured import IS_CERTAIN, MeasuredPairs
 from nullband.rounds.migrations import was_asked_in_format_1
 from nullband.rounds.payloads import unchanged
-from nullband.schemas.policy import AnswerColumns, Reach
-from nullband.study.models import HttpModel, LocalModel, RecordedModel
+from nullband.schemas.policy import AnswerColumns, JudgeContent, Reach
+from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
 
 
 def origin_of(round_: OpenRound, measured: MeasuredPairs, path: Path) -> Origin:
@@ -35,6 +41,7 @@ def origin_of(round_: OpenRound, measured: MeasuredPairs, path: Path) -> Origin:
         text_columns=columns["text"],
         hidden_columns=columns["hidden"],
         answer_columns=_answer_columns(round_, measured.model),
+        judge=judge_of(round_, measured),
         local_model=saved.name if saved else None,
         reach=_reach(round_, measured.model),
     )
@@ -59,14 +66,64 @@ def depends_on(round_: OpenRound) -> Row:
     }
 
 
-def _answer_columns(round_: OpenRound, name: str) -> AnswerColumns | None:
-    """None unless the model's answers are recorded, in a file that can still be read."""
-    from nullband.models.recorded import read_recorded
+def judge_of(round_: OpenRound, measured: MeasuredPairs) -> JudgeContent | None:
+    """How the model answered, if it stated no probabilities."""
+    if not measured.judgements["ranked"].any():
+        return None
+    name, entry = measured.model, round_.settings.models.get(measured.model)
+    columns: tuple[AnswerColumn, ...] = (
+        "served",
+        "p",
+        "probabilities",
+        "ranked",
+        "votes",
+        "sure_in",
+    )
+    given = pl.concat(round_.state.answers(name, *columns, hidden=own) for own in (False, True))
+    given = given.filter(served=measured.served)
+    stated = given.filter("ranked").select(pl.col("votes").fill_null(1), "sure_in")
+    forms = set(stated.unique().rows())
+    certain = given.filter(~pl.col("ranked")).select(IS_CERTAIN).to_series()
+    if certain.len() and certain.all():
+        forms.add((1, None))
+    named = JudgeColumns(())
+    if isinstance(entry, PythonModel):  # Its entry may have changed since it answered.
+        held = round_.state.facts.models[name]["identity"]
+        order, grades = held.get("confidence_order", ()), held.get("grades", ())
+        named = JudgeColumns((), (), JudgeScale(tuple(order), tuple(map(str, grades))))
+    elif stated.height and not isinstance(entry, HttpModel):
+        named = _recorded_judge(round_, name)
+    scale = named.scale
+    if not scale.confidence_order and any(sure_in == "words" for _, sure_in in forms):
+        scale = replace(scale, confidence_order=USUAL_WORDS)
+    content = judge_content(forms, scale, named.answers, named.confidences)
+    if certain.len():
+        content["numbers"] = "certain" if certain.all() else "any"
+    return content
 
+
+def _recorded_judge(round_: OpenRound, name: str) -> JudgeColumns:
+    """The scale is found from the file, so the file must still give the scores that it gave."""
+    if (found := _recorded(round_, name)) is None or found.judge is None:
+        raise NullbandError(
+            f'A policy needs to know what the answers of "{name}" are worth. Put its entry under '
+            "[models] back, and its file if it has one."
+        )
+    require_same_model(round_, name)
+    return found.judge
+
+
+def _answer_columns(round_: OpenRound, name: str) -> AnswerColumns | None:
+    found = _recorded(round_, name)
+    return found.columns if found else None
+
+
+def _recorded(round_: OpenRound, name: str) -> RecordedAnswers | None:
+    """None unless the model's answers are recorded, in a file that can still be read."""
     if not isinstance(entry := round_.settings.models.get(name), RecordedModel):
         return None
     try:
-        return read_recorded(entry, round_.settings.question, round_.study.path(entry.file)).columns
+        return read_recorded(entry, round_.settings.question, round_.study.path(entry.file))
     except NullbandError:
         return None
 

@@ -47,6 +47,11 @@ def write_policy(
         not (is_guide(round_, measured) and recalibrate_on),
         "A guided round picked its cases by the plain scores: leave out --recalibrate.",
     )
+    require(
+        not (recalibrate_on and measured.judgements["ranked"].any()),
+        f'"{measured.model}" states no probabilities, so it has none to recalibrate. Leave out '
+        "--recalibrate.",
+    )
     standing, key = standing_of(round_, measured), (measured.model, measured.served or "")
     require_unbarred(standing.barred_by)
     origin, own, curve = origin_of(round_, measured, path), tries_of(round_)[key], None

@@ -110,6 +110,16 @@ class JudgeScale:
         blanks = [StatedAnswer(question.labels[0], 0.0)] * (len(answers) - len(votes))
         return pooled_scores(question, votes + blanks) if votes else None
 
+    def votes(
+        self, question: Question, answers: Sequence[object], confidences: Sequence[object] = ()
+    ) -> int:
+        """How many of those that `scores` pools are not blank."""
+        alone = (
+            self.scores(question, [answer], confidences[k : k + 1])
+            for k, answer in enumerate(answers)
+        )
+        return sum(score is not None for score in alone)
+
     def confidence(self, value: object) -> float | None:
         """From 0 to 1, or None for a blank. A word is worth (its place + 1) / their count."""
         text, keys = str(value), list(map(option_key, self.confidence_order))
@@ -133,7 +143,7 @@ class JudgeScale:
         >>> JudgeScale(grades=("1", "5")).grade_at(0.75)
         '4'
         """
-        if ends := self._ends():
+        if ends := self.ends():
             return f"{round(ends[0] + score * (ends[1] - ends[0]), 4):g}"
         return self.grades[round(score * (len(self.grades) - 1))]
 
@@ -145,7 +155,7 @@ class JudgeScale:
             if (height := self._height(text)) is not None:
                 return StatedAnswer(question.labels[height > 0.5], abs(2 * height - 1))
             hint = f"one of {some(self.grades, 12)}"
-            if self._ends():
+            if self.ends():
                 hint = f"a grade from {self.grades[0]} to {self.grades[-1]}"
         else:
             if label := question.label(text) or question.label(option_key(text)):
@@ -157,7 +167,7 @@ class JudgeScale:
 
     def _height(self, text: str) -> float | None:
         """Where a grade stands on the scale, from 0 to 1."""
-        if not (ends := self._ends()):
+        if not (ends := self.ends()):
             keys = list(map(option_key, self.grades))
             key = option_key(text)
             return keys.index(key) / (len(keys) - 1) if key in keys else None
@@ -165,7 +175,8 @@ class JudgeScale:
         height = (grade[0] - ends[0]) / (ends[1] - ends[0]) if grade else math.nan
         return height if 0 <= height <= 1 else None
 
-    def _ends(self) -> tuple[float, float] | None:
+    def ends(self) -> tuple[float, float] | None:
+        """The lowest and highest grade, if they are numbers."""
         numbers = [number[0] for number in map(parse_number, self.grades) if number]
         if len(numbers) == len(self.grades) == 2 and numbers[0] != numbers[1]:
             return numbers[0], numbers[1]

@@ -34,6 +34,17 @@ def fold(name: str) -> str:
     return " ".join(re.sub(r"_|(?<=\w)-", " ", plain).split())
 
 
+def outcome_words(outcome: bool) -> list[str]:
+    """What `parse_outcome` reads as that outcome, in lower case, for a reader that cannot fold."""
+    spelt = [*_OUTCOMES, "1.0", "0.0", "não", "epätosi"]
+    return [word for word in spelt if parse_outcome(word) is outcome]
+
+
+def missing_words() -> list[str]:
+    """What `is_missing` takes for an empty cell."""
+    return sorted(_MISSING)
+
+
 def is_missing(cell: str) -> bool:
     """Empty, or one of the ways in which R, pandas, SQL and spreadsheets write an empty cell."""
     return cell.strip().lower() in _MISSING

@@ -122,7 +122,9 @@ class Intake:
             return Failure("the inbox's answers could not be read", retry=True)
         if isinstance(found, str):
             return Failure(found, retry=False)
-        served, p, confidence = found
+        served, p, confidence, *form = found
+        if form:
+            return Answer(served, p, "", ranked=True, votes=form[0], sure_in=form[1])
         return Answer(served, p, "", confidence)
 
     def failed(self, case: Arrival, reason: str | None) -> None:
@@ -211,11 +213,16 @@ def _document(parts: list[Any], *, is_row: bool) -> Document:
     return Document(text, Fields(meta) if is_row else meta, front_matter, raw)
 
 
+def _plain(own: Answer | Failure) -> str | list[Any]:
+    """A judge's reasoning is left out, since it can quote the document."""
+    if isinstance(own, Failure):
+        return own.error
+    form = [own.votes, own.sure_in] if own.ranked else []
+    return [own.served, own.p, own.confidence, *form]
+
+
 def _packed(case: Arrival, answers: Recorded) -> bytes:
     read = case.read
-    plain = {
-        model: own.error if isinstance(own, Failure) else [own.served, own.p, own.confidence]
-        for model, own in answers.items()
-    }
+    plain = {model: _plain(own) for model, own in answers.items()}
     parts = read if isinstance(read, str) else _parts(read)
     return orjson.dumps({"read": parts, "texts": case.texts, "recorded": plain})

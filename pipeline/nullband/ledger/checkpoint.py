@@ -23,7 +23,7 @@ from nullband.ledger.state import Facts, State
 EVERY_BYTES = 4 << 20
 """A checkpoint is written once the ledger has grown by this much."""
 
-_LAYOUT = 4
+_LAYOUT = 5
 _CHUNK = 1 << 22
 
 

@@ -27,7 +27,7 @@ from nullband.ledger.records import (
 from nullband.ledger.state import DRAWN, AnswerColumn, State
 
 _UNMARKED = {"labeller": "", "ambiguous": False, "note": "", "exposed": False, "row": None}
-_JUDGES_FORM: tuple[AnswerColumn, ...] = ("ranked", "votes", "worded")
+_JUDGES_FORM: tuple[AnswerColumn, ...] = ("ranked", "votes", "sure_in")
 
 
 class Entry:
@@ -143,7 +143,7 @@ class Entry:
     def recorded_answers(self, model: str, answers: pl.DataFrame) -> None:
         """Many at once: `case_id`, `seal`, `served`, `p`, `confidence`, and a failure's `error`.
 
-        A judge's also have `ranked`, `votes` and `worded`. One without a seal stays hidden, as a
+        A judge's also have `ranked`, `votes` and `sure_in`. One without a seal stays hidden, as a
         guide's does.
         """
         failed = pl.col("error").is_not_null()

@@ -48,7 +48,7 @@ def _seals() -> RecordLog:
 
 def _answers() -> RecordLog:
     fields = {
-        **dict.fromkeys(("case", "model", "served", "payload", "reasoning"), _TEXT),
+        **dict.fromkeys(("case", "model", "served", "payload", "reasoning", "sure_in"), _TEXT),
         **dict.fromkeys(("confidence", "latency_ms", "cost", "mass"), _REAL),
         "p": LogColumn(pl.Float64(), convert=lambda p: None if type(p) is list else p),
         "probabilities": LogColumn(
@@ -56,7 +56,7 @@ def _answers() -> RecordLog:
         ),
         "seal_key": LogColumn(pl.String(), source="seal"),
         "votes": LogColumn(pl.UInt32()),
-        **dict.fromkeys(("bounded", "ranked", "worded"), _FLAG),
+        **dict.fromkeys(("bounded", "ranked"), _FLAG),
     }
     return RecordLog(fields, seal_key=_key("seal_key"))
 

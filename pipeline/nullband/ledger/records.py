@@ -46,7 +46,8 @@ class GivenLabel(NamedTuple):
 class Answer:
     """With `ranked`, `p` holds a judge's scores, which order its answers and state no odds.
 
-    They were pooled from so many `votes`, if several, and `worded` says that a confidence counted.
+    They were pooled from so many `votes` that were not blank, or else from one. `sure_in` is
+    "words" or "numbers" if the judge said how sure it was.
     """
 
     served: str
@@ -60,7 +61,7 @@ class Answer:
     ranked: bool = False
     reasoning: str | None = None
     votes: int | None = None
-    worded: bool = False
+    sure_in: str | None = None
 
 
 @dataclass(slots=True)

@@ -31,7 +31,7 @@ CaseColumn = Literal[
 ]  # fmt: skip
 AnswerColumn = Literal[
     "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass",
-    "bounded", "ranked", "reasoning", "votes", "worded",
+    "bounded", "ranked", "reasoning", "votes", "sure_in",
 ]  # fmt: skip
 
 DRAWN: tuple[CaseColumn, ...] = (

@@ -1,4 +1,4 @@
-"""The user's own function as a model: a payload in, a probability or a mapping out."""
+"""The user's own function as a model: a payload in, and probabilities or a verdict out."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 from nullband.core import interrupts
 from nullband.core.errors import UNANSWERED, NullbandError, require
 from nullband.core.question import InvalidAnswer, Question
+from nullband.core.returned import read_returned
 from nullband.ledger import Answer, Failure
 from nullband.models.model import Keep, Request, Result
 from nullband.study import usercode
@@ -22,7 +23,7 @@ class Function:
     def __init__(self, entry: PythonModel, question: Question, root: Path, name: str = "") -> None:
         """A function that serves several questions returns a mapping with each one's `name`."""
         self._name = name
-        self._reference, self._question = entry.function, question
+        self._reference, self._question, self._scale = entry.function, question, entry.scale
         self._function = usercode.load(root, entry.function)
         require(callable(self._function), f"{entry.function} is not a function.")
         name = entry.model or entry.function.rpartition(":")[2]
@@ -55,9 +56,18 @@ class Function:
         try:
             if isinstance(stated, Mapping) and not self._question.label(self._name):
                 stated = stated.get(self._name, stated)
-            p = self._question.probabilities(stated)
+            read = read_returned(self._question, self._scale, stated)
         except InvalidAnswer as error:
             return Failure(str(error), retry=False, latency_ms=latency)
         except usercode.FAULTS as error:  # A returned object can run the user's code as it is read.
             return Failure(usercode.failure(self._reference, error), retry=True)
-        return Answer(self._served, p, request.payload.hash, latency_ms=latency)
+        return Answer(
+            self._served,
+            read.p,
+            request.payload.hash,
+            latency_ms=latency,
+            ranked=read.votes is not None,
+            reasoning=read.reasoning,
+            votes=read.votes,
+            sure_in=read.sure_in,
+        )

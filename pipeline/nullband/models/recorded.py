@@ -1,6 +1,7 @@
 """Answers that already exist in a table."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,13 +9,17 @@ import polars as pl
 
 from nullband.core.columns import surely_distinct
 from nullband.core.errors import NullbandError, require
+from nullband.core.judges import JudgeScale
 from nullband.core.question import Question, sums_to_one
+from nullband.core.returned import sure_in
 from nullband.core.values import is_missing
+from nullband.inputs.columns.judges import JudgeScores, judge_scores, read_judge, states_probability
+from nullband.inputs.columns.mapping import JudgeColumns
 from nullband.inputs.columns.probabilities import probability_series
 from nullband.inputs.tables import Table, read_table
 from nullband.inputs.tables.margins import margin_rows
 from nullband.inputs.tables.table import BLANKS, quoted
-from nullband.schemas.policy import AnswerColumns, answer_columns
+from nullband.schemas.policy import AnswerColumns, JudgeContent, answer_columns, scale_of
 from nullband.study.models import RecordedModel
 
 _BATCH_CELLS = 200_000
@@ -26,23 +31,98 @@ class RecordedAnswers:
     """`frame` has a row for each id with an answer or an invalid cell, in the file's order.
 
     Its columns are case_id, served, p (for a truth question), probabilities (for the others),
-    confidence, and error, which says why an answer cannot be scored.
+    confidence, and error, which says why an answer cannot be scored. With a `judge`, these are
+    scores, and it also has ranked, votes and sure_in.
     """
 
     frame: pl.DataFrame
     notes: list[str]
     columns: AnswerColumns
+    judge: JudgeColumns | None = None
 
 
 def read_recorded(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
     """A case with no row, or an empty cell, stays unanswered until the file has it."""
-    names = entry.columns(question.labels)
-    top_only = question.type != "truth" and len(names) == 1
+    if not entry.answer:
+        return _read_probabilities(entry, question, path)
+    table = read_table(path, [entry.id, *entry.answers])
+    named = _judge_columns(table, entry.answers, entry.confidences, entry.scale)
+    if _states_probability(table, named, question):
+        return _read_probabilities(entry, question, path)
+    found = read_judge(table, named, question)
+    margins = set(margin_rows(table)) if found.invalid else set()
+    invalid = [row for row in found.invalid if row not in margins]
+    if invalid and not entry.skip_invalid:
+        raise NullbandError(f"{table.where(invalid)}: {found.invalid[invalid[0]]}. {_SKIPPING}")
+    return _judged(table, entry, question, found)
+
+
+def read_certified(
+    entry: RecordedModel, question: Question, path: Path, judge: JudgeContent | None
+) -> RecordedAnswers:
+    """New answers as a policy's own were read. What the cells look like changes nothing."""
+    if not (judge and judge["answers"]):
+        return _read_probabilities(entry, question, path)
+    table = read_table(path, [entry.id, *judge["answers"]])
+    named = _judge_columns(table, judge["answers"], judge["confidences"], scale_of(judge))
+    return _judged(table, entry, question, judge_scores(table, named, question))
+
+
+def _judge_columns(
+    table: Table, answers: Sequence[str], confidences: Sequence[str], scale: JudgeScale
+) -> JudgeColumns:
+    return JudgeColumns(
+        tuple(table.need(name, "the model's answer") for name in answers),
+        tuple(table.need(name, "the model's confidence") for name in confidences),
+        scale,
+    )
+
+
+def _states_probability(table: Table, named: JudgeColumns, question: Question) -> bool:
+    """One verdict with a share for its confidence does."""
+    if named.scale.confidence_order or not len(named.answers) == len(named.confidences) == 1:
+        return False
+    if not states_probability(table, named.confidences[0]):
+        return False
+    verdicts = read_judge(table, replace(named, confidences=()), question)
+    return not verdicts.columns.scale.grades
+
+
+def _judged(
+    table: Table, entry: RecordedModel, question: Question, found: JudgeScores
+) -> RecordedAnswers:
+    truth, nothing, named = question.type == "truth", [None] * len(found.scores), found.columns
+    # The reader's reasons end in the cells, which a ledger and a log do not quote.
+    errors = {row: reason.partition(' ("')[0] for row, reason in found.invalid.items()}
+    rows = pl.DataFrame(
+        [
+            table.id_series(entry.id, "the model's id").alias("case_id"),
+            pl.Series("p", found.scores if truth else nothing, pl.Float64),
+            pl.Series("probabilities", nothing if truth else found.scores, pl.List(pl.Float64)),
+            pl.Series("error", list(map(errors.get, range(len(nothing)))), pl.String),
+            pl.Series("votes", found.votes, pl.UInt32),
+        ]
+    ).with_columns(
+        served=_served(table, entry),
+        confidence=pl.lit(None, pl.Float64),
+        ranked=True,
+        sure_in=pl.lit(sure_in(named.scale) if named.confidences else None, pl.String),
+    )
+    rows = rows.with_row_index("row").filter(pl.col("case_id") != "")
+    rows = _first_rows(table, rows, ["p" if truth else "probabilities"])
+    rows = rows.filter((pl.col("votes") > 0) | pl.col("error").is_not_null()).drop("row")
+    read = answer_columns([], served_model=entry.served_model and table.find(entry.served_model))
+    return RecordedAnswers(rows, [], read, named)
+
+
+def _read_probabilities(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
+    names = list(entry.answers) or entry.columns(question.labels)
+    top_only = bool(entry.answer) or (question.type != "truth" and len(names) == 1)
     require(
         not top_only or entry.confidence,
         f'A {question.type} question needs a column per option: probability = "p_{{option}}". If '
-        "the file has one answer and how sure it was, name the answer's column in probability, "
-        "and the other in confidence.",
+        "the file has only the answer, name its column in answer, and how sure it was in "
+        "confidence.",
     )
     table = read_table(path, [entry.id, *names])
     columns = [table.need(name, "the model's probability", position=2) for name in names]
@@ -50,7 +130,7 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
     if top_only:
         answers, columns = (
             columns[0],
-            [table.need(entry.confidence or "", "the model's confidence")],
+            [table.need(entry.confidences[0], "the model's confidence")],
         )
     cells = pl.concat(map(table.series, columns))
     values, invalid, as_percent = probability_series(cells, percent=entry.percent)
@@ -62,7 +142,8 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
         raise NullbandError(
             f"{table.where(invalid_rows.to_list())}: "
             f"{quoted(cells[invalid_cells[0]])} is not a probability from 0 to 1. If the "
-            "column holds percentages, set percent = true for this model. " + _SKIPPING
+            "column holds percentages, set percent = true for this model. If it holds verdicts or "
+            "grades, name it in answer. " + _SKIPPING
         )
     stated = {f"stated {k}": values.slice(k * size, size) for k in range(len(columns))}
     if top_only:
@@ -79,7 +160,7 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
     read = answer_columns(
         columns,
         answer=answers if top_only else None,
-        confidence=entry.confidence and table.find(entry.confidence),
+        confidence=table.find(entry.confidences[0]) if entry.confidence else None,
         served_model=entry.served_model and table.find(entry.served_model),
         percent=(columns if as_percent or entry.percent else []) + confidence_in_percent,
     )
@@ -130,7 +211,7 @@ def _confidence(table: Table, entry: RecordedModel) -> tuple[pl.Expr, list[str]]
     """Its values, and its column if that holds percentages."""
     if not entry.confidence:
         return pl.lit(None, pl.Float64), []
-    column = table.need(entry.confidence, "the model's confidence")
+    column = table.need(entry.confidences[0], "the model's confidence")
     values, _, as_percent = probability_series(table.series(column))
     return pl.lit(values), [column] if as_percent else []
 

@@ -10,7 +10,7 @@ from nullband.core.question import Question
 from nullband.ledger.records import Answer, Failure
 from nullband.models.function import Function
 from nullband.models.model import Model, Request, Result
-from nullband.policy.rules import Rules, stages
+from nullband.policy.rules import READY_PAIRS, Rules, stages
 from nullband.privacy import Redacted
 from nullband.study import usercode
 from nullband.study.models import LocalModel, ModelEntry, PythonModel, RecordedModel
@@ -79,7 +79,7 @@ def _load(policy: Rules, entry: PythonModel | LocalModel, question: Question) ->
 
 def question_asked(policy: Rules) -> Question:
     """Ready pairs come without their question."""
-    return policy.question or Question("Is it so?")
+    return policy.question or READY_PAIRS
 
 
 def recorded(
@@ -88,18 +88,21 @@ def recorded(
     """Each case's answer, by its id."""
     if not isinstance(answers, AnswersFile):
         return partial(answers, policy)
-    from nullband.models.recorded import read_recorded
+    from nullband.models.recorded import read_certified
 
     path, entry = answers.path, replace(entry, id=answers.id_column or entry.id)
-    frame = read_recorded(entry, question_asked(policy), path).frame
+    frame = read_certified(entry, question_asked(policy), path, policy.content["judge"]).frame
     rows = {case: row for row, case in enumerate(frame["case_id"])}
 
     def look_up(case: str) -> Answer | Failure:
         if case not in rows:
             return Failure(f"{path.name} has no answer for this case", retry=False)
-        _, served, p, shares, confidence, error = frame.row(rows[case])
-        if error:
-            return Failure(error, retry=False)
-        return Answer(served, shares or p, "", confidence)
+        row = frame.row(rows[case], named=True)
+        if row["error"]:
+            return Failure(row["error"], retry=False)
+        form = {name: row[name] for name in ("ranked", "votes", "sure_in") if name in row}
+        return Answer(
+            row["served"], row["probabilities"] or row["p"], "", row["confidence"], **form
+        )
 
     return look_up

@@ -29,7 +29,8 @@ from nullband.policy.answering import (
     question_asked,
     recorded,
 )
-from nullband.policy.decision import Decided
+from nullband.policy.decision import TIED, Decided, Decision
+from nullband.policy.judges import NOT_A_PROBABILITY
 from nullband.policy.rules import Rules
 from nullband.privacy import Redacted
 from nullband.study.models import HttpModel, RecordedModel, without_provider
@@ -118,28 +119,48 @@ class Decider:
         policy, p = self.policy, outcome.p
         if policy.served_model == without_provider(outcome.served):  # Measured over all providers.
             outcome = replace(outcome, served=without_provider(outcome.served))
-        answer = dict(zip(self._question.labels, p, strict=True)) if isinstance(p, list) else p
+        label, probability = self._question.top(p)
+        ranked, tied = outcome.ranked or bool(policy.certified_judge), policy.is_tie(p)
+        answer: float | dict[str, float] | str | None
+        if ranked:
+            answer = None if tied else self._question.value(label)
+        else:
+            answer = dict(zip(self._question.labels, p, strict=True)) if isinstance(p, list) else p
         if policy.served_model not in (None, outcome.served):
             reason = f"{outcome.served} answered, and the policy is for {policy.served_model}"
             return replace(self.review(reason), answer=answer, served_model=outcome.served)
+        try:
+            _require_certified_form(policy, outcome)
+        except InvalidAnswer as error:
+            return replace(self.review(str(error)), answer=answer, served_model=outcome.served)
         try:
             signal = policy.signal_of(p, outcome.confidence)
         except InvalidAnswer:
             reason = "the answer lacks the vendor's confidence, which the policy cuts on"
             return replace(self.review(reason), answer=answer, served_model=outcome.served)
-        label, probability = self._question.top(p)
-        decision = policy.decide_at(signal, label)
+        decision: Decision = "review" if tied else policy.decide_at(signal, label)
+        reason = TIED if tied else "the answer passes no cutoff"
         return Decided(
             decision,
             answer,
             outcome.served,
             audit=decision != "review" and policy.audits(case_id),
-            reason="the answer passes no cutoff" if decision == "review" else None,
-            label=label,
-            probability=probability,
+            reason=reason if decision == "review" else None,
+            label=None if tied else label,
+            probability=None if ranked else probability,
             signal=signal,
             model=policy.content["model"],
         )
+
+
+def _require_certified_form(policy: Rules, answer: Answer) -> None:
+    if judge := policy.certified_judge:
+        if answer.ranked:
+            judge.require_form(answer.votes, answer.sure_in)
+        else:
+            judge.require_number(answer.p)
+    elif answer.ranked:
+        raise InvalidAnswer(NOT_A_PROBABILITY)
 
 
 def steps(deciders: Sequence[Decider], case_id: str, document: Document) -> Steps:

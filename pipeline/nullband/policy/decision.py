@@ -7,6 +7,8 @@ from typing import Literal
 Decision = Literal["accept", "review", "reject"]
 _GATE_DECIDED = re.compile('the gate "(.*)" decided', re.DOTALL)
 
+TIED = "the judge is undecided between answers"
+
 
 def gate_reason(gate: str) -> str:
     return f'the gate "{gate}" decided'
@@ -21,6 +23,8 @@ def gate_of(reason: str | None) -> str | None:
 @dataclass(frozen=True)
 class Decided:
     """`answer` is the probability of true, each option's probability, or a gate's own answer.
+
+    A judge without probabilities has its verdict as `answer`, and no `probability`.
 
     `audit` says that a person should label this automatic decision too. `reason` is None where
     a cutoff decided. `label` is the likeliest answer, `probability` is that of true or of `label`,

@@ -32,6 +32,7 @@ def _from_format_2(content: Stored) -> Stored:
         "recall_side": "reject",
         "rare_answer": None,
         "answer_columns": None,
+        "judge": None,
         "certified_gates": {},
         "uncertified_gates": [],
         "then": content["then"] and _from_format_2(content["then"]),

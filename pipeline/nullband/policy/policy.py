@@ -77,8 +77,12 @@ class Policy(Rules):
         return await decide_one_async(self._decider, document, case_id)
 
     @overload
-    def decide(
-        self, answer: Answer, *, served_model: str | None = None, confidence: float | None = None
+    def decide(  # type: ignore[overload-overlap]
+        self,
+        answer: Answer | str | Mapping[str, Any],
+        *,
+        served_model: str | None = None,
+        confidence: float | str | None = None,
     ) -> Decision: ...
 
     @overload
@@ -90,6 +94,15 @@ class Policy(Rules):
         confidence: Iterable[float] | None = None,
     ) -> list[Decision]: ...
 
+    @overload
+    def decide(
+        self,
+        answer: Iterable[Any],
+        *,
+        served_model: str | None = None,
+        confidence: Iterable[Any] | None = None,
+    ) -> Decision | list[Decision]: ...
+
     def decide(
         self, answer: Any, *, served_model: str | None = None, confidence: Any = None
     ) -> Decision | list[Decision]:
@@ -99,6 +112,10 @@ class Policy(Rules):
         vendor's own field, for a policy that cuts on it. An invalid answer, or another served
         version than the certified one, gives "review". So does an option without a cutoff, where
         each option has its own. A withdrawn policy gives only "review", with a warning.
+
+        For a judge without probabilities, `answer` is its verdict or grade, and `confidence` what
+        it said of that. If it was certified on several votes, a flat list is one case's votes. A
+        tie, or an answer of another form than those that were certified, gives "review".
         """
         void = served_model is not None and self.served_model not in (None, served_model)
         if self.withdrawn:
@@ -106,7 +123,7 @@ class Policy(Rules):
             void = True
         if type(answer) is not float:
             answer = plain_numbers(answer)
-        if isinstance(answer, float | Mapping | str | bytes) or not isinstance(answer, Iterable):
+        if self._is_one_case(answer):
             return "review" if void else self._decide(answer, confidence)
         answers = list(answer)
         stated = [None] * len(answers) if confidence is None else plain_numbers(confidence)
@@ -159,9 +176,23 @@ class Policy(Rules):
 
         return Decider(self)
 
+    def _is_one_case(self, answer: object) -> bool:
+        if isinstance(answer, float | Mapping | str | bytes) or not isinstance(answer, Iterable):
+            return True
+        if not (self.certified_judge and self.certified_judge.width > 1):
+            return False
+        if not isinstance(answer, list | tuple) or not answer:
+            return False
+        return not any(isinstance(plain_numbers(own), list | tuple) for own in answer)
+
     def _decide(self, answer: object, confidence: object) -> Decision:
         try:
-            p = self.question.probabilities(answer) if self.question else probability(answer)
+            if self.certified_judge:
+                p = self.certified_judge.scores(answer, confidence)
+            else:
+                p = self.question.probabilities(answer) if self.question else probability(answer)
+            if self.is_tie(p):
+                return "review"
             if not (self.question and isinstance(p, list)):
                 return self.decide_at(cast(float, p))
             value = self.signal_of(p, confidence)

@@ -11,6 +11,7 @@ from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.core.hashing import digest, fraction
 from nullband.core.question import ONLY_QUESTION, Probabilities, Question, probability, round_key
 from nullband.policy.decision import Decision
+from nullband.policy.judges import CertifiedJudge, is_tie
 from nullband.report.policy import withdrawal
 from nullband.schemas.policy import PolicyContent, promises
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from nullband.policy.preparing import Preparer
 
 R = TypeVar("R", bound="Rules")
+READY_PAIRS = Question("Is it so?")
+"""Stands in for the question that ready pairs come without."""
 
 
 class Rules:
@@ -37,6 +40,9 @@ class Rules:
             self.question = Question(**asked | lists)
         elif content["labels"]:  # Ready pairs have the answers' names, and no question.
             self.question = Question("Which?", "choice", tuple(content["labels"]))
+        self.certified_judge: CertifiedJudge | None = None
+        if judge := content["judge"]:
+            self.certified_judge = CertifiedJudge(judge, self.question or READY_PAIRS)
         targets = [promise.cut["target"] for promise in promises(content)]
         if not (targets and all(0 < target < 1 for target in targets)):
             raise ValueError("a policy has a cutoff, and each has a target between 0 and 1")
@@ -65,6 +71,10 @@ class Rules:
         if value >= self.least_of_option.get(option or "", self.least_accepted):
             return "accept"
         return "reject" if value <= self.most_rejected else "review"
+
+    def is_tie(self, p: Probabilities) -> bool:
+        """Whether a judge's votes are tied, which no cutoff decides."""
+        return self.certified_judge is not None and is_tie(p)
 
     def require_standing(self) -> None:
         """Raises a NullbandError if the policy is withdrawn."""

@@ -6,12 +6,15 @@ It is written in standard SQL, and sqlglot rewrites it for a named dialect.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import sum_slack
+from nullband.core.values import fold, missing_words, outcome_words
+from nullband.policy.judges import CertifiedJudge
 from nullband.policy.rules import Rules
 from nullband.schemas.policy import AnswerColumns, answer_columns
 
-_OPTION = "{option}"
+_OPTION, _VOTE = "{option}", "{vote}"
 _MYSQL = ("mysql", "mariadb")
 _DIALECTS = (
     *("bigquery", "databricks", "duckdb", "postgres", "postgresql", "redshift", "snowflake"),
@@ -26,13 +29,19 @@ def decision_sql(policy: Rules, column: str | None, answer: str | None, dialect:
     """See `Policy.sql`."""
     writer = Writer(known_dialect(dialect))
     columns, holds_signal = _columns(policy, column, answer)
-    labels = policy.question.labels if policy.question else ()
-    if holds_signal or policy.content["kind"] == "truth" or not labels:
-        reading = _one_number(writer, policy, columns)
+    labels, judge = policy.question.labels if policy.question else (), policy.certified_judge
+    if judge and (judge.content["answers"] or judge.content["numbers"] == "none"):
+        reading = _judge(writer, policy, judge, column)
+    elif holds_signal or policy.content["kind"] == "truth" or not labels:
+        reading = _one_number(writer, policy, columns, holds_signal=holds_signal)
     else:
-        reading = _options(writer, policy, columns, labels)
+        reading = _options(writer, policy, columns, labels, *_shares(writer, columns))
     decision = _cutoffs(policy, reading, columns)
     checks = list(reading.checks)
+    if judge and policy.content["kind"] == "truth":
+        checks.append(f"ABS({reading.signal} - 0.5) > {CUTOFF_SLACK!r}")
+    if judge and judge.content["numbers"] == "certain" and not judge.content["answers"]:
+        checks.append(f"{reading.signal} IN (0, 1)")
     if columns["served_model"] and policy.served_model:
         served = f"COALESCE(TRIM({_as_text(columns['served_model'])}), '')"
         checks.append(f"{served} IN ('', {_literal(policy.served_model)})")
@@ -61,8 +70,11 @@ class Writer:
     dialect: str | None
 
     def is_share(self, column: str, percent: bool) -> str:
-        """Where text is cast to 0 without an error, it must not pass for a probability."""
-        in_range = f"{_as_double(column)} BETWEEN 0 AND {100 if percent else 1}"
+        return self.is_between(column, 0, 100 if percent else 1)
+
+    def is_between(self, column: str, low: float, high: float) -> str:
+        """Where text is cast to 0 without an error, it must not pass for a number."""
+        in_range = f"{_as_double(column)} BETWEEN {low!r} AND {high!r}"
         if self.dialect == "mysql":
             return f"REGEXP_LIKE({_as_text(column)}, '{_NUMBER}') AND {in_range}"
         if self.dialect in (None, "sqlite"):
@@ -140,6 +152,16 @@ class SqlAnswer:
     top: str | None = None
 
 
+@dataclass(frozen=True)
+class SqlVote:
+    """One vote of a judge. `shares` has what it gives each label if it is wholly `sure`."""
+
+    blank: str
+    valid: str
+    sure: str
+    shares: list[str]
+
+
 def _columns(policy: Rules, column: str | None, answer: str | None) -> tuple[AnswerColumns, bool]:
     """The columns to read, and whether the one number in them is the signal itself."""
     read = policy.content["answer_columns"] or _usual_columns(policy)
@@ -189,9 +211,15 @@ def _shares(writer: Writer, columns: AnswerColumns) -> tuple[list[str], list[str
     return shares, checks
 
 
-def _one_number(writer: Writer, policy: Rules, columns: AnswerColumns) -> SqlAnswer:
+def _one_number(
+    writer: Writer, policy: Rules, columns: AnswerColumns, *, holds_signal: bool
+) -> SqlAnswer:
     """One column as it stands, or else the share of true, or of the likeliest option."""
     shares, checks = _shares(writer, columns)
+    if (answer := columns["answer"]) and policy.content["kind"] == "truth" and not holds_signal:
+        yes, no = (_is_among(answer, outcome_words(outcome)) for outcome in (True, False))
+        checks.append(f"({yes} OR {no}) AND {shares[0]} > 0.5")
+        return SqlAnswer(checks, f"CASE WHEN {yes} THEN {shares[0]} ELSE 1 - {shares[0]} END")
     if len(shares) == 1:
         return SqlAnswer(checks, shares[0])
     stated = shares[1] if policy.content["kind"] == "truth" else writer.highest(shares)
@@ -199,10 +227,14 @@ def _one_number(writer: Writer, policy: Rules, columns: AnswerColumns) -> SqlAns
 
 
 def _options(
-    writer: Writer, policy: Rules, columns: AnswerColumns, labels: Sequence[str]
+    writer: Writer,
+    policy: Rules,
+    columns: AnswerColumns,
+    labels: Sequence[str],
+    shares: list[str],
+    checks: list[str],
 ) -> SqlAnswer:
     """The signals of `Rules.signal_of`."""
-    shares, checks = _shares(writer, columns)
     count, places = len(labels), range(len(labels))
     if answer := columns["answer"]:  # The other options share the rest evenly.
         whens = (f"WHEN {_is_option(answer, label)} THEN {k}" for k, label in enumerate(labels))
@@ -210,10 +242,12 @@ def _options(
         second = f"((1 - {highest}) / {count - 1})"
         checks.append(f"{top} IS NOT NULL AND {highest} > {1 / count!r}")
     else:
-        stated = [_as_double(name) for name in columns["probabilities"]]
+        stated = [_as_double(name) for name in columns["probabilities"]] or shares
         top = _by_position(writer.highest(stated), stated, [str(k) for k in places])
         total = _joined(" + ", shares)
         highest, second = writer.highest(shares), writer.second_highest(shares)
+        if policy.certified_judge:
+            checks.append(f"{highest} - {second} > {CUTOFF_SLACK!r}")
 
     def weighted(weights: list[int], chosen: int) -> str:
         if answer:
@@ -239,6 +273,110 @@ def _options(
         case _:
             signal = f"{highest} / {total}"
     return SqlAnswer(checks, signal, top)
+
+
+def _judge(writer: Writer, policy: Rules, judge: CertifiedJudge, column: str | None) -> SqlAnswer:
+    """The scores of `pooled_scores`, from the judge's own words."""
+    question, labels = judge.question, judge.question.labels
+    votes = [_vote(writer, judge, *names) for names in _judge_columns(judge, column)]
+    given = _joined(" + ", [f"CASE WHEN {vote.blank} THEN 0 ELSE 1 END" for vote in votes])
+    sure_in = _sure_in(judge)
+    counts = sorted(count for count, own in judge.forms if own == sure_in)
+    checks = [f"{given} IN ({', '.join(map(str, counts))})", *(vote.valid for vote in votes)]
+    even = _real(1 / len(labels))
+
+    def score(place: int) -> str:
+        parts = [
+            f"CASE WHEN {vote.blank} THEN 0 ELSE {vote.sure} * ({vote.shares[place]} - {even}) END"
+            for vote in votes
+        ]
+        return f"({even} + {_joined(' + ', parts)} / {len(votes)})"
+
+    if question.type == "truth":
+        return SqlAnswer(checks, score(1))
+    shares = [score(place) for place in range(len(labels))]
+    return _options(writer, policy, answer_columns([]), labels, shares, checks)
+
+
+def _sure_in(judge: CertifiedJudge) -> str | None:
+    """A table has one form. Of a function's, this is the one with a confidence."""
+    return max((own for _, own in judge.forms), key=lambda own: own or "")
+
+
+def _judge_columns(judge: CertifiedJudge, column: str | None) -> list[tuple[str, str | None]]:
+    """Each vote's column of verdicts, and of confidence if the judge gave one."""
+    width = judge.width
+    endings = [f"_{k + 1}" for k in range(width)] if width > 1 else [""]
+    answers = judge.content["answers"] or [f"answer{end}" for end in endings]
+    if column:
+        require(
+            width == 1 or _VOTE in column,
+            f"This policy reads {width} votes. Name their columns with {_VOTE} for the numbers "
+            f'from 1, as in "verdict_{_VOTE}".',
+        )
+        answers = [column.replace(_VOTE, str(k + 1)) for k in range(width)]
+    if not _sure_in(judge):
+        return [(name, None) for name in answers]
+    confidences = judge.content["confidences"] or [f"confidence{end}" for end in endings]
+    return list(zip(answers, confidences, strict=True))
+
+
+def _vote(writer: Writer, judge: CertifiedJudge, answer: str, confidence: str | None) -> SqlVote:
+    """As `JudgeScale.scores` reads one."""
+    scale, question = judge.scale, judge.question
+    if question.type != "truth":
+        named = [_is_option(answer, label) for label in question.labels]
+        known, shares = _joined(" OR ", named), [_indicator(own) for own in named]
+    elif ends := scale.ends():
+        known = writer.is_between(answer, min(ends), max(ends))
+        height = f"({writer.share(answer, False)} - ({ends[0]!r})) / ({ends[1] - ends[0]!r})"
+        shares = [f"1 - {height}", height]
+    elif scale.grades:
+        known, height = _worth(answer, scale.grades, 0, len(scale.grades) - 1)
+        shares = [f"1 - {height}", height]
+    else:
+        named = [_is_among(answer, outcome_words(outcome)) for outcome in (False, True)]
+        known, shares = _joined(" OR ", named), [_indicator(own) for own in named]
+    blank = _is_blank(answer, [*question.labels, *scale.grades])
+    valid, sure = f"CASE WHEN {blank} THEN 1 WHEN {known} THEN 1 ELSE 0 END = 1", "1"
+    if confidence:
+        if order := scale.confidence_order:
+            known, sure = _worth(confidence, order, 1, len(order))
+        else:
+            known = writer.is_share(confidence, scale.percent)
+            sure = writer.share(confidence, scale.percent)
+        unsaid = _is_blank(confidence, order)
+        valid += f" AND CASE WHEN {unsaid} THEN 1 WHEN {known} THEN 1 ELSE 0 END = 1"
+        blank = f"({blank} OR {unsaid})"
+    return SqlVote(blank, valid, sure, shares)
+
+
+def _worth(column: str, words: Sequence[str], first: int, out_of: int) -> tuple[str, str]:
+    """Whether the cell is one of the words, and its place among them as a share."""
+    named = [_is_option(column, word) for word in words]
+    whens = (f"WHEN {own} THEN {_real(k / out_of)}" for k, own in enumerate(named, first))
+    return _joined(" OR ", named), f"CASE {' '.join(whens)} END"
+
+
+def _is_blank(column: str, meaningful: Sequence[str]) -> str:
+    """A word such as "none" is no blank where it is an answer."""
+    taken = set(map(fold, meaningful))
+    # Without \\N, whose backslash each database reads in its own way.
+    words = [word for word in missing_words() if fold(word) not in taken and "\\" not in word]
+    return f"({_name(column)} IS NULL OR {_is_among(column, words)})"
+
+
+def _is_among(column: str, words: Sequence[str]) -> str:
+    return f"LOWER(TRIM({_as_text(column)})) IN ({', '.join(map(_literal, words))})"
+
+
+def _indicator(condition: str) -> str:
+    return f"CASE WHEN {condition} THEN 1 ELSE 0 END"
+
+
+def _real(value: float) -> str:
+    """A bare literal would be a decimal, which some databases divide with few digits."""
+    return f"CAST({value!r} AS DOUBLE PRECISION)"
 
 
 def _cutoffs(policy: Rules, reading: SqlAnswer, columns: AnswerColumns) -> str:

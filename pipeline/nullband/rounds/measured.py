@@ -19,6 +19,8 @@ from nullband.stats.sample import Sample
 _SCORE = ("probability", "probabilities", "confidence", "ranked")
 _DRAWN = ("case_id", "position", "family", "cluster", "weight", "heaviest")
 _WITHHELD = "withheld"
+IS_CERTAIN = pl.coalesce("p", pl.col("probabilities").list.max()).is_in([0.0, 1.0])
+"""Selects the ledger's answers that have only 0 and 1."""
 
 
 @dataclass(frozen=True)
@@ -230,7 +232,7 @@ def _ranked_versions(state: State, model: str) -> list[str]:
     given = pl.concat(state.answers(model, *columns, hidden=hidden) for hidden in (False, True))
     ranked = pl.col("ranked").any()
     if state.facts.models.get(model, {}).get("identity", {}).get("kind") in ("python", "recorded"):
-        ranked |= pl.coalesce("p", pl.col("probabilities").list.max()).is_in([0.0, 1.0]).all()
+        ranked |= IS_CERTAIN.all()
     return given.group_by("served").agg(ranked=ranked).filter("ranked")["served"].to_list()
 
 

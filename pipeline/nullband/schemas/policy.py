@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
+from nullband.core.judges import JudgeScale
 from nullband.core.values import parse_outcome
 
 Side = Literal["accept", "reject"]
@@ -111,6 +112,33 @@ def answer_columns(
     }
 
 
+class JudgeForm(TypedDict):
+    """So many votes that are not blank, with a confidence in "words", in "numbers", or none."""
+
+    votes: int
+    sure_in: str | None
+
+
+class JudgeContent(TypedDict):
+    """How a judge without probabilities answered. Its policy decides only answers of these `forms`.
+
+    `answers` and `confidences` are the measured table's columns, if there was one. `numbers` says
+    which probabilities it gave as well: none, only those of 0 and 1, or any.
+    """
+
+    forms: list[JudgeForm]
+    numbers: Literal["none", "certain", "any"]
+    answers: list[str]
+    confidences: list[str]
+    confidence_order: list[str]
+    grades: list[str]
+    percent: bool
+
+
+def scale_of(judge: JudgeContent) -> JudgeScale:
+    return JudgeScale(tuple(judge["confidence_order"]), tuple(judge["grades"]), judge["percent"])
+
+
 class PolicyContent(TypedDict):
     """`question`, `gates` and `projection` are settings, which are validated when they are used."""
 
@@ -152,6 +180,7 @@ class PolicyContent(TypedDict):
     text_columns: list[str]
     hidden_columns: list[str]
     answer_columns: AnswerColumns | None
+    judge: JudgeContent | None
     local_model: str | None
     reach: Reach | None
     confirmation: Confirmation | None

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from nullband.core.errors import NullbandError, require, some
+from nullband.core.judges import JudgeScale
 from nullband.core.template import fields_in
 from nullband.core.validation import (
     NOT_NEGATIVE,
@@ -166,11 +167,40 @@ class RecordedModel:
     file: str
     id: str = "id"
     probability: str | None = None
-    confidence: str | None = None
+    confidence: str | tuple[str, ...] | None = None
     served_model: str | None = None
     model: str = "recorded"
     percent: bool = False
     skip_invalid: bool = False
+    answer: str | tuple[str, ...] | None = None
+    confidence_order: tuple[str, ...] = ()
+    grades: tuple[str | int, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(not (self.answer and self.probability), "give answer or probability, not both.")
+        require(
+            self.answer or not (self.confidence_order or self.grades or self.confidences[1:]),
+            "confidence_order, grades and several columns of confidence are for a judge. Name the "
+            "column of its verdicts in answer.",
+        )
+        require(
+            self.confidence or not self.confidence_order,
+            "confidence_order needs confidence, the column that has those words.",
+        )
+        require(len(set(self.answers)) == len(self.answers), "answer names a column twice.")
+        _ = self.scale
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return _listed(self.answer)
+
+    @property
+    def confidences(self) -> tuple[str, ...]:
+        return _listed(self.confidence)
+
+    @property
+    def scale(self) -> JudgeScale:
+        return JudgeScale(self.confidence_order, tuple(map(str, self.grades)), self.percent)
 
     def columns(self, labels: tuple[str, ...]) -> list[str]:
         """The column of P(true), or one column for each of the question's options."""
@@ -187,6 +217,15 @@ class PythonModel:
     function: str
     model: str | None = None
     approval: bool = False
+    confidence_order: tuple[str, ...] = ()
+    grades: tuple[str | int, ...] = ()
+
+    def __post_init__(self) -> None:
+        _ = self.scale
+
+    @property
+    def scale(self) -> JudgeScale:
+        return JudgeScale(self.confidence_order, tuple(map(str, self.grades)))
 
 
 @dataclass(frozen=True)
@@ -215,12 +254,16 @@ class LocalModel:
 ModelEntry = HttpModel | RecordedModel | PythonModel | LocalModel
 
 
+def _listed(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) and names else tuple(names or ())
+
+
 def identity(entry: ModelEntry) -> dict[str, Any]:
     """What makes an entry the same model: its answers are filed under the hash of this."""
     keys = {
         HttpModel: ("model", "wording", "body", "omit", "questions_per_request"),
-        RecordedModel: ("model", "file", "probability"),
-        PythonModel: ("model", "function"),
+        RecordedModel: ("model", "file", "probability", "answer", "confidence_order", "grades"),
+        PythonModel: ("model", "function", "confidence_order", "grades"),
         LocalModel: ("train_on", "holdout", "teacher", "encoder"),
     }[type(entry)]
     return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}

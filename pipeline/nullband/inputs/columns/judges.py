@@ -22,11 +22,13 @@ class JudgeScores:
     """`scores` has None where a row is blank or invalid, and `invalid` says why, by position.
 
     `columns` has the whole scale, which reads the same cells alike in any later table.
+    `votes` counts each row's votes that are not blank.
     """
 
     scores: list[Probabilities | None]
     invalid: dict[int, str]
     columns: JudgeColumns
+    votes: list[int]
 
 
 def read_judge(table: Table, columns: JudgeColumns, question: Question) -> JudgeScores:
@@ -48,6 +50,12 @@ def read_judge(table: Table, columns: JudgeColumns, question: Question) -> Judge
     scale = _with_confidence(table, columns.confidences, columns.scale)
     if question.type == "truth" and not scale.grades:
         scale = replace(scale, grades=_grades(_filled(table, columns.answers)))
+    return judge_scores(table, replace(columns, scale=scale), question)
+
+
+def judge_scores(table: Table, columns: JudgeColumns, question: Question) -> JudgeScores:
+    """On exactly the scale that `columns` has, whatever the cells look like."""
+    scale, votes = columns.scale, len(columns.answers)
     names = (*columns.answers, *columns.confidences)
     rows = list(zip(*(table.columns[name] for name in names), strict=True))
     scores: dict[tuple[str, ...], Probabilities | None] = {}
@@ -58,7 +66,9 @@ def read_judge(table: Table, columns: JudgeColumns, question: Question) -> Judge
         except InvalidAnswer as error:
             problems[cells] = f"{error} ({some(list(map(quoted, cells)))})"
     invalid = {i: problems[cells] for i, cells in enumerate(rows) if cells in problems}
-    return JudgeScores(list(map(scores.get, rows)), invalid, replace(columns, scale=scale))
+    given = {cells: scale.votes(question, cells[:votes], cells[votes:]) for cells in scores}
+    counts = [given.get(cells, 0) for cells in rows]
+    return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts)
 
 
 def states_probability(table: Table, confidence: str) -> bool:

@@ -112,7 +112,7 @@ def answer_columns(
     }
 
 
-class JudgeForm(TypedDict):
+class AnswerForm(TypedDict):
     """So many votes that are not blank, with a confidence in "words", in "numbers", or none."""
 
     votes: int
@@ -126,7 +126,7 @@ class JudgeContent(TypedDict):
     which probabilities it gave as well: none, only those of 0 and 1, or any.
     """
 
-    forms: list[JudgeForm]
+    forms: list[AnswerForm]
     numbers: Literal["none", "certain", "any"]
     answers: list[str]
     confidences: list[str]

@@ -10,6 +10,7 @@ from nullband.core.hashing import digest
 from nullband.core.values import fold
 
 EMPTY = "its text is empty"
+_HEADING = "▸ "  # The labelling page knows a heading by this.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +44,29 @@ class Document:
         return digest(hashed.whole, *([name, hashed.meta.get(name)] for name in columns))[:32]
 
 
-def under_columns(document: Document, columns: Sequence[str]) -> str:
-    """The whole document for a labeller, under a line for each of those columns."""
-    values = {column: document.meta.get(column, "") for column in columns}
-    lines = [
-        f"{column}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
-        for column, value in values.items()
-    ]
-    return "\n".join([*lines, "", document.whole]) if lines else document.whole
+def under_columns(document: Document, columns: Sequence[str], texts: Sequence[str]) -> str:
+    """The whole document for a labeller. With several parts, each stands under its name.
+
+    `texts` are the columns that make up its text, and `columns` the others that a model is sent.
+
+    >>> under_columns(Document("Four.", {"question": "2 + 2?"}), ["question"], ["answer"]).split()
+    ['▸', 'question', '2', '+', '2?', '▸', 'answer', 'Four.']
+    """
+    in_text = set(map(fold, texts))
+    parts = {name: document.meta.get(name) for name in columns if fold(name) not in in_text}
+    keys = [document.key(name) for name in texts]
+    if len(texts) > 1 and all(keys):
+        parts |= {key: document.meta[key] for key in keys if key}
+    elif parts:
+        parts[", ".join(texts) or "document"] = document.whole
+    else:
+        return document.whole
+    return "\n\n".join(f"{_HEADING}{name}\n{_as_text(value)}" for name, value in parts.items())
+
+
+def _as_text(value: object) -> str:
+    """No line of it can pass for a heading."""
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    return f"\n{text}".replace(f"\n{_HEADING}", f"\n {_HEADING}")[1:]

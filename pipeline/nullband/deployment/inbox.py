@@ -12,7 +12,6 @@ from typing import NamedTuple
 from nullband.core.document import EMPTY, Document, under_columns
 from nullband.core.errors import NullbandError, explain, require, some
 from nullband.core.files import signature
-from nullband.core.values import fold
 from nullband.inputs.corpus.folder import FolderRows, list_files
 from nullband.inputs.corpus.table import TableRows
 from nullband.inputs.documents.formats import read_document
@@ -67,7 +66,7 @@ class Arrival(NamedTuple):
         if self.texts is not None:
             with suppress(NullbandError):  # The case is in review because its projection failed.
                 columns = policy.preparer.columns_read(read)
-                return under_columns(read, [n for n in columns if fold(n) not in self.texts])
+                return under_columns(read, columns, self.texts)
         return read.whole
 
 
@@ -196,7 +195,7 @@ class _Table:
         self._grows = path.is_file() and bool(_changed_since({path: stamp}))
         self.without_id: set[int] = set()
         self.id_column = table.need(columns.id, id_setting, position=1)
-        self._texts = tuple(map(fold, texts))
+        self._texts = tuple(texts)
         self.size = len(table.rows)
         self.at_once = max(1, _BYTES_AT_ONCE // max(1, table.row_bytes()))
         self._rows = TableRows(table, columns, policy["hidden_columns"]) if texts else None

@@ -65,7 +65,7 @@ def plan_calls(
     repeats: int,
 ) -> list[ProbeCall]:
     """`question` is put to `payloads` again and again; the other types only to `harmless` ones."""
-    main, plain = adapter_for(entry, question), replace(entry, wording=None)
+    main, plain = adapter_for(entry, question), entry.without_own_words()
     calls = [
         ProbeCall("repeat", i, main, p) for _ in range(repeats) for i, p in enumerate(payloads)
     ]

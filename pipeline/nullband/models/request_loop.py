@@ -11,12 +11,10 @@ from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import TypeVar
 
 from nullband.core import interrupts
-from nullband.core.document import Document
 from nullband.core.errors import UNANSWERED, NullbandError
 from nullband.core.question import InvalidAnswer
 from nullband.ledger.records import Answer, Failure
@@ -25,9 +23,9 @@ from nullband.models.adapters.adapter import ABOUT_THE_INPUT, Parsed, ServerFaul
 from nullband.models.client import Client, Reply
 from nullband.models.model import Outcomes
 from nullband.models.statuses import Declined, Transient
-from nullband.privacy import Projector, Redacted
+from nullband.privacy import Redacted
+from nullband.privacy.projection import stand_in
 from nullband.study.models import HttpModel
-from nullband.study.settings import ProjectionSettings
 
 T = TypeVar("T")
 
@@ -68,7 +66,9 @@ class Call:
     async def _after_control(self, client: Client, refusal: Declined) -> Outcomes:
         """A refusal that gives no known reason is the case's fault only if a greeting passes."""
         try:
-            control = await client.send(self.bundle, _greeting())
+            control = await client.send(
+                self.bundle, stand_in("Good morning.", self.entry.prompt_fields)
+            )
         except (Transient, Declined):
             return self._failed(refusal, retry=True)
         return self._failed(refusal, retry=False, cost=control.cost)
@@ -221,11 +221,6 @@ class RequestLoop:
         for task in list(self._flying):
             cancel_soon = partial(self._loop.call_later, _GRACE_SECONDS, task.cancel)
             self._loop.call_soon_threadsafe(cancel_soon)
-
-
-@cache
-def _greeting() -> Redacted:
-    return Projector(ProjectionSettings(("text",)), Path()).payload(Document("Good morning."))
 
 
 def _outcome(

@@ -28,6 +28,7 @@ _CHAT_REFUSALS = {
     "top_logprobs": "lists fewer tokens than were asked for. Set body = { top_logprobs = 5 }",
     "logprobs": "gives no log-probabilities for this model. On GPT-5.1 and later, set body = "
     '{ reasoning_effort = "none" }. Otherwise choose another model, or kind = "chat_stated"',
+    "response_format": 'refused the schema for its reply. Set omit = ["response_format"]',
     "output limit": "reached the output limit before it answered. Raise max_completion_tokens "
     "with body, or turn the model's reasoning off",
 }

@@ -31,7 +31,7 @@ class Preparer:
         self._gates = self._gatekeeper(content["gates"])
         stored = current_projection(content["projection"])
         projection = build(ProjectionSettings, stored, "projection")
-        self._projector = Projector(projection, folder)
+        self._projector = Projector(projection, folder, content["text_columns"])
 
     def prepare(self, given: Any) -> dict[str, Any] | bool | int | str:
         document = self.document(given)

@@ -16,6 +16,7 @@ from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
 from nullband.core.patterns import UserPattern
+from nullband.core.values import fold
 from nullband.privacy.credentials import CREDENTIALS, names_a_credential
 from nullband.privacy.fields import BUILT_IN, FEATURES
 from nullband.privacy.own_values import OwnValues
@@ -93,10 +94,13 @@ def payload_hash(json: str) -> str:
 
 
 class Projector:
-    """A study's projection, ready to apply. `root` is where its function's file is."""
+    """A study's projection, ready to apply. `root` is where its function's file is.
 
-    def __init__(self, settings: ProjectionSettings, root: Path) -> None:
-        self.settings, self.root = settings, root
+    `texts` names the columns of a table that make up a document's text.
+    """
+
+    def __init__(self, settings: ProjectionSettings, root: Path, texts: Sequence[str] = ()) -> None:
+        self.settings, self.root, self._texts = settings, root, texts
         self.fields = tuple(settings.fields)
         self._extra = [UserPattern(pattern, "redact") for pattern in settings.redact]
         self._finders: list[Rule] = [] if settings.keep_names else [find_people]
@@ -125,7 +129,9 @@ class Projector:
 
     def payloads(self, documents: Sequence[Document]) -> list[Redacted]:
         size = sum(len(document.text) for document in documents)
-        return in_batches(partial(_payloads, self.settings, self.root), documents, size)
+        return in_batches(
+            partial(_payloads, self.settings, self.root, self._texts), documents, size
+        )
 
     def json_of_texts(self, texts: Sequence[str]) -> list[str]:
         """Each text's payload as JSON, where `only_text` holds. It spares making the documents."""
@@ -179,7 +185,7 @@ class Projector:
 
     def _fields(self, document: Document) -> Mapping[str, Any]:
         if not self._build:
-            return {name: _field(document, name) for name in self.fields}
+            return {name: _field(document, name, self._texts) for name in self.fields}
         reference = self.settings.build or ""
         try:
             built = self._build(document)
@@ -229,10 +235,16 @@ class Projector:
         raise NullbandError(f"A payload holds JSON values, and a {type(value).__name__} is none.")
 
 
+def stand_in(text: str, fields: Sequence[str] = ()) -> Redacted:
+    """A payload that is no case's, with this text in each of the fields, or else in "text"."""
+    projector = Projector(ProjectionSettings(tuple(fields) or ("text",)), Path())
+    return projector.payload(Document(text, dict.fromkeys(fields, text)))
+
+
 def _payloads(
-    settings: ProjectionSettings, root: Path, batch: Sequence[Document]
+    settings: ProjectionSettings, root: Path, texts: Sequence[str], batch: Sequence[Document]
 ) -> list[Redacted]:
-    return list(map(Projector(settings, root).payload, batch))
+    return list(map(Projector(settings, root, texts).payload, batch))
 
 
 def _json_of_texts(settings: ProjectionSettings, root: Path, batch: Sequence[str]) -> list[str]:
@@ -243,16 +255,18 @@ def _is_blank(struck: str) -> bool:
     return set(struck.split()) == {"[REDACTED]"}
 
 
-def _field(document: Document, name: str) -> object:
+def _field(document: Document, name: str, texts: Sequence[str]) -> object:
     if name in ("text", "excerpt"):
         return document.text
     if name in FEATURES:
         return FEATURES[name](document)
     if key := document.key(name):
         return document.meta[key]
+    if list(map(fold, texts)) == [fold(name)]:  # A table's only text column is not in `meta`.
+        return document.text
     raise NullbandError(
         f'The projection declares "{name}", which is neither a built-in field nor a column or key '
-        f"of every document. {nearest(name, [*BUILT_IN, *document.meta])} Ids, labels and "
+        f"of every document. {nearest(name, [*BUILT_IN, *document.meta, *texts])} Ids, labels and "
         "recorded answers cannot be projected. Nothing was sent."
     )
 

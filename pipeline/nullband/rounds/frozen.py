@@ -11,6 +11,7 @@ from nullband.core.errors import require
 from nullband.core.question import ONLY_QUESTION, Question
 from nullband.core.values import fold
 from nullband.inputs.corpus import Corpus, load_corpus, reserved_columns
+from nullband.inputs.corpus.corpus import text_columns
 from nullband.ledger import Entry, Ledger, State
 from nullband.rounds import migrations
 from nullband.study import usercode
@@ -173,7 +174,7 @@ class OpenRound:
         if path.is_dir() or (not path.exists() and not path.suffix):
             return {"text": [], "hidden": []}
         return {
-            "text": list(corpus.text_columns),
+            "text": list(text_columns(self.study)),
             "hidden": [corpus.id, *reserved_columns(self.study)],
         }
 

@@ -50,7 +50,7 @@ def projector_of(round_: OpenRound) -> Projector:
     """A misspelt column would strike nothing, so the corpus must have each one."""
     for name in round_.settings.projection.redact_columns:
         round_.corpus.require_key(name, "[projection] redact_columns")
-    return Projector(round_.settings.projection, round_.study.root)
+    return Projector(round_.settings.projection, round_.study.root, round_.corpus.text_columns)
 
 
 def payload_batches(round_: OpenRound, ids: pl.Series) -> Iterator[dict[str, Redacted]]:

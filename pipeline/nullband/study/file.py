@@ -10,6 +10,7 @@ from nullband.core.decoding import decode
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.study.migrations import current_study
 from nullband.study.models import ModelEntry
+from nullband.study.prompts import read_prompts
 from nullband.study.rounds import SECTIONS, rounds_of, study_models
 from nullband.study.sections import build, gates_of, named
 from nullband.study.settings import CorpusSettings, DeploymentSettings, MonitorSettings, Round
@@ -39,7 +40,9 @@ class StudyFile:
 
 def read_study_file(path: Path) -> StudyFile:
     try:
-        return _study(current_study(_parse(decode(path.read_bytes(), "the file"))))
+        raw = current_study(_parse(decode(path.read_bytes(), "the file")))
+        read_prompts(raw, path.parent)
+        return _study(raw)
     except NullbandError as error:
         raise NullbandError(f"{path.name}: {error}") from None
 

@@ -3,8 +3,8 @@
 import ipaddress
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from nullband.core.errors import NullbandError, require, some
@@ -26,6 +26,8 @@ _DATED = re.compile(r"\d{4}-?\d\d-?\d\d")
 _VERSIONED_BASE = re.compile(r"/(v\d\w*(/openai)?|endpoints/openapi)$")  # No /v1 follows these.
 VIA = " via "
 """In a served version, it stands between the model and the provider that a gateway chose."""
+
+_OWN_PROMPT = ("prompt_text", "system_text", "grades", "confidence_order")
 
 Price = Annotated[float, NOT_NEGATIVE]
 HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
@@ -74,6 +76,8 @@ class HttpModel:
     prompt_text: str | None = None
     system_text: str | None = None
     """The texts of the files `prompt` and `system`, which are read with the study."""
+    grades: tuple[int | str, ...] = ()
+    confidence_order: tuple[int | str, ...] = ()
 
     def __post_init__(self) -> None:
         require(not (self.url and self.base_url), "give base_url or url, not both.")
@@ -89,6 +93,7 @@ class HttpModel:
             "key_env is the name of an environment variable, never the key itself.",
         )
         stored = {name: getattr(self, name) for name in ("body", "model", "wording", "key_env")}
+        stored |= {"the prompt": self.prompt_text, "the system prompt": self.system_text}
         stored["the address"] = [unquote(self.endpoint), parse_qs(parts.query)]
         harmless = without_keys(stored, self.key_variable)
         holder = next((name for name in stored if harmless.get(name) != stored[name]), None)
@@ -107,11 +112,42 @@ class HttpModel:
         )
         reserved = {"model", "state", "questions", "input", "messages"} & {*self.body, *self.omit}
         require(not reserved, f"body and omit cannot change {', '.join(sorted(reserved))}.")
+        self._check_prompt()
+
+    def _check_prompt(self) -> None:
+        if not (self.prompt or self.prompt_text):
+            for key in ("system", "system_text", "grades", "confidence_order"):
+                require(not getattr(self, key), f"{key} goes with prompt, a file with your prompt.")
+            return
+        require(self.chat, f'kind = "{self.kind}" takes no prompt. Only a chat model does.')
+        require(not self.wording, "a prompt replaces the question's text. Leave out wording.")
+        require(
+            self.prompt_fields,
+            "the prompt names no field, so the model would never see a case. Write {text}, or "
+            "another of the projection's fields, where the case goes.",
+        )
+        require(
+            self.scale == JudgeScale() or self.kind != "chat_logprobs",
+            'grades and confidence_order are for a stated answer, as with kind = "chat_stated".',
+        )
+
+    @property
+    def scale(self) -> JudgeScale:
+        return JudgeScale(tuple(map(str, self.confidence_order)), tuple(map(str, self.grades)))
+
+    def without_own_words(self) -> Self:
+        """The same model, for a question that its user did not word."""
+        plain = dict.fromkeys(("wording", "prompt", "system", "prompt_text", "system_text"))
+        return replace(self, grades=(), confidence_order=(), **plain)
+
+    @property
+    def whole_prompt(self) -> str:
+        """The user's own prompt with its system part. It is empty if there is none."""
+        return "\n".join(filter(None, (self.system_text, self.prompt_text)))
 
     @property
     def prompt_fields(self) -> list[str]:
-        """The fields that the user's own prompt names."""
-        return fields_in(f"{self.system_text or ''}\n{self.prompt_text or ''}")
+        return fields_in(self.whole_prompt)
 
     def require_fields(self, declared: Collection[str]) -> None:
         for name in self.prompt_fields:
@@ -261,9 +297,9 @@ def _listed(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
 def identity(entry: ModelEntry) -> dict[str, Any]:
     """What makes an entry the same model: its answers are filed under the hash of this."""
     keys = {
-        HttpModel: ("model", "wording", "body", "omit", "questions_per_request"),
         RecordedModel: ("model", "file", "probability", "answer", "confidence_order", "grades"),
         PythonModel: ("model", "function", "confidence_order", "grades"),
+        HttpModel: ("model", "wording", "body", "omit", "questions_per_request", *_OWN_PROMPT),
         LocalModel: ("train_on", "holdout", "teacher", "encoder"),
     }[type(entry)]
     return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}

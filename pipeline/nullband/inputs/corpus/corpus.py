@@ -1,6 +1,7 @@
 """A study's corpus, from a folder or from a table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Protocol
 
@@ -13,12 +14,13 @@ from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import signature
 from nullband.core.hashing import SHORT_BYTES, digest, short_digests
 from nullband.core.id_index import IdIndex, Rows
+from nullband.core.values import fold
 from nullband.inputs.corpus.folder import FolderRows, list_files
 from nullband.inputs.corpus.table import TableRows
 from nullband.inputs.tables import Table, read_table
 from nullband.inputs.tables.margins import margin_rows
 from nullband.inputs.tables.table import quoted
-from nullband.study.models import RecordedModel
+from nullband.study.models import HttpModel, RecordedModel
 from nullband.study.settings import CorpusSettings
 from nullband.study.study import STUDY_FILE, Study
 
@@ -55,6 +57,7 @@ class Corpus:
         self.ids = index.distinct().alias("case_id")
         self.unreadable = unreadable
         self.is_table = isinstance(source, TableRows)
+        self.text_columns = source.text_columns if isinstance(source, TableRows) else ()
         self._batch = _batch_rows(source.table)
         self._hashes = np.zeros((len(source.table.rows), SHORT_BYTES), np.uint8)
         self._hashed = np.zeros(len(source.table.rows), bool)
@@ -148,14 +151,15 @@ def load_corpus(study: Study) -> Corpus:
     settings = study.settings.corpus
     path = study.path(settings.path)
     require(path.exists(), f"The corpus {path} does not exist. It is set by [corpus] path.")
-    key = digest(str(path), settings, reserved_columns(study), corpus_signature(study))
+    fields = _projected_columns(study)
+    key = digest(str(path), settings, reserved_columns(study), fields, corpus_signature(study))
     if key not in _loaded:
         _loaded.clear()
         cache = study.scratch("corpus.cache")
         if path.is_dir():
             corpus = folder_corpus(_files(study), cache)
         else:
-            corpus = table_corpus(path, settings, reserved_columns(study), cache)
+            corpus = table_corpus(path, settings, reserved_columns(study), cache, fields)
         why = "".join(f" {case}: {why}." for case, why in list(corpus.unreadable.items())[:3])
         lack = (
             "has a header and no rows" if corpus.is_table else "holds no document that can be read"
@@ -167,6 +171,23 @@ def load_corpus(study: Study) -> Corpus:
     return _loaded[key]
 
 
+def text_columns(study: Study) -> tuple[str, ...]:
+    """Of a table. It is read only if they may be the projection's fields."""
+    settings = study.settings.corpus
+    if _projected_columns(study) and study.path(settings.path).exists():
+        return load_corpus(study).text_columns
+    return settings.text_columns
+
+
+def _projected_columns(study: Study) -> list[str]:
+    """Where [corpus] names no text: those of the first round, which later rounds cannot move."""
+    first = next(iter(study.every_question), None)
+    if not first or first.projection.build or study.settings.corpus.text != "text":
+        return []
+    fields = first.projection.fields
+    return [] if {"text", "excerpt"} & set(fields) else list(fields)
+
+
 def folder_corpus(files: dict[str, Path], cache: Path) -> Corpus:
     source = FolderRows(files, cache)
     ids = [None if name in source.unreadable else name for name in files]
@@ -174,9 +195,18 @@ def folder_corpus(files: dict[str, Path], cache: Path) -> Corpus:
 
 
 def table_corpus(
-    path: Path, settings: CorpusSettings, reserved: Sequence[str], cache: Path
+    path: Path,
+    settings: CorpusSettings,
+    reserved: Sequence[str],
+    cache: Path,
+    fields: Sequence[str] = (),
 ) -> Corpus:
+    """If the table has no text column, the projected `fields` make up its text."""
     table = read_table(path, [settings.id, *settings.text_columns], cache)
+    if fields and table.has_header and not table.find("text"):
+        hidden = set(map(fold, (settings.id, *reserved)))
+        found = tuple(name for name in fields if table.find(name) and fold(name) not in hidden)
+        settings = replace(settings, text=found or settings.text)
     ids = table.id_series(settings.id, "[corpus] id")
     source = TableRows(table, settings, reserved)
     if margins := margin_rows(table):
@@ -212,6 +242,10 @@ def _files(study: Study) -> dict[str, Path]:
     own = [*_GENERATED, *(round_.labels for round_ in study.every_question if round_.labels)]
     own += [f"deployments/{name}" for name in study.settings.deployments]
     own += [model.file for model, _ in _recorded(study)]
+    models = [m for round_ in study.every_question for m in round_.models.values()]
+    for model in (*study.settings.models.values(), *models):
+        if isinstance(model, HttpModel):
+            own += filter(None, (model.prompt, model.system))
     skip = {study.path(name).resolve() for name in own}
     return list_files(study.path(study.settings.corpus.path).resolve(), skip)
 

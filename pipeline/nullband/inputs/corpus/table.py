@@ -18,7 +18,7 @@ class TableRows:
     """A table's rows as documents. `reserved` columns, such as labels, are never part of one."""
 
     def __init__(self, table: Table, settings: CorpusSettings, reserved: Collection[str]) -> None:
-        self.table = table
+        self.table, self.text_columns = table, settings.text_columns
         self._texts = texts = [
             table.need(name, "[corpus] text", position=2) for name in settings.text_columns
         ]

@@ -43,6 +43,10 @@ def adapter_for(
         len(question.labels) <= (most or 0),
         f'kind = "{entry.kind}" takes a {question.type} question with at most {most} answers.',
     )
+    require(
+        question.type == "truth" or not entry.grades,
+        f"grades is for a yes-or-no question, and this is a {question.type} one. Leave it out.",
+    )
     return adapter(entry, question, QUESTION_ID if name == ONLY_QUESTION else name, alone=alone)
 
 
@@ -64,6 +68,11 @@ def bundles_for(
         len(questions) == 1 or not entry.wording,
         "wording replaces the text of one question, and there are several. Take it out of the "
         "model's entry, and word each question under [questions].",
+    )
+    require(
+        len(questions) == 1 or not entry.prompt_text,
+        "a prompt asks one question, and there are several. Give this model a round of its own, "
+        f'with questions = ["{next(iter(questions))}"].',
     )
     require(
         not {ONLY_QUESTION, QUESTION_ID} <= set(questions),

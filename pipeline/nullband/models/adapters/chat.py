@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from string import ascii_uppercase
 from typing import ClassVar, Self
 
 from nullband.core.question import InvalidAnswer, probability
+from nullband.core.values import fold
 from nullband.models.adapters.adapter import REFUSED, Json, Parsed, ServerFault
 from nullband.models.adapters.prompted import Prompted, Stated, Written
 from nullband.privacy import Redacted
@@ -114,6 +116,31 @@ class ChatLogprobs(_Chat):
     def documented(self) -> tuple[str, ...]:
         return ("message", "logprobs")
 
+    @cached_property
+    def _own_words(self) -> list[tuple[str, str]]:
+        """The words that can answer the user's own prompt, each with its label."""
+        question = self.question
+        if question.type != "truth":
+            return [(fold(label), label) for label in question.labels]
+        words = {"yes", "no", "0", "1", *re.findall(r"\w\w+", fold(self.entry.whole_prompt))}
+        return [(word, label) for word in words if (label := question.label(word))]
+
+    def _masses(self, listed: list[tuple[str, float]]) -> list[float]:
+        """What the listed tokens give each label. A user's own word may take several tokens."""
+        if not self.entry.prompt_text:
+            return [sum(p for token, p in listed if token == own.lower()) for own in self._tokens]
+        masses, shared = dict.fromkeys(self.question.labels, 0.0), 0.0
+        for token, p in listed:
+            start = fold(token)
+            labels = {label for word, label in self._own_words if _opens(start, word)}
+            if len(labels) == 1:
+                masses[labels.pop()] += p
+            elif labels:
+                shared += p
+        if shared >= _LEAST_MASS:
+            raise InvalidAnswer('two answers start with the same token; use kind = "chat_stated"')
+        return list(masses.values())
+
     def _read(self, reply: Json) -> Parsed:
         content = (self.answer_in(reply).get("logprobs") or {}).get("content")
         if not content:
@@ -122,7 +149,7 @@ class ChatLogprobs(_Chat):
             (item["token"].strip().lower(), probability(math.exp(item["logprob"] - 1e-6)))
             for item in content[0]["top_logprobs"]
         ]
-        found = [sum(p for token, p in listed if token == own.lower()) for own in self._tokens]
+        found = self._masses(listed)
         if not (mass := sum(found)):
             raise InvalidAnswer("no valid answer is among the likeliest first tokens")
         if mass < _LEAST_MASS:
@@ -154,6 +181,11 @@ class ChatStated(_Chat, Stated):
     def _written(self, reply: Json) -> Written:
         choice = self.answer_in(reply)
         return Written(choice["message"]["content"] or "", choice.get("finish_reason") != "length")
+
+
+def _opens(token: str, word: str) -> bool:
+    """A single letter, such as "I", opens too many other words. A digit does not."""
+    return token == word or (word.startswith(token) and (len(token) > 1 or token.isdigit()))
 
 
 def is_too_few(tokens: int, prompt: str) -> bool:

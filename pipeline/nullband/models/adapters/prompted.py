@@ -1,15 +1,16 @@
 """Models that are asked with a prompt, whichever API carries it."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 from nullband.core import limits
+from nullband.core.judges import usual_order
 from nullband.core.template import fill
 from nullband.models.adapters.adapter import Adapter, Json, Parsed
 from nullband.models.adapters.reply_schema import own_schema, usual_schema
-from nullband.models.adapters.stated import read_answer
+from nullband.models.adapters.stated import AnswerReader
 from nullband.privacy import Redacted
 
 _NUMBER_TOKENS = 16
@@ -76,14 +77,22 @@ class Stated(Prompted):
 
     def _read(self, reply: Json) -> Parsed:
         written = self._written(reply)
-        return read_answer(written.text, self.question, whole=written.whole)
+        return self._reader.read(written.text, whole=written.whole)
+
+    @cached_property
+    def _reader(self) -> AnswerReader:
+        """One reply's "high" does not show whether there is a word above it. The prompt does."""
+        scale, words = self.entry.scale, self.entry.whole_prompt.lower()
+        if not scale.confidence_order and "very high" in words:
+            middle = "moderate" if "moderate" in words else "medium"
+            scale = replace(scale, confidence_order=usual_order([middle, "very high"]) or ())
+        return AnswerReader(self.question, scale)
 
     @cached_property
     def schema(self) -> Json | None:
         """The JSON schema to hold the reply to, if the prompt asks for an object."""
-        entry = self.entry
-        if entry.prompt_text:
-            return own_schema(f"{entry.system_text or ''}\n{entry.prompt_text}", self.question)
+        if self.entry.prompt_text:
+            return own_schema(self.entry.whole_prompt, self.question)
         return None if self._asks_for_probability else usual_schema(self.question)
 
     @property

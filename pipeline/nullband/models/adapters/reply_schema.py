@@ -7,12 +7,21 @@ import re
 
 from nullband.core.question import Question
 from nullband.models.adapters.adapter import Json
+from nullband.models.adapters.reply_parts import ANSWER_NAMES
 
 _FLAT_OBJECT = re.compile(r'\{\s*"[^{}]*\}')
+_ASKS_FOR_JSON = re.compile(
+    r"\b(reply|respond|return|output|give|answer (in|with|as|only))\b[^.]{0,60}\bjson\b|^json\b",
+    re.I | re.M,
+)
+_ASKS_FOR_MORE = re.compile(
+    r"\b(then|finally|after\w*|end (with|your)|followed by|last line)\b[^.]{0,80}\bjson\b", re.I
+)
+"""Such a prompt wants prose before the object."""
 _KEY = re.compile(r'"([^"\n]+)"\s*:')
 _QUOTED = re.compile(r'"([^"\n]*)"')
 _ALTERNATIVES = re.compile(r"\s*[|/,]\s*|\s+or\s+")
-_ANSWER_KEYS = {"verdict", "answer", "label", "grade", "rating", "score", "result", "decision"}
+_ANSWER_KEYS = {name for names in ANSWER_NAMES for name in names}
 _SCALAR: Json = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]}
 
 
@@ -27,7 +36,7 @@ def usual_schema(question: Question) -> Json:
 def own_schema(prompt: str, question: Question) -> Json | None:
     """The flat object that a user's prompt asks for, with its keys in its order.
 
-    None unless the prompt says "JSON" and shows just one such object. A schema would otherwise
+    None unless the prompt asks for only JSON and shows one such object. A schema would otherwise
     overrule the prompt: it would add or take away reasoning, and so make another judge.
 
     >>> own_schema('Reply in JSON: {"verdict": "PASS" or "FAIL"}', Question("Right?"))["properties"]
@@ -35,7 +44,9 @@ def own_schema(prompt: str, question: Question) -> Json | None:
     >>> own_schema("Reply PASS or FAIL.", Question("Right?"))
     """
     shown = [_members(text) for text in _FLAT_OBJECT.findall(prompt)]
-    if "json" not in prompt.lower() or len({tuple(members) for members in shown}) != 1:
+    if not _ASKS_FOR_JSON.search(prompt) or _ASKS_FOR_MORE.search(prompt):
+        return None
+    if len({tuple(members) for members in shown}) != 1:
         return None
     keys = shown[0].keys()
     nested = keys != set(_KEY.findall(prompt)) or any(

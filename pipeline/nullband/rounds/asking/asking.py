@@ -36,7 +36,7 @@ from nullband.rounds.guided import (
 )
 from nullband.rounds.labels.importing import Import, plan_import, seal_import
 from nullband.rounds.labels.label_files import fixed_labels, study_file
-from nullband.rounds.payloads import unchanged
+from nullband.rounds.payloads import projector_of, unchanged
 from nullband.rounds.tries import guide_level, record_tries
 from nullband.rounds.waiting import askable, waiting_cases
 from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
@@ -144,6 +144,8 @@ def _due(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> 
     require_same_model(round_, name)
     if isinstance(entry, HttpModel):
         bundles_for(entry, dict.fromkeys(round_.settings.questions, round_.settings.question))
+        if entry.prompt_text:  # Before a request freezes the projection, which may be at fault.
+            entry.require_fields(projector_of(round_).fields)
     if state.count() and state.facts.draw["gates"] != gates_hash(round_):
         update_draw(round_)
     waiting = waiting_cases(

@@ -10,7 +10,6 @@ from pathlib import Path
 import orjson
 import polars as pl
 
-from nullband.core.document import Document
 from nullband.core.errors import UNANSWERED, NullbandError, nearest, require
 from nullband.core.files import write_file
 from nullband.core.hashing import digest
@@ -21,13 +20,12 @@ from nullband.models.findings import findings
 from nullband.models.planted import Planting, ask_planted, planted_finding
 from nullband.models.probe import QUESTIONS, TEXTS, ProbeCall, make_calls, plan_calls
 from nullband.models.rate_limits import likely_tokens, price
-from nullband.privacy import Projector
+from nullband.privacy.projection import stand_in
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.asking.asking import host_lock, spent_on
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.payloads import payloads
 from nullband.study.models import HttpModel, ModelEntry, identity
-from nullband.study.settings import ProjectionSettings
 from nullband.study.study import Study
 
 
@@ -102,9 +100,10 @@ def plan_probe(
     entry = models[model]
     if not isinstance(entry, HttpModel):
         raise NullbandError(f'"{model}" is of kind {entry.kind}. Only an HTTP API can be probed.')
-    projector = Projector(ProjectionSettings(("text",)), study.root)
-    harmless = [projector.payload(Document(text)) for text in TEXTS]
-    question, sent = QUESTIONS[0], harmless[:cases]
+    harmless = [stand_in(text) for text in TEXTS]
+    question, sent = QUESTIONS[0], [stand_in(text, entry.prompt_fields) for text in TEXTS[:cases]]
+    if entry.prompt_text:  # It asks its own question, whatever the probe's is.
+        question = next((own.question for own in rounds if model in own.models), question)
     if round_name:
         round_ = OpenRound.of(study, round_name)
         round_.require_unchanged()

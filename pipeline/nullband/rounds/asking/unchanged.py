@@ -63,6 +63,13 @@ def _change(round_: OpenRound, name: str) -> str | None:
     )
     before = filled(without_keys(held["identity"], variable))  # Format 1 took a key in `body`.
     if digest(identity(entry)) not in (digest(before), digest(held["identity"])):
+        for key in ("prompt", "system"):
+            was, file = before.get(f"{key}_text"), getattr(entry, key, None)
+            if was and file and was != identity(entry)[f"{key}_text"]:
+                return (
+                    f"{file} has changed since it answered (ledger/{round_.ledger.path.name} has "
+                    f"the earlier text, as {key}_text)"
+                )
         return f"its entry has changed since it answered as {orjson.dumps(before).decode()}"
     if isinstance(entry, PythonModel):
         edits = usercode.edits(root, {}, held.get("sources", {}))

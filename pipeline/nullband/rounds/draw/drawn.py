@@ -30,7 +30,8 @@ def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
     if ids.is_empty():
         return NO_CASES
     corpus, settings, root = round_.corpus, round_.settings, round_.study.root
-    projector, text = Projector(settings.projection, root), corpus.text_hashes(ids)
+    projector = Projector(settings.projection, root, corpus.text_columns)
+    text = corpus.text_hashes(ids)
     found: dict[str, object] = {"case_id": ids, "content": text, "text": text}
     reads_columns = corpus.is_table and projector.may_read_columns
     if settings.gates or reads_columns:

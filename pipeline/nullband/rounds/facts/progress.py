@@ -107,7 +107,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
             model=name,
             kind=asked["kind"],
             requested_model=asked.get("model"),
-            wording=asked.get("wording"),
+            wording=asked.get("wording") or asked.get("prompt_text"),
             versions=len(served),
             pinned=is_pinned(asked["model"], served) if hosted else None,
             answered=len(times),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nullband.core import limits
+from nullband.core.document import under_columns
 from nullband.core.errors import count, require, some
 from nullband.core.values import fold, is_missing
 from nullband.inputs.exports import Export, Vote
@@ -170,12 +171,14 @@ def _answers(votes: list[Vote], settings: Round) -> dict[str, list[Vote]]:
 def _with_case_ids(round_: OpenRound, votes: list[Vote]) -> list[Vote]:
     """Our own task file has keys. A tool's own number counts only if the text beside it fits."""
     numbered = {vote.case: vote for vote in votes if vote.renumbered}
-    names = [*round_.study.settings.corpus.text_columns, "text"]
+    names = [*round_.corpus.text_columns, "text"]
     drawn = round_.state.cases(ids=list(numbered))["case_id"]
     for case, document in documents(round_, drawn) if numbered else ():
         fields = numbered[case].fields
         text = next((str(fields[name]) for name in names if fields.get(name)), "")
-        forms = ("".join(own.whole.split()) for own in (document, document.raw or document))
+        shown = under_columns(document, [], round_.corpus.text_columns)
+        wholes = (shown, document.whole, (document.raw or document).whole)
+        forms = ("".join(whole.split()) for whole in wholes)
         require(
             text and any("".join(text.split()) in form for form in forms),
             f"{numbered[case].where}: the id {quoted(case)} seems to be the tool's own number, "

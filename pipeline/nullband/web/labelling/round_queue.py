@@ -75,7 +75,7 @@ class RoundQueue:
             self._loaded = step.case, found.get(step.case)
         document, held = self._loaded[1], round_.state.case(step.case)
         if document and held and document.content(column_names(held.columns)) == held.content:
-            return under_columns(document, self._columns)
+            return under_columns(document, self._columns, round_.corpus.text_columns)
         return None
 
     def rank(self, case: str) -> int | None:

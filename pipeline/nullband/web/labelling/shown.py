@@ -7,6 +7,7 @@ import polars as pl
 from nullband.core.document import under_columns
 from nullband.core.errors import require
 from nullband.core.question import Question
+from nullband.core.values import fold
 from nullband.rounds.draw.designs import design_of
 from nullband.rounds.draw.draw import update_draw
 from nullband.rounds.facts.freshness import catching_up, has_caught_up
@@ -57,17 +58,17 @@ def cases_to_label(questions: Sequence[OpenRound]) -> pl.Series:
 
 
 def shown_columns(*questions: OpenRound) -> list[str]:
-    """The columns that the projection reads for any case, beside those that make up the text."""
+    """The columns that the projection reads for any case, in its order."""
     stored = pl.concat(own.state.cases("columns")["columns"] for own in questions).unique()
-    texts = {name.casefold() for name in questions[0].study.settings.corpus.text_columns}
     read = {column for names in map(column_names, stored) for column in names}
-    return sorted(column for column in read if column.casefold() not in texts)
+    places = {fold(name): k for k, name in enumerate(questions[0].settings.projection.fields)}
+    return sorted(read, key=lambda column: (places.get(fold(column), len(places)), column))
 
 
 def shown_texts(round_: OpenRound, ids: pl.Series, columns: list[str]) -> Iterator[tuple[str, str]]:
     """Each case with its text, unless its document is gone or is not the one that was drawn."""
     for case, document in documents(round_, ids):
-        yield case, under_columns(document, columns)
+        yield case, under_columns(document, columns, round_.corpus.text_columns)
 
 
 def answer_names(question: Question) -> dict[str, str]:

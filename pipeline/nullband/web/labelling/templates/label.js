@@ -23,6 +23,17 @@ const rest = () => (typing() && !byTouch() ? typed : byId("reader")).focus();
 const nameOf = (label, question) =>
   buttons.find((b) => b.dataset.label === label && b.parentNode.dataset.question === question)?.querySelector("b").textContent ?? label;
 
+// A case with several fields comes with a line "▸ name" above each.
+function underNames(text) {
+  if (!text.startsWith("▸ ")) return [text];
+  const parts = `\n\n${text}`.split(/\n\n▸ ([^\n]*)/).slice(1);
+  return parts.map((part, place) =>
+    place % 2
+      ? Object.assign(document.createElement("div"), { dir: "auto", textContent: part.slice(1) })
+      : Object.assign(document.createElement("h2"), { textContent: part }),
+  );
+}
+
 function say(text) {
   byId("message").textContent = text ?? "";
   byId("message").hidden = !text;
@@ -107,7 +118,7 @@ function draw(next, sealed) {
   const whole = shown ? text.trim() || "This document is empty." : "";
   const [front] = whole.match(/^---\n[^]*?\n---\n/) ?? [""];
   byId("front").textContent = front;
-  byId("text").textContent = whole.slice(front.length);
+  byId("text").replaceChildren(...underNames(whole.slice(front.length)));
   const length = shown && `${whole.split(/\s+/).length.toLocaleString("en")} words`;
   byId("about").textContent = [length, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
   [byId("finished").hidden, byId("answers").hidden] = [Boolean(shown), !shown];

@@ -31,7 +31,27 @@ TrueOption = Annotated[
 ]
 AnswerOption = Annotated[
     str | None,
-    typer.Option(metavar="COL", help="The predicted class. --probability is then how sure it was."),
+    typer.Option(metavar="COL", help="The predicted class, or a judge's verdict or grade."),
+]
+AnswersOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COL", help="A judge's verdict or grade, or a predicted class. Several are votes."
+    ),
+]
+ConfidenceOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="How sure each --answer was, as a number or in words."),
+]
+ConfidenceOrderOption = Annotated[
+    str | None,
+    typer.Option(metavar="WORDS", help="Its words, least sure first, as in low,medium,high."),
+]
+GradesOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WORDS", help="A judge's grades from no to yes, as in 1,5 or poor,fair,good."
+    ),
 ]
 
 
@@ -41,7 +61,10 @@ def check(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
-    answer: AnswerOption = None,
+    answer: AnswersOption = None,
+    confidence: ConfidenceOption = None,
+    confidence_order: ConfidenceOrderOption = None,
+    grades: GradesOption = None,
     true: TrueOption = None,
     group: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Also judge each value of this column.")
@@ -117,8 +140,9 @@ def check(
     as_json: JsonOption = False,
     study: NoStudy = None,
 ) -> None:
-    """Give the verdict on ready (probability, outcome) pairs, or on a classifier's output."""
+    """Give the verdict on ready (probability, outcome) pairs, a classifier or a judge."""
     from nullband.core.files import write_file
+    from nullband.inputs.columns.mapping import listed
     from nullband.inputs.columns.pairs import read_pairs
     from nullband.inputs.tables import read_table
     from nullband.results.pairs import assess_example, assess_pairs, policy_of
@@ -144,13 +168,17 @@ def check(
     if file:
         if str(file) == "-" and sys.stdin.isatty():
             warn("Paste one probability and one outcome per line, then press Ctrl-D.")
-        named = [probability, outcome, answer, weight, cluster, text, *(group or [])]
+        named = [probability, outcome, weight, cluster, text]
+        named += [*(answer or []), *(confidence or []), *(group or [])]
         table = read_table(file, list(filter(None, named)))
         pairs = read_pairs(
             table,
             probability=probability,
             outcome=outcome,
-            answer=answer,
+            answers=answer or [],
+            confidences=confidence or [],
+            confidence_order=listed(confidence_order),
+            grades=listed(grades),
             groups=group or [],
             weight=weight,
             cluster=cluster,
@@ -165,9 +193,9 @@ def check(
         result = assess_example(example or "", **options)
     if as_json:
         parts = group or (file and pairs.choices)
-        listed = {"subgroups": result.tables["subgroups"]} if parts else {}
+        by_part = {"subgroups": result.tables["subgroups"]} if parts else {}
         taken = {"columns": result.columns.roles()} if result.columns else {}
-        say_json(taken | result.to_dict() | listed | {"notes": result.notes})
+        say_json(taken | result.to_dict() | by_part | {"notes": result.notes})
         warn("\n".join(result.notes))
     else:
         say(repr(result))

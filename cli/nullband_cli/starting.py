@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from nullband.core.errors import require
-from nullband_cli.pairs import AnswerOption
+from nullband_cli.pairs import AnswersOption, ConfidenceOption, ConfidenceOrderOption, GradesOption
 from nullband_cli.running import run
 from nullband_cli.terminal import (
     NoStudy,
@@ -46,13 +46,16 @@ def init(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
-    answer: AnswerOption = None,
+    answer: AnswersOption = None,
+    confidence: ConfidenceOption = None,
+    confidence_order: ConfidenceOrderOption = None,
+    grades: GradesOption = None,
     text: Annotated[str | None, typer.Option(metavar="COL", help="Each case's text.")] = None,
     sampled_at_random: SampledAtRandomOption = False,
     study: NoStudy = None,
 ) -> None:
     """Write a commented study.toml, or one that fits your data."""
-    from nullband.inputs.columns.mapping import NamedColumns
+    from nullband.inputs.columns.mapping import NamedColumns, listed
     from nullband.starter.fitting import write_fitted
     from nullband.starter.writing import write_template
     from nullband.study.study import STUDY_VARIABLE
@@ -66,7 +69,15 @@ def init(
         )
 
     require(source or not sampled_at_random, "--sampled-at-random needs --from FILE_OR_FOLDER.")
-    named = NamedColumns(probability, outcome, answer, text=text)
+    named = NamedColumns(
+        probability,
+        outcome,
+        answer or (),
+        text=text,
+        confidences=confidence or (),
+        confidence_order=listed(confidence_order),
+        grades=listed(grades),
+    )
     require(source or named == NamedColumns(), "Naming a column needs --from FILE_OR_FOLDER.")
     root = folder or study or Path(os.environ.get(STUDY_VARIABLE) or ".")
     if source:

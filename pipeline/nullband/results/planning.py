@@ -10,7 +10,7 @@ from nullband.core.errors import require, some
 from nullband.inputs.columns.pairs import read_pairs
 from nullband.inputs.tables import read_table
 from nullband.results.inputs import measurements
-from nullband.results.pairs.options import judge_pairs
+from nullband.results.pairs.options import are_verdicts, judge_pairs
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools
 from nullband.stats.cutoffs.rare import stated_share
@@ -70,14 +70,15 @@ def scores_in_file(
         table,
         probability=probability,
         outcome=outcome,
-        answer=answer,
+        answers=[answer] if answer else [],
         percent=percent,
         scores_only=True,
         true=true,
         classifier=True,
     )
     p, y = np.array(pairs.probabilities), np.array([bool(y) for y in pairs.outcomes])
-    judged, _ = judge_pairs(p, y, pairs.choices, kind, Analysis())
+    ranked = pairs.ranked or are_verdicts(p, pairs.choices)
+    judged, _ = judge_pairs(p, y, pairs.choices, kind, Analysis(), ranked=ranked)
     return Scores(
         judged,
         np.array([y is not None for y in pairs.outcomes]),

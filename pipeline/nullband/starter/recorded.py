@@ -126,7 +126,8 @@ def those_in(table: Table, named: NamedColumns) -> NamedColumns:
         named,
         probability=own(named.probability),
         outcome=own(named.outcome),
-        answer=own(named.answer),
+        answers=named.answers if all(map(own, named.answers)) else (),
+        confidences=named.confidences if all(map(own, named.confidences)) else (),
     )
 
 

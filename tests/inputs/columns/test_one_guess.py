@@ -119,7 +119,7 @@ TAKEN = [
     (
         {"a": "truth", "b": "answer", "c": "sure", "label": "other", "p": "noise"},
         BITS,
-        {"outcome": "a", "answer": "b", "probability": "c"},
+        {"outcome": "a", "answers": ["b"], "probability": "c"},
         top("a", "b", "c"),
     ),
     (

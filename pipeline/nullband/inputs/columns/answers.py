@@ -9,8 +9,11 @@ from nullband.core.choices import Choices, option_key, true_option
 from nullband.core.errors import NullbandError, count, nearest, require, some
 from nullband.core.question import sums_to_one
 from nullband.core.values import ROUNDING, is_missing, parse_number, parse_outcome
+from nullband.inputs.columns.judge_question import YES_OR_NO, judge_question, meaning_yes
+from nullband.inputs.columns.judges import legend, read_judge
 from nullband.inputs.columns.mapping import (
     ColumnMap,
+    JudgeColumns,
     ModelColumns,
     OneProbability,
     PerOption,
@@ -34,7 +37,8 @@ class Fault(NamedTuple):
 class Answers:
     """For each row, the top answer's probability and whether it was right, or None.
 
-    A cell that is filled and cannot be read is a fault. An empty one is not.
+    A cell that is filled and cannot be read is a fault. An empty one is not. With `judge`, which
+    has its whole scale, the probabilities are only scores.
     """
 
     probabilities: Sequence[float | None]
@@ -44,6 +48,7 @@ class Answers:
     notes: list[str] = field(default_factory=list)
     read_as_percent: bool = False
     choices: Choices | None = None
+    judge: JudgeColumns | None = None
 
     @property
     def may_be_ratings(self) -> bool:
@@ -60,6 +65,9 @@ def read_answers(table: Table, columns: ColumnMap, *, true: str | None, percent:
             return _distributions(table, options, columns.outcome, true, percent)
         case TopAnswer() as top:
             return _top_answers(table, top, columns.outcome, true, percent)
+        case JudgeColumns() as judge:
+            judge = replace(judge, scale=replace(judge.scale, percent=percent))
+            return _judges_answers(table, judge, columns.outcome, true)
     raise NullbandError(f"{table.name} has no probabilities. Name them with --probability.")
 
 
@@ -104,16 +112,53 @@ def _plain_answers(
         )
     column = read_probabilities(p_cells, percent=percent)
     known = _meanings(y_cells, true, f'{table.name}: the outcome column "{y_name}"')
-    outcomes = [known.get(cell) for cell in y_cells]
-    bad_y = [i for i, y in enumerate(outcomes) if y is None and not is_missing(y_cells[i])]
+    outcomes, bad_outcomes = _outcomes(y_cells, known)
     bad_p = [i for i, p in enumerate(column.values) if p is None and not is_missing(p_cells[i])]
-    advice = "is not an outcome. Use yes or no (1 or 0), or leave the cell empty"
     return Answers(
         column.values,
         outcomes,
         Fault(bad_p, not_a_probability(p_cells[bad_p[0]], p_cells)) if bad_p else None,
-        Fault(bad_y, f"{quoted(y_cells[bad_y[0]])} {advice}") if bad_y else None,
+        bad_outcomes,
         read_as_percent=column.read_as_percent,
+    )
+
+
+def _outcomes(
+    cells: Sequence[str], known: dict[str, bool | None]
+) -> tuple[list[bool | None], Fault | None]:
+    outcomes = [known.get(cell) for cell in cells]
+    bad = [i for i, y in enumerate(outcomes) if y is None and not is_missing(cells[i])]
+    advice = "is not an outcome. Use yes or no (1 or 0), or leave the cell empty"
+    return outcomes, Fault(bad, f"{quoted(cells[bad[0]])} {advice}") if bad else None
+
+
+def _judges_answers(
+    table: Table, judge: JudgeColumns, outcome: str | None, true: str | None
+) -> Answers:
+    cells = table.columns[outcome] if outcome else [""] * len(table.rows)
+    known = None
+    if outcome and true is not None:
+        known, judge = meaning_yes(table, judge, outcome, true)
+    question = YES_OR_NO if known else judge_question(table, judge, outcome)
+    read = read_judge(table, judge, question)
+    fault = Fault(list(read.invalid), next(iter(read.invalid.values()))) if read.invalid else None
+    notes = legend(table, read, question)
+    if question.type == "truth":
+        known = known or _meanings(cells, None, f'{table.name}: the outcome column "{outcome}"')
+        outcomes, bad_outcomes = _outcomes(cells, known)
+        scores = [score if isinstance(score, float) else None for score in read.scores]
+        return Answers(scores, outcomes, fault, bad_outcomes, notes, judge=read.columns)
+    places = {option_key(option): k for k, option in enumerate(question.labels)}
+    labels = [places.get(option_key(cell)) for cell in cells]
+    shares = [row if isinstance(row, list) else [] for row in read.scores]
+    top = [row.index(max(row)) if row else 0 for row in shares]
+    return Answers(
+        [max(row, default=None) for row in shares],
+        [None if k is None else k == chosen for k, chosen in zip(labels, top, strict=True)],
+        fault,
+        notes=notes,
+        choices=Choices(question.labels, [k or 0 for k in labels], top, shares),
+        judge=read.columns,
     )
 
 

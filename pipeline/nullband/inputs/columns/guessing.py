@@ -18,6 +18,7 @@ from nullband.inputs.columns.classifiers import (
     refuse_unclear_confidence,
     top_answer_columns,
 )
+from nullband.inputs.columns.judge_guess import named_judge, unnamed_judge
 from nullband.inputs.columns.mapping import (
     OPTION,
     ColumnMap,
@@ -39,7 +40,7 @@ def guess_columns(
     Without `classifier`, the caller knows that the model's answer is one number.
     """
     named = _found_in(table, named, classifier)
-    taken = [named.outcome, named.answer, named.text, named.cluster, named.weight, *named.groups]
+    taken = replace(named, probability=None).in_table()
     free = [name for name in _candidates(table) if name not in taken]
     found = ColumnMap(*_outcome_and_model(table, named, free, needs, classifier))
     rest = [name for name in table.columns if name not in (*taken, *found.taken())]
@@ -63,15 +64,29 @@ def _found_in(table: Table, named: NamedColumns, classifier: bool) -> NamedColum
     found = NamedColumns(
         named.probability if pattern else need(named.probability, "--probability"),
         need(named.outcome, "--outcome"),
-        need(named.answer, "--answer"),
+        [table.need(name, "--answer") for name in named.answers],
         named.true,
         need(named.text, "--text"),
         need(named.cluster, "--cluster"),
         need(named.weight, "--weight"),
         [table.need(name, "--group") for name in named.groups],
+        [table.need(name, "--confidence") for name in named.confidences],
+        named.confidence_order,
+        named.grades,
     )
-    for option, name in (("--probability", found.probability), ("--answer", found.answer)):
-        require(not name or name != found.outcome, f"{option} and --outcome name the same column.")
+    require(
+        not (found.probability and found.confidences),
+        "--probability and --confidence both say how sure the model was. Give one of them.",
+    )
+    options = {found.outcome: "--outcome"}
+    for option, names in (
+        ("--probability", filter(None, [found.probability])),
+        ("--answer", found.answers),
+        ("--confidence", found.confidences),
+    ):
+        for name in names:
+            require(name not in options, f"{option} and {options.get(name)} name the same column.")
+            options[name] = option
     return found
 
 
@@ -87,13 +102,27 @@ def _candidates(table: Table) -> list[str]:
 def _outcome_and_model(
     table: Table, named: NamedColumns, free: list[str], needs: Collection[Need], classifier: bool
 ) -> tuple[str | None, ModelColumns | None]:
-    """A column per option, else a predicted class with its confidence, else one probability."""
-    if classifier and not named.answer:
+    """A column per option, a judge, a predicted class with its confidence, or one probability."""
+    is_judge = named.confidences or named.confidence_order or named.grades
+    if classifier and not (named.answer or is_judge):
         free = free + inner_paths(table)
         if options := option_columns(table, named, free, needs_outcome="outcome" in needs):
             return options
     free = [name for name in free if name != named.probability]
     free = [name for name in free if not signs.counts_rows(name, table.columns[name])] or free
+    if classifier and not named.answer and (both := unnamed_judge(table, named, free)):
+        named = replace(named, outcome=both[0], answers=both[1:])
+        free = [name for name in free if name not in both]
+    require(
+        named.answer or not is_judge,
+        f"{table.name}: no column was found with the judge's verdict or grade "
+        f"({some(free, 12)}). Name it with --answer.",
+    )
+    if named.answer and (judge := named_judge(table, named, free)):
+        free = [name for name in free if name not in judge.confidences]
+        return named.outcome or _persons_column(table, free, needs), judge
+    if named.confidences:
+        named = replace(named, probability=named.confidences[0])
     if classifier and (table.has_header or named.answer):
         if top := top_answer_columns(table, named, free, _probability_columns):
             outcome, model = top
@@ -104,12 +133,23 @@ def _outcome_and_model(
         require(
             not named.answer,
             f'{table.name}: no column was found that says how sure "{named.answer}" was. Name it '
-            "with --probability.",
+            "with --confidence.",
         )
     outcome, probability = _plain_pair(table, named, free, needs)
     if classifier and outcome and probability and not (named.probability and named.outcome):
         refuse_unclear_confidence(table, named, free, outcome, probability)
     return outcome, OneProbability(probability) if probability else None
+
+
+def _persons_column(table: Table, free: Sequence[str], needs: Collection[Need]) -> str | None:
+    """Another judge's column looks the same as a person's, so only a name tells them apart."""
+    found = [name for name in free if signs.hints_at_true_class(name)]
+    require(
+        len(found) == 1 or not (found or "outcome" in needs),
+        f"{table.name}: name the column with the person's answer with --outcome "
+        f"({some(found or free, 12)}).",
+    )
+    return found[0] if found else None
 
 
 def _plain_pair(
@@ -159,7 +199,8 @@ def _only(table: Table, found: Sequence[str], what: str, *, needed: bool) -> str
         problem = f"no {what} was found among the columns"
     raise NullbandError(
         f"{table.name}: {problem} ({some(found or _candidates(table), 12)}). Name the model's "
-        "probabilities with --probability, and what was true with --outcome."
+        "probabilities with --probability, or a judge's verdict or grade with --answer, and what "
+        "was true with --outcome."
     )
 
 

@@ -15,12 +15,32 @@ class NamedColumns:
 
     probability: str | None = None
     outcome: str | None = None
-    answer: str | None = None
+    answers: Sequence[str] = ()
     true: str | None = None
     text: str | None = None
     cluster: str | None = None
     weight: str | None = None
     groups: Sequence[str] = ()
+    confidences: Sequence[str] = ()
+    confidence_order: Sequence[str] = ()
+    grades: Sequence[str] = ()
+
+    @property
+    def answer(self) -> str | None:
+        return self.answers[0] if self.answers else None
+
+    def in_table(self) -> list[str]:
+        """Every name of a column."""
+        single = [self.probability, self.outcome, self.text, self.cluster, self.weight]
+        return [*filter(None, single), *self.answers, *self.confidences, *self.groups]
+
+
+def listed(typed: str | None) -> tuple[str, ...]:
+    """
+    >>> listed("low, medium,high"), listed(None)
+    (('low', 'medium', 'high'), ())
+    """
+    return tuple(word.strip() for word in typed.split(",")) if typed else ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from nullband.core.errors import NullbandError, count, require
 from nullband.core.values import is_missing, parse_number
 from nullband.inputs.columns.answers import Answers, Fault, read_answers
 from nullband.inputs.columns.guessing import Need, guess_columns
-from nullband.inputs.columns.mapping import ColumnMap, NamedColumns
+from nullband.inputs.columns.mapping import ColumnMap, JudgeColumns, NamedColumns
 from nullband.inputs.columns.purposes import repeated_ids
 from nullband.inputs.tables.margins import without_margins
 from nullband.inputs.tables.table import Table, quoted
@@ -44,13 +44,21 @@ class Pairs:
     texts: list[str] | None = None
     percent: bool = False
 
+    @property
+    def ranked(self) -> bool:
+        """Whether the probabilities are only a judge's scores."""
+        return isinstance(self.columns.model, JudgeColumns)
+
 
 def read_pairs(
     table: Table,
     *,
     probability: str | None = None,
     outcome: str | None = None,
-    answer: str | None = None,
+    answers: Sequence[str] = (),
+    confidences: Sequence[str] = (),
+    confidence_order: Sequence[str] = (),
+    grades: Sequence[str] = (),
     groups: Sequence[str] = (),
     weight: str | None = None,
     cluster: str | None = None,
@@ -67,32 +75,38 @@ def read_pairs(
     """
     require(table.rows, f"{table.name} has no rows to measure.")
     table, left_out = without_margins(table)
-    named = NamedColumns(probability, outcome, answer, true, text, cluster, weight, groups)
+    named = NamedColumns(probability, outcome, answers, true, text, cluster, weight, groups)
+    named = replace(
+        named, confidences=confidences, confidence_order=confidence_order, grades=grades
+    )
     needs: list[Need] = ["model"] if scores_only else ["model", "outcome"]
     columns = guess_columns(table, named, needs, classifier=classifier)
     if scores_only:
         columns = replace(columns, text=(), cluster=None)
     weight, cluster = columns.weight, columns.cluster
-    answers = read_answers(table, columns, true=true, percent=percent)
+    read = read_answers(table, columns, true=true, percent=percent)
     require(
-        not answers.may_be_ratings,
+        not read.may_be_ratings,
         f"{table.name}: the numbers go no higher than 10, so they could be "
-        "ratings or percentages. For percentages, add --percent. A rating is not a probability.",
+        "ratings or percentages. For percentages, add --percent. A rating is not a probability: "
+        "if a judge gave it, name its column with --answer.",
     )
+    columns = replace(columns, model=read.judge or columns.model)
     weights = _weights(table, weight) if weight else []
-    bad_weights = _bad_weights(table.columns[weight], weights, answers) if weight else None
-    faults = list(filter(None, (answers.bad_probabilities, answers.bad_outcomes, bad_weights)))
+    bad_weights = _bad_weights(table.columns[weight], weights, read) if weight else None
+    faults = list(filter(None, (read.bad_probabilities, read.bad_outcomes, bad_weights)))
     if faults and not skip_invalid:
         raise NullbandError(f"{table.where(faults[0].rows)}: {faults[0].problem}. {_SKIPPING}")
     invalid = {i for fault in faults for i in fault.rows}
-    valid = [i for i, p in enumerate(answers.probabilities) if p is not None and i not in invalid]
-    if not any(scores_only or answers.outcomes[i] is not None for i in valid):
-        why = "" if invalid or set(answers.outcomes) != {None} else " Every outcome is empty."
-        raise NullbandError(f"{table.name} has no row with both a probability and an outcome.{why}")
-    notes = answers.notes + left_out
+    valid = [i for i, p in enumerate(read.probabilities) if p is not None and i not in invalid]
+    if not any(scores_only or read.outcomes[i] is not None for i in valid):
+        what = "an answer" if read.judge else "a probability"
+        why = "" if invalid or set(read.outcomes) != {None} else " Every outcome is empty."
+        raise NullbandError(f"{table.name} has no row with both {what} and an outcome.{why}")
+    notes = read.notes + left_out
     if len(table.skipped) > _TITLE_LINES:
         notes.append(f"Left out: {count(len(table.skipped), 'line')} above the table.")
-    if answers.read_as_percent:
+    if read.read_as_percent:
         notes.append("The probabilities were read as percentages.")
     if not cluster and not scores_only:
         notes += _few_clusters(table)
@@ -101,21 +115,21 @@ def read_pairs(
     parts = zip(*(table.columns[name] for name in columns.text), strict=True)
     texts = ["\n\n".join(own) for own in parts] or None
     # A row that has no weight cannot be measured, just as one that has no outcome.
-    unusable = {i for fault in (answers.bad_outcomes, bad_weights) if fault for i in fault.rows}
+    unusable = {i for fault in (read.bad_outcomes, bad_weights) if fault for i in fault.rows}
     pairs = Pairs(
         columns,
-        _from_16_bits([math.nan if p is None else p for p in answers.probabilities]),
-        [None if i in unusable else y for i, y in enumerate(answers.outcomes)],
+        _from_16_bits([math.nan if p is None else p for p in read.probabilities]),
+        [None if i in unusable else y for i, y in enumerate(read.outcomes)],
         list(table.rows),
         {name: [cell.strip() for cell in table.columns[name]] for name in columns.groups},
         notes,
-        answers.bad_probabilities.rows if answers.bad_probabilities else [],
+        read.bad_probabilities.rows if read.bad_probabilities else [],
         sorted(unusable),
         weights or None,
         list(table.columns[cluster]) if cluster else None,
-        answers.choices,
+        read.choices,
         texts,
-        percent=percent or answers.read_as_percent,
+        percent=percent or read.read_as_percent,
     )
     return _with_scores(pairs, valid, len(invalid)) if scores_only else pairs
 

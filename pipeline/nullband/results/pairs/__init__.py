@@ -1,19 +1,21 @@
 """The reading of ready pairs: no study, no ledger and no Dagster."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 from nullband.core.analysis import SETTINGS, Analysis
-from nullband.core.errors import nearest, require
+from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.rows import Tables
 from nullband.core.validation import validated
 from nullband.inputs.columns.mapping import ColumnMap, OneProbability, PerOption, TopAnswer
 from nullband.inputs.columns.pairs import Pairs
 from nullband.report import text
 from nullband.results.pairs.counting import Counted, count_rows
-from nullband.results.pairs.rows import Groups, Rows, rows_of_arrays, rows_of_pairs
+from nullband.results.pairs.judges import pairs_of_answers
+from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
 from nullband.results.tables import (
     certificate_tables,
     history_rows,
@@ -137,9 +139,13 @@ class Assessment:
 
 
 def assess(
-    probabilities: Iterable[Any],
-    outcomes: Iterable[Any],
+    probabilities: Iterable[Any] | None = None,
+    outcomes: Iterable[Any] | None = None,
     *,
+    answers: Iterable[Any] | None = None,
+    confidence: Iterable[Any] | None = None,
+    confidence_order: Sequence[Any] = (),
+    grades: Sequence[Any] = (),
     kind: PairKind = "truth",
     groups: Groups = None,
     still_labelling: bool = False,
@@ -166,6 +172,10 @@ def assess(
     scikit-learn's `predict_proba` and `classes_`. Two classes that mean false and true, such as
     0 and 1, are judged as P(true).
 
+    For a judge that states no probability, pass its verdicts or grades as `answers`, with shape
+    (n,), or (n, votes). `confidence` has the same shape. `confidence_order` runs from the least
+    sure word to the surest, and `grades` from the surest no to the surest yes.
+
     `weights` says how much each pair counts, in a sample that over-draws some kinds of case.
     `clusters` names what related pairs share, such as their conversation; None stands alone.
     With `texts`, the copies of a text count once if they are right, and each time if wrong.
@@ -174,22 +184,31 @@ def assess(
     >>> result.verdict, result.ece, result.band
     ('no_answer_yet', 0.2, 0.2)
     """
-    rows = rows_of_arrays(
-        probabilities,
-        outcomes,
-        classes=classes,
-        groups=groups,
-        weights=weights,
-        clusters=clusters,
-        texts=texts,
-    )
-    return _assess(
-        rows,
+    notes = []
+    if outcomes is not None and answers is not None and probabilities is None:
+        require(classes is None, "answers name their own classes. Leave out classes.")
+        pairs = pairs_of_answers(answers, outcomes, confidence, confidence_order, grades)
+        rows, notes = rows_of_pairs(pairs), pairs.notes
+        rows = replace(rows, numbers=rows.numbers + 1)
+    elif outcomes is not None and probabilities is not None and answers is None:
+        require(
+            confidence is None and not len(confidence_order) and not len(grades),
+            "confidence, confidence_order and grades go with answers, and not with probabilities.",
+        )
+        rows = rows_of_arrays(probabilities, outcomes, classes)
+    else:
+        raise NullbandError(
+            "Give assess(probabilities, outcomes), or assess(answers=..., outcomes=...)."
+        )
+    result = _assess(
+        described(rows, groups=groups, weights=weights, clusters=clusters, texts=texts),
         kind=kind,
         still_labelling=still_labelling,
         sampled_at_random=sampled_at_random,
         **options,
     )
+    result.notes[:0] = notes
+    return result
 
 
 def _assess(

@@ -34,6 +34,11 @@ def as_group(values: Iterable[Any], name: str) -> list[str]:
     return list(map(str, values))
 
 
+def as_cells(values: Iterable[Any], name: str) -> list[str]:
+    """Each value as a table's cell would hold it."""
+    return ["" if value is None else str(value) for value in _column(values, name).tolist()]
+
+
 def as_weights(values: Iterable[Any], labelled: Bools) -> Floats:
     """A row without an outcome needs no weight. It might weigh as much as any, and gets that."""
     column, n = _column(values, "weights"), len(labelled)

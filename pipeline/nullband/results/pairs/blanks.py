@@ -74,8 +74,9 @@ def sort_blanks(rows: Rows, scored: Judged, *, sampled_at_random: bool) -> Blank
         why = "that the random sample did not pick" if sampled_at_random else "not labelled yet"
         notes.append(f"Not counted: {count(waiting, 'row')} {why}.")
     if empty := int(unanswered.sum()):
+        what = "answer" if rows.ranked else "probability"
         notes.append(
-            f"Lost: {count(empty, 'row')} with no probability. Each counts as wrong on every "
+            f"Lost: {count(empty, 'row')} with no {what}. Each counts as wrong on every "
             "cutoff, since the model may yet answer it. Ask the model again."
         )
     return Blanks(measured, lost, bool(waiting) and not sampled_at_random, notes)

@@ -35,7 +35,9 @@ class Counted:
 
 def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: bool) -> Counted:
     def judge(own: Rows, clusters: Ints | None) -> tuple[Judged, list[str]]:
-        return judge_pairs(own.p, own.y, own.choices, kind, analysis, own.weights, clusters)
+        return judge_pairs(
+            own.p, own.y, own.choices, kind, analysis, own.weights, clusters, ranked=rows.ranked
+        )
 
     with_scores = rows.only(rows.has_score)
     scored, notes = judge(with_scores, with_scores.clusters)
@@ -87,6 +89,10 @@ def _heaviest(rows: Rows, voting: Rows) -> float | None:
 def _design_notes(measured: Rows, judged: Judged) -> list[str]:
     notes = [] if judged.weights is None else [WEIGHTED]
     counted = judged.cells if measured.choices is None else None
-    if judged.clusters is None and look_repeated(measured.p, measured.y, counted):
+    if (
+        judged.clusters is None
+        and not judged.ranked
+        and look_repeated(measured.p, measured.y, counted)
+    ):
         notes.insert(0, REPEATED)
     return notes

@@ -30,8 +30,30 @@ def judge_pairs(
     analysis: Analysis,
     weights: Floats | None = None,
     clusters: Ints | None = None,
+    *,
+    ranked: bool = False,
 ) -> tuple[Judged, list[str]]:
     """With notes on how they were read. With `choices`, `p` and `y` are about the top answer."""
+    judged, notes = _judged(p, y, choices, kind, analysis, weights, clusters)
+    return replace(judged, ranked=ranked), notes
+
+
+def are_verdicts(p: Floats, choices: Choices | None) -> bool:
+    """Whether every probability is 0 or 1, which states an answer and no odds."""
+    if choices and (choices.shares is None or len(choices.options) > limits.OPTIONS):
+        return False
+    return bool(np.isin(p[~np.isnan(p)], (0, 1)).all())
+
+
+def _judged(
+    p: Floats,
+    y: Bools,
+    choices: Choices | None,
+    kind: str,
+    analysis: Analysis,
+    weights: Floats | None,
+    clusters: Ints | None,
+) -> tuple[Judged, list[str]]:
     if choices is None:
         require(
             not analysis.targets,

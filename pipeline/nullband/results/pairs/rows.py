@@ -19,6 +19,7 @@ from nullband.results.pairs.arrays import (
     as_probabilities,
     as_weights,
 )
+from nullband.results.pairs.options import are_verdicts
 from nullband.stats.cells import Bools, Floats, Ints
 
 Groups = Mapping[str, Iterable[Any]] | Iterable[Any] | None
@@ -30,6 +31,7 @@ class Rows:
 
     The two `invalid` masks tell a cell that could not be read from an empty one. `numbers` are
     the rows' numbers in their file. `families` has a number that the copies of a text share.
+    With `ranked`, `p` holds a judge's scores.
     """
 
     p: Floats
@@ -43,6 +45,7 @@ class Rows:
     clusters: Ints | None = None
     families: Ints | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
+    ranked: bool = False
 
     @cached_property
     def has_score(self) -> Bools:
@@ -63,14 +66,7 @@ class Rows:
 
 
 def rows_of_arrays(
-    probabilities: Iterable[Any],
-    outcomes: Iterable[Any],
-    *,
-    classes: Iterable[Any] | None,
-    groups: Groups,
-    weights: Iterable[Any] | None,
-    clusters: Iterable[Any] | None,
-    texts: Iterable[Any] | None,
+    probabilities: Iterable[Any], outcomes: Iterable[Any], classes: Iterable[Any] | None
 ) -> Rows:
     """The arguments of `assess`, checked. An invalid value is an error."""
     choices = None
@@ -92,10 +88,26 @@ def rows_of_arrays(
         np.zeros(n, dtype=bool),
         np.arange(1, n + 1),
         choices,
-        None if weights is None else as_weights(weights, labelled),
-        None if clusters is None else as_clusters(clusters, n),
-        None if texts is None else as_families(texts, n),
-        _named_groups(groups, n),
+        ranked=are_verdicts(p, choices),
+    )
+
+
+def described(
+    rows: Rows,
+    *,
+    groups: Groups,
+    weights: Iterable[Any] | None,
+    clusters: Iterable[Any] | None,
+    texts: Iterable[Any] | None,
+) -> Rows:
+    """With what else is known about each case."""
+    n = len(rows.p)
+    return replace(
+        rows,
+        weights=None if weights is None else as_weights(weights, rows.labelled),
+        clusters=None if clusters is None else as_clusters(clusters, n),
+        families=None if texts is None else as_families(texts, n),
+        groups=_named_groups(groups, n),
     )
 
 
@@ -111,10 +123,10 @@ def _named_groups(groups: Any, n: int) -> dict[str, list[str]]:
 
 
 def rows_of_pairs(pairs: Pairs) -> Rows:
-    places = np.arange(len(pairs.rows))
+    p, places = np.array(pairs.probabilities), np.arange(len(pairs.rows))
     labelled = np.array([y is not None for y in pairs.outcomes])
     return Rows(
-        np.array(pairs.probabilities),
+        p,
         np.array(pairs.outcomes, dtype=bool),
         labelled,
         np.isin(places, pairs.invalid_outcomes),
@@ -125,4 +137,5 @@ def rows_of_pairs(pairs: Pairs) -> Rows:
         None if pairs.clusters is None else as_clusters(pairs.clusters, len(places)),
         None if pairs.texts is None else as_families(pairs.texts, len(places)),
         pairs.groups,
+        pairs.ranked or are_verdicts(p, pairs.choices),
     )

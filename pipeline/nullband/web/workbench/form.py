@@ -5,11 +5,12 @@ from typing import Any
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.values import parse_number
+from nullband.inputs.columns.mapping import listed
 from nullband.inputs.columns.pairs import Pairs, read_pairs
 from nullband.inputs.tables import parse_table
 from nullband.results.pairs import PairKind
 
-_COLUMNS = ("probability", "outcome", "answer", "group", "weight", "cluster", "text")
+_COLUMNS = ("probability", "outcome", "group", "weight", "cluster", "text")
 _SHARES = ("tolerance", "target", "accept-target", "reject-target", "recall")
 _NO_PART_IN_THE_TEST = ("name", "tolerance", "group", "probability", "outcome", "percent")
 
@@ -38,12 +39,21 @@ class Form:
         require(kind in ("truth", "confidence"), 'kind is "truth" or "confidence".')
         return "truth" if kind == "truth" else "confidence"
 
+    def _columns(self, key: str) -> list[str]:
+        """An option that may be repeated has a line for each column."""
+        return (self.get(key) or "").splitlines()
+
     def pairs(self, body: bytes) -> Pairs:
+        answers, confidences = self._columns("answer"), self._columns("confidence")
+        named = [*filter(None, map(self.get, _COLUMNS)), *answers, *confidences]
         return read_pairs(
-            parse_table(body, self.name, list(filter(None, map(self.get, _COLUMNS)))),
+            parse_table(body, self.name, named),
             probability=self.get("probability"),
             outcome=self.get("outcome"),
-            answer=self.get("answer"),
+            answers=answers,
+            confidences=confidences,
+            confidence_order=listed(self.get("confidence-order")),
+            grades=listed(self.get("grades")),
             groups=list(filter(None, [self.get("group")])),
             weight=self.get("weight"),
             cluster=self.get("cluster"),

@@ -44,6 +44,27 @@ function fillPickers({ columns, patterns }) {
     picker.replaceChildren(picker.options[0], ...options);
     picker.selectedIndex = 1 + options.findIndex((option) => option.selected);
   }
+  offerVotes();
+}
+
+// Under the columns that are picked as votes, there is always one picker more.
+function offerVotes() {
+  for (const first of document.querySelectorAll("span + [data-votes]")) {
+    const [, ...others] = first.parentElement.querySelectorAll("select");
+    for (const picker of others) if (!picker.value) picker.remove();
+    if (!first.value) continue;
+    const next = first.cloneNode(true);
+    next.options[0].text = "Add another vote";
+    next.ariaLabel = `Another --${first.name}`;
+    next.selectedIndex = 0;
+    first.parentElement.append(next);
+  }
+}
+
+// An option that is repeated is sent as one, with a line for each value.
+function chosen() {
+  const form = new FormData(byId("options"));
+  return [...new Set(form.keys())].map((key) => [key, form.getAll(key).filter(Boolean).join("\n")]);
 }
 
 async function measure(example) {
@@ -52,7 +73,7 @@ async function measure(example) {
   try {
     const [body, more] = example ? ["", { example }] : await input();
     if (!example) fillPickers(await post(`columns?${new URLSearchParams(more)}`, body));
-    const query = new URLSearchParams([...new FormData(byId("options")), ...Object.entries(more)]);
+    const query = new URLSearchParams([...chosen(), ...Object.entries(more)]);
     const result = await post(`panel?${query}`, body);
     if (own === latest) show(result);
   } catch (error) {
@@ -75,6 +96,7 @@ byId("options").addEventListener("submit", (event) => {
   measure();
 });
 byId("options").addEventListener("input", outdate);
+byId("options").addEventListener("change", (event) => event.target.matches("[data-votes]") && offerVotes());
 byId("file").addEventListener("change", () => byId("file").files.length && measure());
 byId("pairs").addEventListener("input", () => {
   byId("file").value = "";

@@ -1,7 +1,7 @@
 """Writing a study that fits the user's data, and saying what was chosen."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from nullband.core.errors import count, require, some
 from nullband.core.files import write_file
 from nullband.inputs.columns.mapping import NamedColumns
 from nullband.inputs.tables import Nested, Table
-from nullband.starter.recorded import Place
+from nullband.starter.recorded import AlreadyRecorded, Place
 from nullband.starter.survey import Survey, survey
 from nullband.study.ignoring import write_gitignore
 from nullband.study.study import STUDY_FILE
@@ -98,7 +98,7 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
         "corpus",
         path=located(corpus)[0],
         id=corpus.id or None,
-        text=found.text[0] if len(found.text) == 1 else found.text,
+        text=_one_or_all(found.text),
         groups=found.groups,
         cluster=found.cluster,
     )
@@ -118,14 +118,12 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
     yield _ANALYSIS
     if found.recorded.answers:
         file, id_name = located(found.recorded.answers)
-        column = found.recorded.answers.column
         yield _section(
             "models.recorded",
             kind="recorded",
             file=file,
             id=id_name,
-            probability=column,
-            confidence=found.recorded.confidence,
+            **_model_columns(found.recorded, found.recorded.answers),
         )
     else:
         yield _NO_MODEL
@@ -141,6 +139,21 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
         yield main + _IF_RANDOM if found.unlabelled and not at_random else main
     else:
         yield _UNLABELLED_ROUNDS.format(pilot=max(1, min(_PILOT, found.size // 4)))
+
+
+def _model_columns(recorded: AlreadyRecorded, answers: Place) -> dict[str, object]:
+    if not (judge := recorded.judge):
+        return {"probability": answers.column, "confidence": recorded.confidence}
+    return {
+        "answer": _one_or_all(judge.answers),
+        "confidence": _one_or_all(judge.confidences),
+        "confidence_order": list(judge.scale.confidence_order),
+        "grades": list(judge.scale.grades),
+    }
+
+
+def _one_or_all(names: Sequence[str]) -> str | list[str]:
+    return names[0] if len(names) == 1 else list(names)
 
 
 def _section(name: str, **settings: object) -> str:
@@ -170,7 +183,12 @@ def _choices(found: Survey, corpus: Place, at_random: bool) -> Iterator[tuple[st
     elif found.unlabelled:
         way_on = "If the labelled ones were picked at random, set sampled_at_random = true"
         yield "Unlabelled", f"{blank}, which count as wrong. {way_on} in [rounds.main]"
-    if answers := found.recorded.answers:
+    answers, judge = found.recorded.answers, found.recorded.judge
+    if answers and judge:
+        yield "Model", f"a judge's recorded answers, {some(judge.answers)} in {answers.path.name}"
+        if judge.confidences:
+            yield "Confidence", ", ".join(judge.confidences)
+    elif answers:
         what = (
             f"answers with their {found.recorded.confidence}"
             if found.recorded.confidence

@@ -1,6 +1,6 @@
 """The labels and the model's answers that the user's tables already hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,8 +11,11 @@ from nullband.core.question import Question
 from nullband.core.values import OPPOSITES, fold, parse_number, parse_outcome
 from nullband.inputs.columns.answers import class_names, read_answers
 from nullband.inputs.columns.guessing import guess_columns
+from nullband.inputs.columns.judge_question import judge_question
+from nullband.inputs.columns.judges import read_judge
 from nullband.inputs.columns.mapping import (
     ColumnMap,
+    JudgeColumns,
     NamedColumns,
     OneProbability,
     PerOption,
@@ -62,6 +65,7 @@ class AlreadyRecorded:
     """`case_labels` has each case's label, if there are labels.
 
     `unfit` has the columns of a model's answers that a study cannot read beside those labels.
+    A `judge` has its whole scale, and the first of its columns is in `answers`.
     """
 
     question: Question
@@ -70,6 +74,7 @@ class AlreadyRecorded:
     answers: Place | None
     confidence: str | None
     unfit: list[str]
+    judge: JudgeColumns | None = None
 
 
 def guess(table: Table, named: NamedColumns) -> ColumnMap:
@@ -102,7 +107,12 @@ def find_recorded(
             where = f"{labelled.path.name}, the labels in {quoted(outcome)}"
             raise NullbandError(f"{where}: {error}") from None
     known = {cell: question.label(cell) for cell in set(cells)}
-    column = _recorded_column(question, table, columns)
+    judge = None
+    if isinstance(columns.model, JudgeColumns):
+        if not outcome:
+            question = _question(columns.model.answers[0], table, columns)
+        judge = read_judge(table, columns.model, question).columns
+    column = judge.answers[0] if judge else _recorded_column(question, table, columns)
     return AlreadyRecorded(
         question,
         labelled.place(outcome) if outcome else None,
@@ -110,6 +120,7 @@ def find_recorded(
         answered.place(column) if column else None,
         columns.model.confidence if column and isinstance(columns.model, TopAnswer) else None,
         [] if column else ColumnMap(None, columns.model).taken(),
+        judge,
     )
 
 
@@ -195,6 +206,9 @@ def _with_labels(table: Table, name: str, labels: Sequence[str]) -> Table:
 def _question(name: str, table: Table, columns: ColumnMap) -> Question:
     """The question that the labels answer. Its wording is only a start."""
     model = columns.model
+    if isinstance(model, JudgeColumns):
+        asked = judge_question(table, model, columns.outcome)
+        return _yes_or_no(name) if asked.type == "truth" else _which(name, asked.labels)
     top = model if isinstance(model, TopAnswer) else None
     classes = class_names(table, columns.outcome, top)
     # A recorded answer with its confidence is read as a choice.
@@ -204,7 +218,7 @@ def _question(name: str, table: Table, columns: ColumnMap) -> Question:
         classes |= {fold(cell): cell.strip() for cell in cells if fold(cell) == "n/a"}
         two_sided = not is_topic(name)  # A sentiment is not true or false of a text.
     if two_sided and not top and None not in map(parse_outcome, classes):
-        return Question(f'Is "{name}" true of this text?')
+        return _yes_or_no(name)
     if isinstance(model, PerOption):  # An option that no label has may have a column.
         options = {option_key(option): option for option in model.columns}
         classes = options | classes if classes.keys() <= options.keys() else classes
@@ -212,7 +226,15 @@ def _question(name: str, table: Table, columns: ColumnMap) -> Question:
         for cell in sorted(set(table.columns[columns.outcome or name])):
             if fold(cell) == "none":
                 classes["none"] = cell.strip()
-    text, answers = f'Which "{name}" fits this text?', sorted(classes.values())
+    return _which(name, classes.values())
+
+
+def _yes_or_no(name: str) -> Question:
+    return Question(f'Is "{name}" true of this text?')
+
+
+def _which(name: str, classes: Iterable[str]) -> Question:
+    text, answers = f'Which "{name}" fits this text?', sorted(classes)
     numbers = [n[0] for n in map(parse_number, answers) if n and not n[1] and n[0].is_integer()]
     if numbers and len(numbers) == len(answers):
         low, high = int(min(numbers)), int(max(numbers))

@@ -77,7 +77,7 @@ def scores_in_file(
         classifier=True,
     )
     p, y = np.array(pairs.probabilities), np.array([bool(y) for y in pairs.outcomes])
-    ranked = pairs.ranked or are_verdicts(p, pairs.choices)
+    ranked = bool(pairs.judge) or are_verdicts(p, pairs.choices)
     judged, _ = judge_pairs(p, y, pairs.choices, kind, Analysis(), ranked=ranked)
     return Scores(
         judged,

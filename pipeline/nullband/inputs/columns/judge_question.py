@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from nullband.core import limits
-from nullband.core.choices import option_key
-from nullband.core.errors import require, some
+from nullband.core.choices import option_key, true_option
+from nullband.core.errors import NullbandError, require, some
 from nullband.core.question import Question
-from nullband.core.values import is_missing, parse_number
+from nullband.core.values import is_missing, parse_number, parse_outcome
 from nullband.inputs.columns import signs
 from nullband.inputs.columns.mapping import JudgeColumns
 from nullband.inputs.tables.table import Table, quoted
@@ -51,7 +51,7 @@ def meaning_yes(
 
     The judge comes with the grades that turn its answers the same way.
     """
-    given, said = _classes(table, outcome), _classes(table, *judge.answers)
+    given = _classes(table, outcome)
     yes = {option_key(part) for part in ([true] if option_key(true) in given else true.split(","))}
     require(
         yes < given.keys(),
@@ -59,20 +59,34 @@ def meaning_yes(
         f'{some(list(given.values()), 8) or "nothing"}. --true is "{true}", and must name some of '
         "these, but not all.",
     )
-    no = given.keys() - yes
     cells = (cell for cell in set(table.columns[outcome]) if not is_missing(cell))
     known: dict[str, bool | None] = {cell: option_key(cell) in yes for cell in cells}
-    numbers = {key: number[0] for key in given | said if (number := parse_number(key))}
-    grades = judge.scale.grades
-    if not grades and len(given) == 2 and 2 * len(said.keys() & given.keys()) > len(given | said):
-        grades = (given[min(no)], given[min(yes)])
-    elif not grades and given.keys() <= numbers.keys():
-        require(
-            min(map(numbers.__getitem__, yes)) > max(map(numbers.__getitem__, no)),
-            f'--true is "{true}", which are not the highest grades. Give the judge\'s scale from '
-            "the surest no to the surest yes, as in --grades 5,1.",
-        )
+    grades = judge.scale.grades or _grades_towards(yes, given, _classes(table, *judge.answers))
     return known, replace(judge, scale=replace(judge.scale, grades=grades))
+
+
+def _grades_towards(yes: set[str], given: dict[str, str], said: dict[str, str]) -> tuple[str, ...]:
+    """Empty where the judge's own yes, or its highest grade, already points to the person's."""
+    no = given.keys() - yes
+    if len(given) == 2 and 2 * len(said.keys() & given.keys()) > len(given | said):
+        return given[min(no)], given[min(yes)]
+    heights = {key: _height(key) for key in given}
+    if None in heights.values():
+        return ()
+    if min(heights[key] or 0 for key in yes) > max(heights[key] or 0 for key in no):
+        return ()
+    verdicts = list(said.values())
+    if (true := true_option(verdicts)) is None:
+        raise NullbandError(
+            f"--true names {some(sorted(yes))}, and not the highest of the person's answers. Give "
+            "the judge's scale from the surest no to the surest yes, as in --grades 5,1."
+        )
+    return verdicts[true], verdicts[1 - true]
+
+
+def _height(answer: str) -> float | None:
+    number = parse_number(answer)
+    return number[0] if number else parse_outcome(answer)
 
 
 def _classes(table: Table, *names: str) -> dict[str, str]:

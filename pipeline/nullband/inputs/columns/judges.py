@@ -14,7 +14,7 @@ from nullband.inputs.tables.table import Table, quoted
 
 # A few faulty cells do not change what a column holds: their rows are named.
 _MOST, _RARE = 0.8, 0.02
-_HIGHEST_RATING, _LISTED = 10, 11
+_HIGHEST_RATING = 10
 
 
 @dataclass(frozen=True)
@@ -71,25 +71,14 @@ def judge_scores(table: Table, columns: JudgeColumns, question: Question) -> Jud
     return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts)
 
 
-def legend(table: Table, read: JudgeScores, question: Question) -> list[str]:
-    """Notes that say what the scores, and so the cutoffs, stand for."""
-    judge, notes = read.columns, []
-    if len(judge.answers) > 1:
-        notes.append(
-            f"The {len(judge.answers)} answers count as votes. A blank makes the rest less sure."
-        )
-    if order := judge.scale.confidence_order:
-        notes.append(f"The confidence runs from {order[0]} to {order[-1]}.")
-    if question.type != "truth" or len(judge.answers) > 1:
-        return notes
+def words_by_score(table: Table, read: JudgeScores) -> dict[float, str]:
+    """What the judge said for each score of yes or no, if it gave one grade or one confidence."""
+    judge = read.columns
+    if len(judge.answers) > 1 or not (judge.scale.grades or judge.confidences):
+        return {}
     rows = zip(*(table.columns[n] for n in (*judge.answers, *judge.confidences)), strict=True)
     said = {p: cells for p, cells in zip(read.scores, rows, strict=True) if isinstance(p, float)}
-    if len(said) > _LISTED:
-        said = {p: said[p] for p in (min(said), max(said))}
-    if judge.scale.grades or judge.confidences:
-        scores = (f"{p:.3g} for {quoted(', '.join(said[p]))}" for p in sorted(said))
-        notes.append(f"The cutoffs are on a score, which is {', '.join(scores)}.")
-    return notes
+    return {p: quoted(", ".join(cells)) for p, cells in said.items()}
 
 
 def states_probability(table: Table, confidence: str) -> bool:

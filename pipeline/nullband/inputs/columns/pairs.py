@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from nullband.core.choices import Choices
 from nullband.core.errors import NullbandError, count, require
 from nullband.core.values import is_missing, parse_number
-from nullband.inputs.columns.answers import Answers, Fault, read_answers
+from nullband.inputs.columns.answers import Answers, Fault, JudgeSaid, read_answers
 from nullband.inputs.columns.guessing import Need, guess_columns
-from nullband.inputs.columns.mapping import ColumnMap, JudgeColumns, NamedColumns
+from nullband.inputs.columns.mapping import ColumnMap, NamedColumns
 from nullband.inputs.columns.purposes import repeated_ids
 from nullband.inputs.tables.margins import without_margins
 from nullband.inputs.tables.table import Table, quoted
@@ -27,7 +27,8 @@ class Pairs:
     """Every row: `probabilities` has NaN where there is none, and `outcomes` has None.
 
     The two `invalid` lists have the positions where that is so because a cell could not be read.
-    With `choices`, the pairs are the top answer's probability and whether it was right.
+    With `choices`, the pairs are the top answer's probability and whether it was right. With
+    `judge`, the probabilities are only scores.
     """
 
     columns: ColumnMap
@@ -43,11 +44,7 @@ class Pairs:
     choices: Choices | None = None
     texts: list[str] | None = None
     percent: bool = False
-
-    @property
-    def ranked(self) -> bool:
-        """Whether the probabilities are only a judge's scores."""
-        return isinstance(self.columns.model, JudgeColumns)
+    judge: JudgeSaid | None = None
 
 
 def read_pairs(
@@ -68,6 +65,7 @@ def read_pairs(
     scores_only: bool = False,
     true: str | None = None,
     classifier: bool = False,
+    if_invalid: str = _SKIPPING,
 ) -> Pairs:
     """With `classifier`, the table may also hold options or classes in place of yes and no.
 
@@ -91,12 +89,11 @@ def read_pairs(
         "ratings or percentages. For percentages, add --percent. A rating is not a probability: "
         "if a judge gave it, name its column with --answer.",
     )
-    columns = replace(columns, model=read.judge or columns.model)
     weights = _weights(table, weight) if weight else []
     bad_weights = _bad_weights(table.columns[weight], weights, read) if weight else None
     faults = list(filter(None, (read.bad_probabilities, read.bad_outcomes, bad_weights)))
     if faults and not skip_invalid:
-        raise NullbandError(f"{table.where(faults[0].rows)}: {faults[0].problem}. {_SKIPPING}")
+        raise NullbandError(f"{table.where(faults[0].rows)}: {faults[0].problem}. {if_invalid}")
     invalid = {i for fault in faults for i in fault.rows}
     valid = [i for i, p in enumerate(read.probabilities) if p is not None and i not in invalid]
     if not any(scores_only or read.outcomes[i] is not None for i in valid):
@@ -130,6 +127,7 @@ def read_pairs(
         read.choices,
         texts,
         percent=percent or read.read_as_percent,
+        judge=read.judge,
     )
     return _with_scores(pairs, valid, len(invalid)) if scores_only else pairs
 
@@ -148,6 +146,7 @@ def _with_scores(pairs: Pairs, kept: Sequence[int], invalid: int) -> Pairs:
         {name: [values[i] for i in kept] for name, values in pairs.groups.items()},
         notes,
         choices=pairs.choices and pairs.choices.only(kept),
+        judge=pairs.judge,
     )
 
 

@@ -14,7 +14,7 @@ from nullband.inputs.columns.mapping import ColumnMap, OneProbability, PerOption
 from nullband.inputs.columns.pairs import Pairs
 from nullband.report import text
 from nullband.results.pairs.counting import Counted, count_rows
-from nullband.results.pairs.judges import pairs_of_answers
+from nullband.results.pairs.judges import cutoffs_in_words, pairs_of_answers
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
 from nullband.results.tables import (
     certificate_tables,
@@ -184,11 +184,11 @@ def assess(
     >>> result.verdict, result.ece, result.band
     ('no_answer_yet', 0.2, 0.2)
     """
-    notes = []
+    pairs = None
     if outcomes is not None and answers is not None and probabilities is None:
         require(classes is None, "answers name their own classes. Leave out classes.")
         pairs = pairs_of_answers(answers, outcomes, confidence, confidence_order, grades)
-        rows, notes = rows_of_pairs(pairs), pairs.notes
+        rows = rows_of_pairs(pairs)
         rows = replace(rows, numbers=rows.numbers + 1)
     elif outcomes is not None and probabilities is not None and answers is None:
         require(
@@ -207,7 +207,8 @@ def assess(
         sampled_at_random=sampled_at_random,
         **options,
     )
-    result.notes[:0] = notes
+    if pairs:
+        result.notes[:0] = _notes_on(pairs, result)
     return result
 
 
@@ -231,10 +232,14 @@ def _assess(
 def assess_pairs(pairs: Pairs, title: str, **options: Any) -> Assessment:
     """Pairs from a file, with its name, its row numbers and the reader's notes."""
     result = _assess(rows_of_pairs(pairs), **options)
-    result._title, result.notes = title, [*pairs.notes, *result.notes]
+    result._title, result.notes = title, [*_notes_on(pairs, result), *result.notes]
     result.columns = pairs.columns
     result._answer_columns = _answer_columns(pairs, result._judged.kind)
     return result
+
+
+def _notes_on(pairs: Pairs, result: Assessment) -> list[str]:
+    return [*cutoffs_in_words(pairs, result.accept_cutoff, result.reject_cutoff), *pairs.notes]
 
 
 def _answer_columns(pairs: Pairs, kind: str) -> AnswerColumns | None:

@@ -1,10 +1,11 @@
-"""A judge's answers from the user's code, read as the same columns of a file would be."""
+"""A judge's own words, on their way into an assessment and out of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, require
 from nullband.inputs.columns.mapping import listed
 from nullband.inputs.columns.pairs import Pairs, read_pairs
@@ -19,7 +20,7 @@ def pairs_of_answers(
     confidence_order: Sequence[Any],
     grades: Sequence[Any],
 ) -> Pairs:
-    """Its rows are numbered from 0, as Python counts them."""
+    """Read as the same columns of a file would be. The rows are numbered from 0."""
     labels = as_cells(outcomes, "outcomes")
     said = _columns(answers, "answers")
     sure = {} if confidence is None else _columns(confidence, "confidence")
@@ -37,7 +38,24 @@ def pairs_of_answers(
         confidence_order=_words(confidence_order),
         grades=_words(grades),
         classifier=True,
+        if_invalid="Write None where there is no answer.",
     )
+
+
+def cutoffs_in_words(pairs: Pairs, accept: float | None, reject: float | None) -> list[str]:
+    """A note on what the judge has to say to pass each cutoff, if it has plain words for that."""
+    words = pairs.judge.words if pairs.judge else {}
+    passing = {
+        "accept": [p for p in words if accept is not None and p >= accept - CUTOFF_SLACK],
+        "reject": [p for p in words if reject is not None and p <= reject + CUTOFF_SLACK],
+    }
+    sides = []
+    for side, scores in passing.items():
+        if len(scores) > 1:
+            sides.append(f"{side} {words[min(scores)]} to {words[max(scores)]}")
+        elif scores:
+            sides.append(f"{side} {words[scores[0]]}")
+    return [f"In the judge's own words: {'; '.join(sides)}."] if sides else []
 
 
 def _words(given: Sequence[Any]) -> tuple[str, ...]:

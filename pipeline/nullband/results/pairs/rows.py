@@ -137,5 +137,5 @@ def rows_of_pairs(pairs: Pairs) -> Rows:
         None if pairs.clusters is None else as_clusters(pairs.clusters, len(places)),
         None if pairs.texts is None else as_families(pairs.texts, len(places)),
         pairs.groups,
-        pairs.ranked or are_verdicts(p, pairs.choices),
+        bool(pairs.judge) or are_verdicts(p, pairs.choices),
     )

@@ -97,12 +97,36 @@ def test_zeros_and_ones_are_verdicts_in_python_too():
 
 
 @pytest.mark.parametrize(
-    ("form", "words"),
-    [("words", 'accept "pass, high"; reject "fail, high"'), ("grade", 'accept "5"; reject "1"')],
+    ("options", "words"),
+    [
+        (FORMS["words"], "Accept where it says yes at confidence high:"),
+        (FORMS["grade"], "Accept at grade 5:"),
+        ([*FORMS["grade"], "--target", 0.8], "Accept at grade 4 or above:"),
+        (
+            [*FORMS["grade"], "--target", 0.8, "--true", "fail", "--grades", "5,1"],
+            "Accept at grade 2 or below:",
+        ),
+    ],
 )
-def test_the_cutoffs_are_given_in_the_judges_own_words(nullband, file, form, words):
-    told = nullband("check", file, *FORMS[form], "--target", 0.93).out
-    assert f"In the judge's own words: {words}." in told
+def test_the_cutoffs_are_given_in_the_judges_own_words(nullband, file, options, words):
+    assert words in nullband("check", file, "--target", 0.93, *options).out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [*FORMS.values(), [*FORMS["words"], "--true", "fail"], [*FORMS["votes"], "--outcome", "topic"]],
+)
+def test_the_policy_decides_the_same_cases_from_the_same_columns(nullband, tmp_path, options):
+    rows = list(judged())
+    if "topic" in options:
+        names = {"pass": "fig", "fail": "yam"}
+        rows = [{k: names.get(v, v) for k, v in (r | {"topic": r["human"]}).items()} for r in rows]
+    file, policy = write_csv(tmp_path / "t.csv", rows), tmp_path / "policy.json"
+    checked = nullband("check", file, *options, "--policy", policy, "--json").json
+    nullband("decide", policy, file, "--out", tmp_path / "out.csv")
+    alone = pl.read_csv(tmp_path / "out.csv")["decision"] != "review"
+    assert 0.3 < alone.mean() < 1 and alone.mean() == pytest.approx(checked["automated_share"])
 
 
 def test_assess_gives_what_check_does(nullband, file):
@@ -145,3 +169,15 @@ def test_init_writes_down_the_judges_columns_and_words(nullband, file, tmp_path)
     model = written["models"]["recorded"]
     assert (written["question"]["type"], model["answer"]) == ("truth", "first")
     assert (model["confidence"], model["confidence_order"]) == ("sure", ["low", "medium", "high"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", FORMS)
+def test_the_written_study_measures_what_check_does(project, nullband, form):
+    path = project.save("t.csv", judged())
+    checked = nullband("check", path, *FORMS[form], "--json").json
+    nullband("init", project.root, "--from", path, *FORMS[form])
+    assert project.run("main").problems == []
+    verdict = project.verdict("main")
+    for key in ("verdict", "n", "agreement", "kappa", "clearance", "automated_share"):
+        assert verdict[key] == pytest.approx(checked[key])

@@ -96,6 +96,21 @@ def test_the_downloaded_policy_is_the_one_that_check_writes(page, bench, nullban
 
 
 @pytest.mark.slow
+def test_a_judges_votes_are_picked_one_under_the_other(page, bench):
+    measure(page, "human,a,b\n" + "pass,pass,pass\nfail,fail,fail\n" * 60 + "fail,pass,fail\n" * 30)
+    expect(page.locator("#message")).to_contain_text("--answer")
+    assert "400" in page.errors.pop()
+    for place, column in enumerate("ab"):
+        page.locator("[name=answer]").nth(place).select_option(column)
+    page.locator("#measure").press("Enter")
+    expect(page.frame_locator("#panel").locator("body")).to_contain_text("both votes say yes")
+    with page.expect_download() as download:
+        page.locator("#policy").press("Enter")
+    assert json.loads(download.value.path().read_text())["judge"]["answers"] == ["a", "b"]
+    assert serious_faults(page) == []
+
+
+@pytest.mark.slow
 def test_a_partly_labelled_table_is_certified_once_its_sample_is_said_to_be_random(page, bench):
     measure(page, SURE.replace("yes\n", "yes\n0.97,\n0.03,\n"))
     expect(page.frame_locator("#panel").locator("body")).to_contain_text("--sampled-at-random")

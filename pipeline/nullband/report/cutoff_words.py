@@ -82,5 +82,7 @@ def _grades(side: str, cutoff: float, style: JudgeStyle) -> str:
         inwards = math.ceil if accepts else math.floor
         cutoff = inwards(round(cutoff * steps, 6)) / steps
     grade = "grade" if style.votes == 1 else "a mean grade of"
-    beyond = "" if cutoff in (0, 1) else " or above" if accepts else " or below"
+    ends = scale.ends()
+    upwards = accepts != bool(ends and ends[0] > ends[1])  # On some scales, 1 is the best grade.
+    beyond = "" if cutoff in (0, 1) else " or above" if upwards else " or below"
     return f"at {grade} {scale.grade_at(cutoff)}{beyond}"

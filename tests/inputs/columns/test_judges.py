@@ -79,7 +79,7 @@ def test_a_grade_beside_a_persons_grade_is_right_where_they_are_equal():
 def test_several_of_a_persons_grades_may_mean_yes():
     pairs = read("human_score,judge_score / 1,1 / 5,4 / 4,3 / 3,3 / ,5", true="4,5")
     assert pairs.outcomes == [False, True, True, False, None]
-    assert pairs.judge.read.columns.scale == JudgeScale(grades=("1", "5"))
+    assert pairs.judge.columns.scale == JudgeScale(grades=("1", "5"))
 
 
 @pytest.mark.parametrize("named", [{}, {"answers": ["judge"], "confidences": ["confidence"]}])

@@ -10,7 +10,7 @@ from nullband.core.errors import NullbandError, count, nearest, require, some
 from nullband.core.question import sums_to_one
 from nullband.core.values import ROUNDING, is_missing, parse_number, parse_outcome
 from nullband.inputs.columns.judge_question import YES_OR_NO, judge_question, meaning_yes
-from nullband.inputs.columns.judges import JudgeScores, read_judge, words_by_score
+from nullband.inputs.columns.judges import JudgeScores, read_judge
 from nullband.inputs.columns.mapping import (
     ColumnMap,
     JudgeColumns,
@@ -33,13 +33,6 @@ class Fault(NamedTuple):
     problem: str
 
 
-class JudgeSaid(NamedTuple):
-    """A judge's rows as they were read, and its own words for a score where that is plain."""
-
-    read: JudgeScores
-    words: dict[float, str]
-
-
 @dataclass(frozen=True)
 class Answers:
     """For each row, the top answer's probability and whether it was right, or None.
@@ -55,7 +48,7 @@ class Answers:
     notes: list[str] = field(default_factory=list)
     read_as_percent: bool = False
     choices: Choices | None = None
-    judge: JudgeSaid | None = None
+    judge: JudgeScores | None = None
 
     @property
     def may_be_ratings(self) -> bool:
@@ -149,12 +142,11 @@ def _judges_answers(
     question = YES_OR_NO if known else judge_question(table, judge, outcome)
     read = read_judge(table, judge, question)
     fault = Fault(list(read.invalid), next(iter(read.invalid.values()))) if read.invalid else None
-    said = JudgeSaid(read, words_by_score(table, read))
     if question.type == "truth":
         known = known or _meanings(cells, None, f'{table.name}: the outcome column "{outcome}"')
         outcomes, bad_outcomes = _outcomes(cells, known)
         scores = [score if isinstance(score, float) else None for score in read.scores]
-        return Answers(scores, outcomes, fault, bad_outcomes, judge=said)
+        return Answers(scores, outcomes, fault, bad_outcomes, judge=read)
     places = {option_key(option): k for k, option in enumerate(question.labels)}
     labels = [places.get(option_key(cell)) for cell in cells]
     shares = [row if isinstance(row, list) else [] for row in read.scores]
@@ -164,7 +156,7 @@ def _judges_answers(
         [None if k is None else k == chosen for k, chosen in zip(labels, top, strict=True)],
         fault,
         choices=Choices(question.labels, [k or 0 for k in labels], top, shares),
-        judge=said,
+        judge=read,
     )
 
 

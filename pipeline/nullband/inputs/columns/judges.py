@@ -71,16 +71,6 @@ def judge_scores(table: Table, columns: JudgeColumns, question: Question) -> Jud
     return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts)
 
 
-def words_by_score(table: Table, read: JudgeScores) -> dict[float, str]:
-    """What the judge said for each score of yes or no, if it gave one grade or one confidence."""
-    judge = read.columns
-    if len(judge.answers) > 1 or not (judge.scale.grades or judge.confidences):
-        return {}
-    rows = zip(*(table.columns[n] for n in (*judge.answers, *judge.confidences)), strict=True)
-    said = {p: cells for p, cells in zip(read.scores, rows, strict=True) if isinstance(p, float)}
-    return {p: quoted(", ".join(cells)) for p, cells in said.items()}
-
-
 def states_probability(table: Table, confidence: str) -> bool:
     """Whether a column of confidence holds shares or percentages, and not words or ratings."""
     numbers = _numbers(_filled(table, [confidence]))

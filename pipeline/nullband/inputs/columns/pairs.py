@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from nullband.core.choices import Choices
 from nullband.core.errors import NullbandError, count, require
 from nullband.core.values import is_missing, parse_number
-from nullband.inputs.columns.answers import Answers, Fault, JudgeSaid, read_answers
+from nullband.inputs.columns.answers import Answers, Fault, read_answers
 from nullband.inputs.columns.guessing import Need, guess_columns
+from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.mapping import ColumnMap, NamedColumns
 from nullband.inputs.columns.purposes import repeated_ids
 from nullband.inputs.tables.margins import without_margins
@@ -44,7 +45,7 @@ class Pairs:
     choices: Choices | None = None
     texts: list[str] | None = None
     percent: bool = False
-    judge: JudgeSaid | None = None
+    judge: JudgeScores | None = None
 
 
 def read_pairs(

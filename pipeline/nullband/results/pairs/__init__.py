@@ -14,7 +14,7 @@ from nullband.inputs.columns.mapping import ColumnMap, OneProbability, PerOption
 from nullband.inputs.columns.pairs import Pairs
 from nullband.report import text
 from nullband.results.pairs.counting import Counted, count_rows
-from nullband.results.pairs.judges import cutoffs_in_words, pairs_of_answers
+from nullband.results.pairs.judges import content_of, pairs_of_answers, style_of
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
 from nullband.results.tables import (
     certificate_tables,
@@ -92,7 +92,8 @@ class Assessment:
         found = certify(analysis, Evidence(counted.sample, Look(one_look=one_look)))
         barred = barred_by(blind=is_blind(judged.cells, beats_constant(judged)))
         self._standing = CertificateStanding(found, counted.sample, len(judged.p), barred)
-        certified = certificate_tables(self._standing, analysis)
+        self._judge = counted.measured.judge
+        certified = certificate_tables(self._standing, analysis, style_of(self._judge))
         chance = None if judged.ranked else simulate_whole(judged, analysis)
         self._tables: Tables = measurement_tables(
             judged,
@@ -208,7 +209,7 @@ def assess(
         **options,
     )
     if pairs:
-        result.notes[:0] = _notes_on(pairs, result)
+        result.notes[:0] = pairs.notes
     return result
 
 
@@ -232,14 +233,10 @@ def _assess(
 def assess_pairs(pairs: Pairs, title: str, **options: Any) -> Assessment:
     """Pairs from a file, with its name, its row numbers and the reader's notes."""
     result = _assess(rows_of_pairs(pairs), **options)
-    result._title, result.notes = title, [*_notes_on(pairs, result), *result.notes]
+    result._title, result.notes = title, [*pairs.notes, *result.notes]
     result.columns = pairs.columns
     result._answer_columns = _answer_columns(pairs, result._judged.kind)
     return result
-
-
-def _notes_on(pairs: Pairs, result: Assessment) -> list[str]:
-    return [*cutoffs_in_words(pairs, result.accept_cutoff, result.reject_cutoff), *pairs.notes]
 
 
 def _answer_columns(pairs: Pairs, kind: str) -> AnswerColumns | None:
@@ -282,5 +279,6 @@ def policy_of(result: Assessment) -> PolicyContent:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
     from nullband.certification.content import Origin, policy_content
 
-    origin = Origin(answer_columns=result._answer_columns)
+    judge = content_of(result._judge) if result._judge else None
+    origin = Origin(answer_columns=result._answer_columns, judge=judge)
     return policy_content(result._standing, result._analysis, origin)

@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, require
+from nullband.core.returned import sure_in
+from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.mapping import listed
 from nullband.inputs.columns.pairs import Pairs, read_pairs
 from nullband.inputs.tables.table import Table
+from nullband.policy.judges import judge_content
+from nullband.report.cutoff_words import JudgeStyle
 from nullband.results.pairs.arrays import as_cells
+from nullband.schemas.policy import JudgeContent
 
 
 def pairs_of_answers(
@@ -42,20 +46,20 @@ def pairs_of_answers(
     )
 
 
-def cutoffs_in_words(pairs: Pairs, accept: float | None, reject: float | None) -> list[str]:
-    """A note on what the judge has to say to pass each cutoff, if it has plain words for that."""
-    words = pairs.judge.words if pairs.judge else {}
-    passing = {
-        "accept": [p for p in words if accept is not None and p >= accept - CUTOFF_SLACK],
-        "reject": [p for p in words if reject is not None and p <= reject + CUTOFF_SLACK],
-    }
-    sides = []
-    for side, scores in passing.items():
-        if len(scores) > 1:
-            sides.append(f"{side} {words[min(scores)]} to {words[max(scores)]}")
-        elif scores:
-            sides.append(f"{side} {words[scores[0]]}")
-    return [f"In the judge's own words: {'; '.join(sides)}."] if sides else []
+def style_of(judge: JudgeScores | None) -> JudgeStyle:
+    """Probabilities of 0 and 1 come without a `judge`, and are one plain verdict."""
+    if judge is None:
+        return JudgeStyle()
+    named = judge.columns
+    return JudgeStyle(len(named.answers), bool(named.confidences), named.scale)
+
+
+def content_of(judge: JudgeScores) -> JudgeContent:
+    """What a policy needs to read the same columns, and to know which answers were measured."""
+    named = judge.columns
+    sure = sure_in(named.scale) if named.confidences else None
+    forms = [(votes, sure) for votes in set(judge.votes)]
+    return judge_content(forms, named.scale, named.answers, named.confidences)
 
 
 def _words(given: Sequence[Any]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from nullband.core.choices import Choices
 from nullband.core.errors import require
+from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.pairs import Pairs
 from nullband.results.pairs.arrays import (
     as_choices,
@@ -31,7 +32,7 @@ class Rows:
 
     The two `invalid` masks tell a cell that could not be read from an empty one. `numbers` are
     the rows' numbers in their file. `families` has a number that the copies of a text share.
-    With `ranked`, `p` holds a judge's scores.
+    With `ranked`, `p` holds a judge's scores, and `judge` says how they were read.
     """
 
     p: Floats
@@ -46,6 +47,7 @@ class Rows:
     families: Ints | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
     ranked: bool = False
+    judge: JudgeScores | None = None
 
     @cached_property
     def has_score(self) -> Bools:
@@ -138,4 +140,5 @@ def rows_of_pairs(pairs: Pairs) -> Rows:
         None if pairs.texts is None else as_families(pairs.texts, len(places)),
         pairs.groups,
         bool(pairs.judge) or are_verdicts(p, pairs.choices),
+        pairs.judge,
     )

@@ -160,7 +160,8 @@ def _sending_lines(sending: "Sending", *, with_request: bool = True) -> Iterator
     cost = f"about {money(sending.cost_usd)}"
     if sending.cost_usd is None:
         cost = "unknown without price_per_million"
-    yield f"Cost: {cost}, for about {sending.tokens:,} tokens."
+    each = f", with {sending.samples} samples of each payload" if sending.samples > 1 else ""
+    yield f"Cost: {cost}, for about {sending.tokens:,} tokens{each}."
 
 
 def probe(

@@ -13,6 +13,7 @@ from nullband.core.columns import beside
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest, digests
 from nullband.ledger.hidden_scores import encode_score
+from nullband.ledger.log import as_json
 from nullband.ledger.records import (
     BLOCK_ROWS,
     Answer,
@@ -127,12 +128,17 @@ class Entry:
         fields |= {name: getattr(outcome, name) for name in outcome.__slots__}
         if isinstance(outcome, Answer) and outcome.reasoning:
             fields["reasoning"] = _storable(outcome.reasoning)
+        if isinstance(outcome, Answer) and outcome.samples:
+            fields["samples"] = as_json(outcome.samples)
         if isinstance(outcome, Answer) and hiding:
             hidden = {
                 "p": None,
                 "confidence": None,
                 "reasoning": None,
-                "veiled": encode_score(outcome.p, outcome.confidence, fields["reasoning"]),
+                "samples": None,
+                "veiled": encode_score(
+                    outcome.p, outcome.confidence, fields["reasoning"], fields["samples"]
+                ),
             }
             self._add(filled(fields | self._answer_of(model) | {"kind": "score"} | hidden))
         elif isinstance(outcome, Answer):
@@ -168,7 +174,7 @@ class Entry:
         scores = self.state.answers(
             model,
             *("served", "p", "probabilities", "payload"),
-            *("confidence", "latency_ms", "mass", "bounded", "reasoning"),
+            *("confidence", "latency_ms", "mass", "bounded", "reasoning", "samples"),
             *_JUDGES_FORM,
             hidden=True,
         )

@@ -4,23 +4,33 @@ This is no secret code. Like the seal, it guards against accident and self-decep
 """
 
 from base64 import b64decode, b64encode
+from typing import Any
 
 import orjson
 
 from nullband.core.question import Probabilities
 from nullband.ledger.records import Record
 
-_HIDDEN = ("p", "confidence", "reasoning")
+_HIDDEN = ("p", "confidence", "reasoning", "samples")
 
 
-def encode_score(p: Probabilities, confidence: float | None, reasoning: str | None = None) -> str:
-    """A judge's reasoning gives its answer away, so it is hidden too.
+def hide(value: object) -> str:
+    return b64encode(orjson.dumps(value)).decode()
+
+
+def unhide(veiled: str) -> Any:
+    return orjson.loads(b64decode(veiled))
+
+
+def encode_score(
+    p: Probabilities, confidence: float | None, reasoning: str | None = None, samples: object = None
+) -> str:
+    """A judge's reasoning and samples give its answer away, so they are hidden too.
 
     >>> decode_score({"veiled": encode_score(0.97, None)})["p"]
     0.97
     """
-    hidden = [p, confidence, reasoning] if reasoning else [p, confidence]
-    return b64encode(orjson.dumps(hidden)).decode()
+    return hide([p, confidence, reasoning, samples] if reasoning or samples else [p, confidence])
 
 
 def decode_score(record: Record) -> Record:
@@ -32,4 +42,4 @@ def decode_score(record: Record) -> Record:
 
 
 def _decoded(veiled: str) -> list[object]:
-    return [*orjson.loads(b64decode(veiled)), None][: len(_HIDDEN)]
+    return [*unhide(veiled), None, None][: len(_HIDDEN)]

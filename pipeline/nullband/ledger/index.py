@@ -49,6 +49,7 @@ def _seals() -> RecordLog:
 def _answers() -> RecordLog:
     fields = {
         **dict.fromkeys(("case", "model", "served", "payload", "reasoning", "sure_in"), _TEXT),
+        "samples": _TEXT,
         **dict.fromkeys(("confidence", "latency_ms", "cost", "mass"), _REAL),
         "p": LogColumn(pl.Float64(), convert=lambda p: None if type(p) is list else p),
         "probabilities": LogColumn(
@@ -62,7 +63,7 @@ def _answers() -> RecordLog:
 
 
 def _failures() -> RecordLog:
-    texts = dict.fromkeys(("case", "model", "error"), _TEXT)
+    texts = dict.fromkeys(("case", "model", "error", "paid"), _TEXT)
     return RecordLog(texts | {"retry": _FLAG, "latency_ms": _REAL, "cost": _REAL})
 
 

@@ -47,7 +47,8 @@ class Answer:
     """With `ranked`, `p` holds a judge's scores, which order its answers and state no odds.
 
     They were pooled from so many `votes` that were not blank, or else from one. `sure_in` is
-    "words" or "numbers" if the judge said how sure it was.
+    "words" or "numbers" if the judge said how sure it was. `samples` has the answers that `p`
+    is the pool of, with None for a blank one.
     """
 
     served: str
@@ -62,14 +63,18 @@ class Answer:
     reasoning: str | None = None
     votes: int | None = None
     sure_in: str | None = None
+    samples: list[Probabilities | None] | None = None
 
 
 @dataclass(slots=True)
 class Failure:
+    """`paid` holds, hidden, the samples that did arrive, so that a retry asks only for the rest."""
+
     error: str
     retry: bool
     latency_ms: float | None = None
     cost: float | None = None
+    paid: str | None = None
 
 
 def same_labeller(one: str, other: str) -> bool:

@@ -31,7 +31,7 @@ CaseColumn = Literal[
 ]  # fmt: skip
 AnswerColumn = Literal[
     "served", "p", "probabilities", "payload", "confidence", "latency_ms", "cost", "mass",
-    "bounded", "ranked", "reasoning", "votes", "sure_in",
+    "bounded", "ranked", "reasoning", "votes", "sure_in", "samples",
 ]  # fmt: skip
 
 DRAWN: tuple[CaseColumn, ...] = (
@@ -205,6 +205,13 @@ class State:
             return latest
         given = pl.concat(self.answers(model, hidden=hidden) for hidden in (False, True))
         return latest.join(given, on="case_id", how="anti", maintain_order="left")
+
+    def paid_samples(self, model: str) -> dict[str, str]:
+        """By case, the hidden samples that its latest failure has kept."""
+        log = self._logs.failures.read("case", "model", "paid")
+        own = log.slice(self.facts.failures_from.get(model, 0)).filter(model=model)
+        latest = own.filter(pl.col("case").is_last_distinct()).drop_nulls("paid")
+        return dict(latest.select("case", "paid").iter_rows())
 
     def failed_for_good(self, model: str) -> pl.Series:
         """The cases whose failure no retry can mend, or has mended in three runs."""

@@ -21,10 +21,10 @@ from nullband.core.hashing import digest
 from nullband.models import connections
 from nullband.models.adapters import Adapter, Bundle
 from nullband.models.adapters.adapter import Json
-from nullband.models.rate_limits import Budget, Pace
+from nullband.models.rate_limits import Budget, Pace, output_limit
 from nullband.models.statuses import Declined, Transient, meaning, status_within
 from nullband.privacy import Redacted
-from nullband.study.models import VIA, HttpModel
+from nullband.study.models import PROVIDERS, VIA, HttpModel
 
 LONGEST_WAIT_SECONDS = 120
 _FIRST_WAIT, _WAIT_CAP = 0.25, 8.0
@@ -59,6 +59,7 @@ class Client:
         self._proxy, self._reached = connections.proxy_for(entry), False
         self._stop: NullbandError | None = None
         self._places: dict[asyncio.Timeout, int] = {}
+        self._room = asyncio.Semaphore(entry.concurrency)
 
     async def __aenter__(self) -> Self:
         entry = self.entry
@@ -80,18 +81,22 @@ class Client:
         """Nothing more is sent, and requests in flight still finish."""
         self._stop = self._stop or error
 
+    @property
+    def stopped(self) -> bool:
+        return self._stop is not None
+
     async def send(self, adapter: Adapter | Bundle, payload: Redacted) -> Reply:
         """Raises Transient once the retries are used up, Declined, or a NullbandError."""
-        data = orjson.dumps(adapter.request(payload))
-        retries = 0
+        request = adapter.request(payload)
+        data, retries = orjson.dumps(request), 0
         while True:
             try:
-                return await self._attempt(adapter, data)
+                return await self._attempt(adapter, data, output_limit(request))
             except Transient as error:
                 wait = min(_FIRST_WAIT * 2**retries, _WAIT_CAP) * random.uniform(0.75, 1)
                 wait = wait if error.wait is None else error.wait
                 self._pace.pause(wait if error.crowded else 0)
-                if retries == self.entry.retries:
+                if retries == self.entry.retries or not error.in_this_run:
                     raise
                 retries += 1
                 await asyncio.sleep(wait)
@@ -99,8 +104,8 @@ class Client:
                 self.stop(error)
                 raise
 
-    async def _attempt(self, adapter: Adapter | Bundle, data: bytes) -> Reply:
-        async with self.budget.holding(len(data)):
+    async def _attempt(self, adapter: Adapter | Bundle, data: bytes, limit: int | None) -> Reply:
+        async with self._room, self.budget.holding(len(data), limit):
             await self._pace.turn()
             if self._stop:
                 raise self._stop
@@ -130,7 +135,7 @@ class Client:
     async def _post(self, data: bytes) -> tuple[int, Mapping[str, str], Json]:
         entry, received = self.entry, bytearray()
         # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json", **PROVIDERS[entry.kind].headers}
         if self._key:
             bearer = entry.key_header == "Authorization"
             headers[entry.key_header] = f"Bearer {self._key}" if bearer else self._key

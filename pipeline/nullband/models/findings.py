@@ -119,7 +119,7 @@ def _faults(found: Observed) -> Iterator[str]:
     counts = (
         [v for k, v in usage.items() if k.endswith("_tokens")] if isinstance(usage, dict) else []
     )
-    if any(type(value) is not int for value in counts):
+    if any(type(value) is not int for value in counts if value is not None):
         yield "token counts are not whole numbers"
     if "json" not in found.reply.content_type.lower():
         yield "the Content-Type is not JSON"
@@ -127,7 +127,7 @@ def _faults(found: Observed) -> Iterator[str]:
         json.dumps(body, allow_nan=False)
     except ValueError:
         yield "NaN or infinity, which JSON does not allow"
-    if len(body[adapter.envelope]) > 1:
+    if adapter.answer_count(body) > 1:
         yield "answers that were not asked for"
     stated, labels = answer.get("probabilities"), adapter.question.labels
     if (

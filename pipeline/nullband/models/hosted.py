@@ -20,7 +20,7 @@ class Hosted:
     A case's outcomes are kept together. If the run stops between two of its requests, they lack
     the questions that were not asked. `proven` says that this entry has been answered before, so
     its settings are right. `retrying` says that cases which failed for good are asked again, so
-    a run of invalid answers is to be expected.
+    a run of invalid answers is to be expected. `paid` has the samples that failed cases have.
     """
 
     def __init__(
@@ -31,19 +31,20 @@ class Hosted:
         spent: float = 0,
         proven: bool = False,
         retrying: bool = False,
+        paid: Mapping[str, str] | None = None,
     ) -> None:
         self._bundles = cache(partial(bundles_for, entry, questions))
         # These two refuse what cannot be asked, and a missing key, before anything is recorded.
         self._bundles(())
         Client(entry, spent)
         self._entry, self._spent, self._proven = entry, spent, proven
-        self._retrying = retrying
+        self._retrying, self._paid = retrying, paid or {}
         self._arrived: list[tuple[Request, Outcomes]] = []
         self._failed_in_a_row: list[tuple[Request, dict[str, Failure]]] = []
 
     def answer(self, requests: Iterator[Request], keep: KeepTogether) -> None:
         keep_arrived = partial(self._keep_arrived, keep)
-        loop = RequestLoop(keep_arrived, width=self._entry.concurrency, spent=self._spent)
+        loop = RequestLoop(keep_arrived, width=self._entry.cases_at_once, spent=self._spent)
         try:
             loop.through(self._calls(request, loop) for request in requests)
         finally:
@@ -55,7 +56,8 @@ class Hosted:
         outcomes: Outcomes = {}
         try:
             for bundle in self._bundles(request.questions):
-                outcomes |= yield Call(self._entry, bundle, request.payload, self._proven)
+                paid = self._paid.get(request.case)
+                outcomes |= yield Call(self._entry, bundle, request.payload, self._proven, paid)
                 self._proven |= any(isinstance(found, Answer) for found in outcomes.values())
         finally:
             if outcomes:

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+import orjson
+
 from nullband.core import interrupts
 from nullband.core.errors import UNANSWERED, NullbandError
 from nullband.core.question import InvalidAnswer
@@ -22,6 +24,8 @@ from nullband.models.adapters import Bundle
 from nullband.models.adapters.adapter import ABOUT_THE_INPUT, Parsed, ServerFault
 from nullband.models.client import Client, Reply
 from nullband.models.model import Outcomes
+from nullband.models.rate_limits import output_limit
+from nullband.models.samples import Samples
 from nullband.models.statuses import Declined, Transient
 from nullband.privacy import Redacted
 from nullband.privacy.projection import stand_in
@@ -36,21 +40,52 @@ _GRACE_SECONDS = 3
 
 @dataclass(frozen=True)
 class Call:
-    """One request to a hosted model.
+    """One request to a hosted model, sent once for each of the entry's `samples`.
 
     `proven` says that the entry has been answered before, so a refusal may be about the case.
+    `paid` holds the samples that an earlier run got before the case failed.
     """
 
     entry: HttpModel
     bundle: Bundle
     payload: Redacted
     proven: bool = False
+    paid: str | None = None
 
     async def send(self, client: Client) -> Outcomes:
         """Each question's answer, with an even share of the cost.
 
         A NullbandError means that no other case would fare better, as with a wrong key.
         """
+        return await (self._once if self.entry.samples == 1 else self._pooled)(client)
+
+    async def _pooled(self, client: Client) -> Outcomes:
+        [(name, adapter)] = self.bundle.adapters.items()  # A chat model takes one at a time.
+        got = Samples.resumed(adapter.question, self.entry.samples, self.payload.hash, self.paid)
+
+        arrived: dict[int, Answer | Failure] = {}
+
+        async def sample(place: int) -> None:
+            arrived[place] = (await self._once(client))[name]
+
+        request, stops = self.bundle.request(self.payload), list[BaseException | None]()
+        size, limit = len(orjson.dumps(request)), output_limit(request)
+        try:
+            async with client.budget.promising(size, limit, got.missing):
+                together = map(sample, range(got.missing))
+                stops += await asyncio.gather(*together, return_exceptions=True)
+        except asyncio.CancelledError as error:
+            stops.append(error)
+        got.new += (arrived[place] for place in sorted(arrived))  # Not the shortest reply first.
+        for stop in filter(None, stops):
+            # The next case meets a stopped client. This one hands in what it has paid for.
+            keeps = client.stopped and isinstance(stop, NullbandError | asyncio.CancelledError)
+            if not (keeps and got.is_begun):
+                raise stop
+            got.new.append(Failure("the run stopped before all samples were in", retry=True))
+        return {name: got.outcome()}
+
+    async def _once(self, client: Client) -> Outcomes:
         try:
             reply = await client.send(self.bundle, self.payload)
         except Transient as error:

@@ -7,7 +7,7 @@ import orjson
 
 from nullband.core.rows import Row
 from nullband.models.adapters import Bundle
-from nullband.models.rate_limits import likely_tokens, price
+from nullband.models.rate_limits import likely_output, likely_tokens, price
 from nullband.privacy import Redacted
 from nullband.study.models import DEFAULT_ENCODER, HttpModel, LocalModel, ModelEntry, PythonModel
 
@@ -23,6 +23,7 @@ class Sending:
     request: Row | None = None
     tokens: int | None = None
     cost_usd: float | None = None
+    samples: int = 1
 
 
 def sending(
@@ -36,7 +37,8 @@ def sending(
 ) -> Sending | None:
     """None if the model is given nothing, or runs here with nothing to fetch.
 
-    `payloads` are those of the `cases`, or a sample. Each goes out once in each of the `bundles`.
+    `payloads` are those of the `cases`, or a sample. Each goes out in each of the `bundles`, as
+    often as the entry's `samples` says.
     """
     if not (to := receiver(entry)):
         return None
@@ -48,9 +50,11 @@ def sending(
     requests = [bundle.request(payloads[0]) for bundle in bundles]
     frames = [len(orjson.dumps(request)) - sizes[0] for request in requests]
     sampled = sum(likely_tokens(frame + size) for size in sizes for frame in frames)
-    tokens = round(sampled * cases / len(payloads))
+    tokens = round(sampled * cases / len(payloads)) * entry.samples
+    written = sum(map(likely_output, requests)) * cases * entry.samples
     first = next(iter(requests), None)
-    return Sending(model, to, cases, approved, first, tokens, price(entry, tokens))
+    cost = price(entry, tokens, written)
+    return Sending(model, to, cases, approved, first, tokens, cost, entry.samples)
 
 
 def receiver(entry: ModelEntry) -> str | None:

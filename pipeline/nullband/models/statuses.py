@@ -31,10 +31,13 @@ _CHAT_REFUSALS = {
     "response_format": 'refused the schema for its reply. Set omit = ["response_format"]',
     "output limit": "reached the output limit before it answered. Raise max_completion_tokens "
     "with body, or turn the model's reasoning off",
+    "output_config": "refused the output_config. For a model without structured output, set omit = "
+    '["output_config"]',
 }
 # What comes as a plain 400 from some servers, with only its words to tell.
 _TOO_LONG_WORDS = re.compile(
     r"maximum (context|model) length|(prompt|input) is too long|input token count.{0,40}exceeds"
+    r"|input length and .{0,20} exceed context limit"
 )
 _SPENT_WORDS = re.compile(
     r"credit balance is too low|insufficient (balance|credit|funds)|api usage limits"
@@ -44,17 +47,22 @@ _DEAD_KEY_WORDS = re.compile(
     r"api.key (is |has )?(not valid|not found|invalid|expired)|(valid|incorrect) api.key"
     r"|organization has been disabled"
 )
+_NAMED_FIRST = re.compile(r"`?(max_tokens|temperature|top_p|top_k|thinking|seed)\b")
+"""Anthropic names a refused setting only at the start of its message."""
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|invalid|no such|not a valid) model|model.{0,80}not (found|exist)"
 )
 
 
 class Transient(Exception):
-    """Worth asking again. `crowded` slows the whole run, for `wait` seconds if the server says."""
+    """Worth asking again. `crowded` slows the whole run, for `wait` seconds if the server says.
+
+    Unless `in_this_run`, the server has asked for no retry, so it is left to the next run.
+    """
 
     def __init__(self, reason: str, *, crowded: bool = False, wait: float | None = None) -> None:
         super().__init__(reason)
-        self.crowded, self.wait = crowded, wait
+        self.crowded, self.wait, self.in_this_run = crowded, wait, True
 
 
 class Declined(Exception):
@@ -66,7 +74,19 @@ class Declined(Exception):
 
 
 def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpModel) -> Exception:
-    """Transient, Declined, or a NullbandError that stops the run."""
+    """Transient, Declined, or a NullbandError that stops the run.
+
+    The header x-should-retry overrides the status, as in Anthropic's and OpenAI's own SDKs.
+    """
+    error, advice = _by_status(status, body, headers, entry), headers.get("x-should-retry")
+    if isinstance(error, Transient):
+        error.in_this_run = advice != "false"
+    elif advice == "true":
+        return Transient(f"HTTP {status}", wait=retry_after(headers))
+    return error
+
+
+def _by_status(status: int, body: Json, headers: Mapping[str, str], entry: HttpModel) -> Exception:
     codes, words = _details(body)
     plain = words if status == 400 else ""
     if codes & _TOO_LONG or status == 413 or _TOO_LONG_WORDS.search(plain):
@@ -100,7 +120,8 @@ def meaning(status: int, body: Json, headers: Mapping[str, str], entry: HttpMode
         if entry.host.endswith(".azure.com") and entry.key_header != "api-key":
             remedy += ' An Azure API key needs key_header = "api-key".'
         return NullbandError(f"{entry.host} refused the key (HTTP {status}). {remedy}")
-    if named := codes & _PARAMETERS:
+    first = _NAMED_FIRST.match(plain)
+    if named := codes & _PARAMETERS or (first and {first[1]}):
         return NullbandError(
             f'{entry.host} refused the setting "{min(named)}" (HTTP {status}). Change it with '
             "body, or leave it out with omit."

@@ -227,7 +227,7 @@ def decide_all(
         release()
 
     hosted = [entry for entry in entries_of(policies) if isinstance(entry, HttpModel)]
-    width = min((entry.concurrency for entry in hosted), default=1)
+    width = min((entry.cases_at_once for entry in hosted), default=1)
     loop = RequestLoop(keep_finished, width=width, spent=spent)
     try:
         loop.through(calls(case, document) for case, document in documents)

@@ -80,6 +80,7 @@ class AnswerRow(OfRound):
     bounded: Annotated[
         bool | None, "Log-probability models: an answer was not listed, so its share is a bound."
     ]
+    samples: Annotated[str | None, "With samples: what each gave, as a JSON list. A blank is null."]
     error: Annotated[str | None, "Why the case failed; null for an answer."]
     retry: Annotated[bool | None, "Whether the next run asks this failed case again."]
     latency_ms: Annotated[float | None, "Time of the last attempt, in milliseconds."]

@@ -45,7 +45,9 @@ def _rows(round_: OpenRound) -> Iterator[pl.DataFrame]:
     each = pl.col("probabilities")
     as_json = pl.struct(each.list.get(k).alias(label) for k, label in enumerate(question.labels))
     for model in state.facts.models:
-        given = answers_of(state, model, question, "mass", "bounded", "latency_ms", "cost")
+        given = answers_of(
+            state, model, question, "mass", "bounded", "latency_ms", "cost", "samples"
+        )
         yield given.rename({"cost": "cost_usd"}).with_columns(
             model=pl.lit(model),
             probabilities=None if question.type == "truth" else as_json.struct.json_encode(),

@@ -19,7 +19,7 @@ from nullband.study.study import STUDY_FILE
 _NO_MODEL = """\
 # Fill in a model, and remove the # signs.
 # [models.vendor]
-# kind = "systemone"            # Or decisionnode, openai_decisions, chat_logprobs, chat_stated.
+# kind = "systemone"  # Or decisionnode, openai_decisions, chat_logprobs, chat_stated, anthropic.
 # model = "jev-1.13.0"          # Name a version: an alias can move.
 # key_env = "TYPESAFE_API_KEY"  # The environment variable that holds the key.
 """

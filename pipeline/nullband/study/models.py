@@ -30,7 +30,9 @@ VIA = " via "
 _OWN_PROMPT = ("prompt_text", "system_text", "grades", "confidence_order")
 
 Price = Annotated[float, NOT_NEGATIVE]
-HttpKind = Literal["systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated"]
+HttpKind = Literal[
+    "systemone", "decisionnode", "openai_decisions", "chat_logprobs", "chat_stated", "anthropic"
+]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Provider:
     path: str
     key_env: str
     price_per_million: float | None = None
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 PROVIDERS: dict[str, Provider] = {
@@ -47,7 +50,15 @@ PROVIDERS: dict[str, Provider] = {
     "openai_decisions": Provider("https://api.openai.com", "/v1/decisions", "OPENAI_API_KEY", 0.1),
     "chat_logprobs": Provider("https://api.openai.com", "/v1/chat/completions", "OPENAI_API_KEY"),
     "chat_stated": Provider("https://api.openai.com", "/v1/chat/completions", "OPENAI_API_KEY"),
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        "/v1/messages",
+        "ANTHROPIC_API_KEY",
+        headers={"anthropic-version": "2026-10-21"},
+    ),
 }
+_STATING = ("chat_stated", "anthropic")
+_GREEDY = {"temperature": 0, "top_p": 0, "top_k": 1}
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class HttpModel:
     body: dict[str, Any] = field(default_factory=dict)
     omit: tuple[str, ...] = ()
     questions_per_request: PositiveInt | None = None
-    key_header: Literal["Authorization", "api-key"] = "Authorization"
+    key_header: Literal["Authorization", "api-key", "x-api-key"] = "Authorization"
     prompt_format: Literal[1, 2] = 2
     prompt: NotBlank | None = None
     system: NotBlank | None = None
@@ -78,6 +89,7 @@ class HttpModel:
     """The texts of the files `prompt` and `system`, which are read with the study."""
     grades: tuple[int | str, ...] = ()
     confidence_order: tuple[int | str, ...] = ()
+    samples: Annotated[int, between(1, 32)] = 1
 
     def __post_init__(self) -> None:
         require(not (self.url and self.base_url), "give base_url or url, not both.")
@@ -112,6 +124,12 @@ class HttpModel:
         )
         reserved = {"model", "state", "questions", "input", "messages"} & {*self.body, *self.omit}
         require(not reserved, f"body and omit cannot change {', '.join(sorted(reserved))}.")
+        require(
+            self.kind != "anthropic" or not self.price or self.output_price_per_million,
+            "Anthropic charges most for what the model writes. Give output_price_per_million too.",
+        )
+        if self.samples > 1:
+            self._check_samples()
         self._check_prompt()
 
     def _check_prompt(self) -> None:
@@ -145,6 +163,24 @@ class HttpModel:
         """The user's own prompt with its system part. It is empty if there is none."""
         return "\n".join(filter(None, (self.system_text, self.prompt_text)))
 
+    def _check_samples(self) -> None:
+        require(
+            self.kind in _STATING,
+            f'samples is for a model that states its answer, and kind = "{self.kind}" gives its '
+            "probabilities in one request. Leave samples out.",
+        )
+        for name, value in self.body.items():
+            require(
+                not (name == "seed" or (name in _GREEDY and value == _GREEDY[name])),
+                f"with {name} = {value} in body, every sample would be the same, and paid for. "
+                f"Leave out {name}, or samples.",
+            )
+
+    @property
+    def cases_at_once(self) -> int:
+        """A case's samples go out together, so a crash loses no more requests than without them."""
+        return max(1, self.concurrency // self.samples)
+
     @property
     def prompt_fields(self) -> list[str]:
         return fields_in(self.whole_prompt)
@@ -170,7 +206,7 @@ class HttpModel:
     @property
     def chat(self) -> bool:
         """Whether nullband writes a prompt for this model."""
-        return self.kind in ("chat_logprobs", "chat_stated")
+        return self.kind in ("chat_logprobs", *_STATING)
 
     @property
     def host(self) -> str:
@@ -302,6 +338,8 @@ def identity(entry: ModelEntry) -> dict[str, Any]:
         HttpModel: ("model", "wording", "body", "omit", "questions_per_request", *_OWN_PROMPT),
         LocalModel: ("train_on", "holdout", "teacher", "encoder"),
     }[type(entry)]
+    if isinstance(entry, HttpModel) and entry.samples > 1:
+        keys += ("samples",)
     return {key: value for key in ("kind", *keys) if (value := getattr(entry, key))}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from nullband.core.errors import require
 from nullband.core.question import ONLY_QUESTION, Question
 from nullband.models.adapters.adapter import QUESTION_ID, Adapter, Bundle
+from nullband.models.adapters.anthropic import AnthropicMessages
 from nullband.models.adapters.chat import ChatLogprobs, ChatStated
 from nullband.models.adapters.decisions import OpenAiDecisions
 from nullband.models.adapters.systemone import DecisionNode, SystemOne
@@ -25,6 +26,7 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "openai_decisions": OpenAiDecisions,
     "chat_logprobs": ChatLogprobs,
     "chat_stated": ChatStated,
+    "anthropic": AnthropicMessages,
 }
 
 

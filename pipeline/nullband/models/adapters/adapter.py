@@ -73,6 +73,9 @@ class Adapter(ABC):
         """The part of a reply that is about the question."""
         return reply
 
+    def answer_count(self, reply: Json) -> int:
+        return len(reply[self.envelope])
+
     @property
     def documented(self) -> tuple[str, ...]:
         """The fields that `answer_in` should hold."""

@@ -174,6 +174,7 @@ def _send(asking: Asking, entry: HttpModel, summary: Summary, retry_failed: bool
             spent=spent_on(study, name) if entry.max_cost else 0,
             proven=name in group[0].state.facts.served,
             retrying=retry_failed,
+            paid=group[0].state.paid_samples(name),
         )
         for own in group:
             with own.writing() as writing:

@@ -172,5 +172,5 @@ def test_probe_finds_no_fault_in_a_reply_with_thinking(entry, vendor):
     vendor.reply, model, texts = reply, entry(), [payload_of("Hello")]
     seen, pin = make_calls(model, plan_calls(model, QUESTIONS[0], texts, texts, 2), 0)
     checks = findings(model, seen, pin, cutoff=0.5, published_sd=None)["checks"]
-    observed = [check["observed"] for check in checks if check["check"].endswith(" reply")]
+    observed = [check["observed"] for check in checks if " reply" in check["check_name"]]
     assert observed == ["all present and valid"] * 4

@@ -10,13 +10,17 @@ import pytest
 from pytest import approx
 
 from nullband import NullbandError
+from nullband.core.document import Document
 from nullband.core.judges import StatedAnswer, pooled_scores
+from nullband.core.pooling import pool
 from nullband.core.question import Question
 from nullband.ledger import Answer
-from nullband.models.samples import pool
+from nullband.policy.decider import decide_all
 from nullband.rounds.asking.approval import preview
 from nullband.study.models import HttpModel, identity
 from tests.support.chat import ask_hosted, message
+from tests.support.policies import certified
+from tests.support.vendor import hinted
 
 TRUTH = Question("Urgent?")
 PRICES = {"price_per_million": 1, "output_price_per_million": 5}
@@ -154,3 +158,18 @@ def test_preview_counts_every_sample(project, vendor):
     one, three = preview(project.round()).models
     assert (three.tokens, three.cost_usd) == (3 * one.tokens, approx(3 * one.cost_usd))
     assert one.cost_usd > one.tokens / 1e6  # What the model writes counts too.
+
+
+def test_policy_asks_as_often_as_its_round_did(project, vendor):
+    vendor.reply = lambda request: message(str(hinted(request)))
+    policy, text = certified(project, settings(vendor)), "It has odds 96."
+    vendor.requests.clear()
+    decided = policy.judge(text)
+    assert (decided.decision, decided.cost_usd) == ("accept", approx(3 * EACH))
+    found = []
+    decide_all([policy], [("a", Document(text))], found.extend)
+    assert (found[0][1][0].decision, len(vendor.requests)) == ("accept", 6)
+
+    vendor.reply = in_turn("0.96", "0.96", DOWN)
+    short = policy.judge(text)
+    assert (short.decision, short.retry, short.cost_usd) == ("review", True, approx(2 * EACH))

@@ -1,12 +1,10 @@
-"""Several answers of one model to one request, pooled into one."""
+"""One case's samples, from their arrival to its answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from nullband.core.judges import StatedAnswer, pooled_scores
-from nullband.core.question import Probabilities, Question
+from nullband.core.pooling import pool
+from nullband.core.question import Question
 from nullband.ledger.hidden_scores import hide, unhide
 from nullband.ledger.records import Answer, Failure
 from nullband.study.models import VIA, without_provider
@@ -14,25 +12,9 @@ from nullband.study.models import VIA, without_provider
 Said = Answer | Failure
 
 
-def pool(question: Question, samples: Sequence[Probabilities | None]) -> Probabilities:
-    """The samples' mean. A blank one, None, is a vote without confidence, and lowers the sureness.
-
-    Each sample holds the scores of one stated answer. `pooled_scores` is linear, so their mean is
-    what it gives for those answers together.
-
-    >>> urgent = Question("Urgent?")
-    >>> pool(urgent, [0.9, 0.7]), pool(urgent, [0.9, None])
-    (0.8, 0.7)
-    """
-    blank = pooled_scores(question, [StatedAnswer(question.labels[0], 0)])
-    each = np.array([blank if p is None else p for p in samples], dtype=float)
-    pooled: Probabilities = each.mean(axis=0).round(9).tolist()
-    return pooled
-
-
 @dataclass
 class Samples:
-    """One case's samples. `earlier` were paid for in another run, and `new` in this one.
+    """`earlier` samples were paid for in another run, and `new` in this one.
 
     A sample that the model refused or garbled is its answer: a blank. One that may be retried is
     no sample yet, and the case has no answer until it is.

@@ -8,7 +8,17 @@ from markupsafe import Markup
 
 from nullband.core.errors import count
 from nullband.core.rows import where
-from nullband.report import agreement, clearance, comparing, facts, gates, names, numbers, words
+from nullband.report import (
+    agreement,
+    clearance,
+    comparing,
+    facts,
+    gates,
+    names,
+    numbers,
+    samples,
+    words,
+)
 from nullband.report import cascade_words as cascade
 from nullband.schemas import Tables
 
@@ -48,7 +58,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"words": words, "facts": facts, "where": where, "count": count}
     environment.globals |= {"clearance": clearance, "gates": gates, "CLEARANCES": names.CLEARANCES}
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
-    environment.globals["agreement"] = agreement
+    environment.globals |= {"agreement": agreement, "samples": samples}
     environment.filters["with_code"] = _with_code
     return environment
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
-from nullband.report import agreement, clearance, facts, gates, words
+from nullband.report import agreement, clearance, facts, gates, samples, words
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
@@ -62,6 +62,7 @@ def round_summary(tables: Tables) -> str:
             blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
         else:
             blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
+        blocks.append(_samples(own))
     blocks = blocks or [
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])]
     ]
@@ -95,6 +96,17 @@ def _cascade(name: str, tables: Tables) -> list[str]:
         f"{name} · cascade   {cascade.headline(tables).upper()}",
         *_wrapped(cascade.sentences(tables)),
         *(columns([cascade.HEADER, *cells], right=[1, 2]) if cells else []),
+    ]
+
+
+def _samples(own: Tables) -> list[str]:
+    if not (rows := own.get("samples")):
+        return []
+    table = samples.cells(rows)
+    return [
+        samples.TITLE,
+        *columns(table, range(len(table[0]))),
+        *_wrapped(samples.sentences(rows)),
     ]
 
 

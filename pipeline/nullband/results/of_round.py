@@ -10,6 +10,7 @@ from nullband.core.rows import Row
 from nullband.results import simulations
 from nullband.results.inputs import Measurement
 from nullband.results.judge_tables import UNCALIBRATED
+from nullband.results.samples import sample_rows
 from nullband.results.tables import history_rows, measurement_tables, mistake_rows
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
@@ -58,8 +59,12 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     tables["mistakes"] = mistake_rows(
         judged, labels, lambda places: _case_ids(measurement, pairs["position"].gather(places))
     )
-    if verdict["barred_by"] == "pilot":
-        tables["forecasts"] = _forecast_rows(judged, analysis)
+
+    def forecasts(own: Judged) -> list[Row]:
+        return _forecast_rows(own, analysis) if verdict["barred_by"] == "pilot" else []
+
+    tables["forecasts"] = forecasts(judged)
+    tables["samples"] = sample_rows(measurement, pairs, forecasts)
     return tables
 
 

@@ -80,7 +80,7 @@ def measurements(round_: OpenRound) -> list[MeasuredPairs]:
     undrawn = undrawn_lost(round_)
     for model in state.facts.models:
         asked, rest = (without_training(own, state, model) for own in (labelled, unlabelled))
-        pairs = beside(asked, answers_of(state, model, question))
+        pairs = beside(asked, answers_of(state, model, question, "samples"))
         if pairs.height < asked.height:
             unanswered = asked.filter(~pl.col("position").is_in(pairs["position"].implode()))
             rest = pl.concat([rest, unanswered]).sort("position")

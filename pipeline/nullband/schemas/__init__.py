@@ -51,6 +51,7 @@ from nullband.schemas.rounds import (
     TeacherAgreementRow,
     VerdictChangeRow,
 )
+from nullband.schemas.samples import SampleRow
 from nullband.schemas.verdicts import (
     BaselineRow,
     BinRow,
@@ -101,6 +102,7 @@ __all__ = [
     "RankingRow",
     "RiskCoverageRow",
     "RoundRow",
+    "SampleRow",
     "SetAsideRow",
     "SimulationRow",
     "SubgroupRow",
@@ -150,6 +152,7 @@ class Tables(TypedDict, total=False):
         list[JointAutomationRow], "question and model, in a round that asks several questions"
     ]
     forecasts: Annotated[list[ForecastRow], "way to draw and label budget, after a pilot"]
+    samples: Annotated[list[SampleRow], "number of samples pooled, for a model that has several"]
     cascade: Annotated[list[CascadeRow], "cascade, and each of its two models alone"]
     tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
     difficulty: Annotated[list[DifficultyRow], "labeller's mark"]

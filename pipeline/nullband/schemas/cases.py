@@ -110,6 +110,7 @@ class JudgementRow(OfRound):
     confidence: Annotated[
         float | None, PARQUET_ONLY, "The vendor's own confidence field, if it sent one."
     ]
+    samples: Annotated[str | None, PARQUET_ONLY, "As in answers."]
     content: Annotated[str, PARQUET_ONLY, "Hash of what the labeller was shown."]
     family: Annotated[
         str,

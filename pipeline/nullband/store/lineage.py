@@ -22,7 +22,7 @@ FACTS = (
 RESULTS = (
     *("verdicts", "bins", "baselines", "risk_coverage", "thresholds", "inversions", "buckets"),
     *("difficulty", "subgroups", "confusion", "history", "mistakes", "comparisons"),
-    *("joint_automation", "forecasts"),
+    *("joint_automation", "forecasts", "samples"),
     *("ranking", "switches", "differing_cases"),
 )
 

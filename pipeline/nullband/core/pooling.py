@@ -1,8 +1,7 @@
 """The one answer that several samples of a model make."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from statistics import fmean
 
 from nullband.core.judges import StatedAnswer, pooled_scores
 from nullband.core.question import Probabilities, Question
@@ -19,6 +18,7 @@ def pool(question: Question, samples: Sequence[Probabilities | None]) -> Probabi
     (0.8, 0.7)
     """
     blank = pooled_scores(question, [StatedAnswer(question.labels[0], 0)])
-    each = np.array([blank if p is None else p for p in samples], dtype=float)
-    pooled: Probabilities = each.mean(axis=0).round(9).tolist()
-    return pooled
+    each = (blank if p is None else p for p in samples)
+    rows = (p if isinstance(p, list) else [p] for p in each)
+    means = [round(fmean(column), 9) for column in zip(*rows, strict=True)]
+    return means if isinstance(blank, list) else means[0]

@@ -124,7 +124,7 @@ class Entry:
         hiding = self._is_guide(model) or (not seal and self._was_reached(case))
         if not (self.state.triage or hiding or (seal and seal.case == case)):
             raise NullbandError(f'The case "{case}" has no such seal, so it takes no answer.')
-        fields = {"kind": "failure", "case": case, "model": model}
+        fields: Record = {"kind": "failure", "case": case, "model": model}
         fields |= {name: getattr(outcome, name) for name in outcome.__slots__}
         if isinstance(outcome, Answer) and outcome.reasoning:
             fields["reasoning"] = _storable(outcome.reasoning)

@@ -59,6 +59,7 @@ class Samples:
             return Failure(failures[0].error, False, latency, cost)
         each = [own.p if isinstance(own, Answer) else None for own in self._settled]
         p = pool(self.question, each)
+        forms = {own.sure_in for own in answers}
         label = self.question.top(p)[0]
         agreeing = (own for own in answers if self.question.top(own.p)[0] == label)
         return Answer(
@@ -69,8 +70,8 @@ class Samples:
             cost=cost,
             ranked=any(own.ranked for own in answers),
             reasoning=next((own.reasoning for own in agreeing if own.reasoning), None),
-            votes=self.wanted,
-            worded=any(own.worded for own in answers),
+            votes=len(answers),
+            sure_in=forms.pop() if len(forms) == 1 else None,
             samples=each,
         )
 
@@ -82,7 +83,7 @@ class Samples:
     def _paid(self) -> str | None:
         """Hidden, since the case may have no label yet, or get another before it is answered."""
         held = [
-            {name: getattr(own, name) for name in ("served", "p", "ranked", "worded")}
+            {name: getattr(own, name) for name in ("served", "p", "ranked", "sure_in")}
             if isinstance(own, Answer)
             else {"error": own.error}
             for own in self._settled

@@ -106,7 +106,7 @@ def policy(
     elif as_sql:
         say(written.sql(dialect=dialect))
     else:
-        say("\n".join([headline, *policy_sides(result, written.content["signal"])]))
+        say("\n".join([headline, *policy_sides(result, written.content)]))
     written.require_standing()
     files = {reference.rpartition(":")[0] for reference in written.content["code"]}
     for reference, sources in written.content["sources"].items():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from nullband import NullbandError, Policy
+from nullband.certification.cascade import write_cascade
 from nullband.certification.confirming import confirm_policy
 from nullband.certification.writing import write_policy
 from nullband.core.judges import JudgeScale
@@ -14,8 +15,10 @@ from nullband.core.question import InvalidAnswer, Question
 from nullband.core.returned import read_returned
 from nullband.deployment.day import decide_day
 from nullband.deployment.deployment import Deployment
+from nullband.deployment.monitor import watch
 from nullband.ledger import Answer, Ledger
 from nullband.policy.judges import judge_content
+from nullband.report.policy import policy_sides
 from tests.policy.test_sql import db, policy_with  # noqa: F401
 from tests.support.deployments import day
 from tests.support.policies import QUICK, certified, clear_cases, policy_of
@@ -208,8 +211,19 @@ def test_what_a_function_may_return(question, value, p, votes):
 
 @pytest.mark.parametrize(
     "value",
-    [None, "", "maybe", [], [None], [0.0, 1.0], 4, {"verdict": "yes", "confidence": "quite"}]
-    + [{"verdict": "yes", "answer": "no"}, {"verdict": "yes", "confidence": 0.3}, [[True]]],
+    [
+        None,
+        "",
+        "maybe",
+        [],
+        [None],
+        [0.0, 1.0],
+        4,
+        {"verdict": "yes", "confidence": "quite"},
+        {"verdict": "yes", "answer": "no"},
+        {"verdict": "yes", "confidence": 0.3},
+        [[True]],
+    ],
 )
 def test_what_it_may_not(value):
     with pytest.raises(InvalidAnswer):
@@ -251,3 +265,48 @@ def test_a_tie_is_never_decided():
     assert policy_with(TRUTH, accept=0.5, judge=judge).decide(["yes", "no"]) == "review"
     content = policy_with(GRADE, "within_one", judge=judge).content | {"question": asdict(GRADE)}
     assert Policy(content, Path()).decide([[1, 2], [2, 2]]) == ["review", "accept"]
+
+
+def test_a_policy_and_its_round_speak_the_judges_words(project):
+    content = recorded(project, **WORDED).content
+    assert "Accept where it says yes at confidence high:" in next(policy_sides(content, content))
+    assert "where it says no at confidence high" in {
+        r["in_words"] for r in project.table("cutoffs")
+    }
+
+
+def test_the_monitor_reads_a_log_of_the_judges_own_words(project):
+    policy = recorded(project, **WORDED)
+    rows = [("PASS", "high", "yes"), ("PASS", "high", "no"), ("PASS", "low", "no")]
+    rows += [("PASS", "odd", "no"), ("FAIL", "high", "no")]
+    project.save("log.csv", [dict(zip(("a", "sure", "label"), row, strict=True)) for row in rows])
+    found = watch(policy, project.root / "log.csv")
+    assert (found.audited, found.errors) == (3, 1)
+
+
+def test_the_monitor_holds_a_judges_options_against_the_labels(project):
+    judge = judge_content([(2, None)], JudgeScale())
+    policy = policy_with(
+        GRADE, "margin", accept=None, options={"1": 1, "3": 1}, judge=judge, labels=GRADE.labels
+    )
+    rows = [(1, 1, 1), (3, 3, 1), (3, 3, 3), (2, 2, 1), (1, 3, 2), (1, 1, "")]
+    names = ("answer_1", "answer_2", "label")
+    project.save("log.csv", [dict(zip(names, row, strict=True)) for row in rows])
+    found = watch(policy, project.root / "log.csv")
+    assert (found.audited, found.errors) == (3, 1)
+
+
+@pytest.mark.slow
+def test_a_cascade_hands_on_what_a_judge_is_unsure_of(project, nullband, monkeypatch):
+    monkeypatch.chdir(project.root)
+    models = {"m": RECORDED | WORDED, "dear": RECORDED | {"answer": "c"}}
+    rounds = {"first": {"labels": "cases.csv", "cascade": ["m", "dear"]}}
+    project.fill(judged_cases(240), models=models, analysis=QUICK, rounds=rounds)
+    assert not project.run(steps=SEALING + MEASURING[:2]).problems
+    write_cascade(project.round(), project.root / "both.json", audit_share=0.1)
+    rows = [("pass", "high", "fail"), ("pass", "low", "fail"), ("pass", "odd", "pass")]
+    new = [{"id": k, "text": k, "a": a, "sure": s, "c": c} for k, (a, s, c) in enumerate(rows)]
+    project.save("new.csv", new)
+    nullband("decide", "both.json", "new.csv", "--out", "out.csv")
+    found = [(row["decision"], row["model"]) for row in read_csv(project.root / "out.csv")]
+    assert found == [("accept", "m"), ("reject", "dear"), ("review", "m")]

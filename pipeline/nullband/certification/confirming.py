@@ -36,6 +36,7 @@ from nullband.schemas.policy import (
     is_refuted,
     promises,
     scale_of,
+    width_of,
 )
 from nullband.stats.cutoffs.claims import passing
 from nullband.stats.cutoffs.gates import Audit
@@ -178,8 +179,7 @@ def _require_same_form(
     """A score means the same only on the same scale, and from as many votes."""
 
     def form(judge: JudgeContent) -> object:
-        votes = len(judge["answers"]) or max(own["votes"] for own in judge["forms"])
-        scale = scale_of(judge)
+        votes, scale = width_of(judge), scale_of(judge)
         sure_in = {own["sure_in"] for own in judge["forms"]}
         return votes, sure_in, scale.confidence_order, scale.grades, judge["numbers"] == "any"
 

@@ -10,6 +10,7 @@ from nullband.core.choices import option_key
 from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.core.values import fold, parse_outcome
 from nullband.deployment.evidence import Labelled, Supply, recent_draws, watch_labelled
+from nullband.deployment.judge_logs import SIGNAL, scored_log
 from nullband.inputs.columns import signs
 from nullband.inputs.columns.pairs import Pairs, read_pairs
 from nullband.inputs.tables import Table, read_table
@@ -59,6 +60,8 @@ def watch(
     gates: dict[int, Promise] = {}
     if signal and decided:
         table, gates = _decided_rows(table, signal, policy)
+    if not probability and (scored := scored_log(table, policy, outcome)):
+        table, probability = scored, SIGNAL
     if decided or content["kind"] != "truth":
         probability = probability or signal
     by_model = {stage.content["model"] or "": stage for stage in stages([policy])}

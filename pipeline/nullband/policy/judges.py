@@ -6,7 +6,7 @@ from typing import Literal
 from nullband.core.judges import JudgeScale
 from nullband.core.question import InvalidAnswer, Probabilities, Question, plain_numbers
 from nullband.core.returned import is_certain, read_votes, states_probabilities
-from nullband.schemas.policy import JudgeContent, scale_of
+from nullband.schemas.policy import JudgeContent, scale_of, width_of
 
 NOT_A_PROBABILITY = "the answer is a verdict, and the policy was certified on probabilities"
 _NOT_A_VERDICT = "the answer is a probability, and the policy was certified on verdicts"
@@ -39,7 +39,19 @@ class CertifiedJudge:
         self.content, self.question = content, question
         self.scale = scale_of(content)
         self.forms = {(form["votes"], form["sure_in"]) for form in content["forms"]}
-        self.width = len(content["answers"]) or max((votes for votes, _ in self.forms), default=1)
+        self.width = width_of(content)
+
+    @property
+    def sure_in(self) -> str | None:
+        """How it gives its confidence. Of a function's forms, this is one that has a confidence."""
+        return max((own for _, own in self.forms), key=lambda own: own or "", default=None)
+
+    def columns(self) -> tuple[list[str], list[str]]:
+        """Those of its verdicts and of its confidence: as measured, or else the usual names."""
+        endings = [f"_{k + 1}" for k in range(self.width)] if self.width > 1 else [""]
+        answers = self.content["answers"] or [f"answer{end}" for end in endings]
+        confidences = self.content["confidences"] or [f"confidence{end}" for end in endings]
+        return answers, confidences if self.sure_in else []
 
     def scores(self, answer: object, confidence: object = None) -> Probabilities:
         """One case's, from what the judge said. An InvalidAnswer if no cutoff may take it."""

@@ -149,7 +149,8 @@ class Policy(Rules):
         For another table, `column` names the probability, or a column for each option as in
         "p_{option}". One column of a question with options holds the signal itself, and then
         `answer` names the likeliest option's. Without a `dialect`, such as "mysql", the SQL is for
-        DuckDB, PostgreSQL and SQLite.
+        DuckDB, PostgreSQL and SQLite. For a judge, `column` names its verdict, or its votes as in
+        "verdict_{vote}".
         """
         from nullband.policy.sql import decision_sql
 

@@ -5,6 +5,7 @@ It is written in standard SQL, and sqlglot rewrites it for a named dialect.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, nearest, require
@@ -280,8 +281,7 @@ def _judge(writer: Writer, policy: Rules, judge: CertifiedJudge, column: str | N
     question, labels = judge.question, judge.question.labels
     votes = [_vote(writer, judge, *names) for names in _judge_columns(judge, column)]
     given = _joined(" + ", [f"CASE WHEN {vote.blank} THEN 0 ELSE 1 END" for vote in votes])
-    sure_in = _sure_in(judge)
-    counts = sorted(count for count, own in judge.forms if own == sure_in)
+    counts = sorted(count for count, own in judge.forms if own == judge.sure_in)
     checks = [f"{given} IN ({', '.join(map(str, counts))})", *(vote.valid for vote in votes)]
     even = _real(1 / len(labels))
 
@@ -298,27 +298,17 @@ def _judge(writer: Writer, policy: Rules, judge: CertifiedJudge, column: str | N
     return _options(writer, policy, answer_columns([]), labels, shares, checks)
 
 
-def _sure_in(judge: CertifiedJudge) -> str | None:
-    """A table has one form. Of a function's, this is the one with a confidence."""
-    return max((own for _, own in judge.forms), key=lambda own: own or "")
-
-
 def _judge_columns(judge: CertifiedJudge, column: str | None) -> list[tuple[str, str | None]]:
     """Each vote's column of verdicts, and of confidence if the judge gave one."""
-    width = judge.width
-    endings = [f"_{k + 1}" for k in range(width)] if width > 1 else [""]
-    answers = judge.content["answers"] or [f"answer{end}" for end in endings]
+    answers, confidences = judge.columns()
     if column:
         require(
-            width == 1 or _VOTE in column,
-            f"This policy reads {width} votes. Name their columns with {_VOTE} for the numbers "
-            f'from 1, as in "verdict_{_VOTE}".',
+            judge.width == 1 or _VOTE in column,
+            f"This policy reads {judge.width} votes. Name their columns with {_VOTE} for the "
+            f'numbers from 1, as in "verdict_{_VOTE}".',
         )
-        answers = [column.replace(_VOTE, str(k + 1)) for k in range(width)]
-    if not _sure_in(judge):
-        return [(name, None) for name in answers]
-    confidences = judge.content["confidences"] or [f"confidence{end}" for end in endings]
-    return list(zip(answers, confidences, strict=True))
+        answers = [column.replace(_VOTE, str(k + 1)) for k in range(judge.width)]
+    return list(zip_longest(answers, confidences))
 
 
 def _vote(writer: Writer, judge: CertifiedJudge, answer: str, confidence: str | None) -> SqlVote:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from nullband.core.judges import JudgeScale
 from nullband.report.numbers import percent
+from nullband.schemas.policy import JudgeContent, scale_of, width_of
 
 _ROUNDING = 1e-6
 
@@ -16,6 +17,16 @@ class JudgeStyle:
     votes: int = 1
     with_confidence: bool = False
     scale: JudgeScale = field(default_factory=JudgeScale)
+
+
+def style_of(judge: JudgeContent | None) -> JudgeStyle | None:
+    """From a policy's record of its judge. None if the judge answers in more than one way."""
+    if not judge or judge["numbers"] == "any":
+        return None
+    sure_in = {form["sure_in"] for form in judge["forms"]}
+    if len(sure_in) != 1:
+        return None
+    return JudgeStyle(width_of(judge), None not in sure_in, scale_of(judge))
 
 
 def of_a_side(side: str, cutoff: float, style: JudgeStyle | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import cast
 
 from nullband.core.errors import count, some
-from nullband.report import numbers
+from nullband.report import cutoff_words, numbers
 from nullband.report.numbers import about, percent, whole
 from nullband.schemas.policy import (
     PROTECTED,
@@ -80,9 +80,9 @@ def unconfirmed(tried: Confirmation) -> str:
     )
 
 
-def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[str]:
+def policy_sides(sides: PolicyContent | Confirmation, content: PolicyContent) -> Iterator[str]:
     """The cuts of a policy or of its confirmation, and all else that a policy does."""
-    yield from _cut_sentences(sides, signal)
+    yield from _cut_sentences(sides, content)
     if "confirmed" in sides:
         for gate, cut in cast(Confirmation, sides).get("gates", {}).items():
             yield (
@@ -90,19 +90,18 @@ def policy_sides(sides: PolicyContent | Confirmation, signal: str) -> Iterator[s
                 f"{_seen(cut)}.{_lost(cut)}"
             )
         return
-    content = cast(PolicyContent, sides)
     yield from _remarks(content)
     yield from _gate_sentences(content)
     if then := content["then"]:
         yield f"What {content['model']} leaves goes to {then['model']}. Of those cases:"
-        yield from _cut_sentences(then, then["signal"])
+        yield from _cut_sentences(then, then)
         yield from _remarks(then)
 
 
-def _cut_sentences(sides: PolicyContent | Confirmation, signal: str) -> Iterator[str]:
+def _cut_sentences(sides: PolicyContent | Confirmation, content: PolicyContent) -> Iterator[str]:
     """A confirmation's cuts may have missed their targets, so they claim nothing."""
     cases = "the pool" if sides.get("method") == "guided" else "cases"
-    certified, word = "confirmed" not in sides, right(signal)
+    certified, word = "confirmed" not in sides, right(content["signal"])
     for promise in promises(sides):
         side, option, cut, *_ = promise
         claim, seen = _promised(promise, word), _seen(cut)
@@ -112,12 +111,21 @@ def _cut_sentences(sides: PolicyContent | Confirmation, signal: str) -> Iterator
         if cut["measure"] == "recall" and own and own["measure"] == "accuracy":
             yield f"{_capital(claim)}: {seen}.{_lost(cut)}"
             continue
-        sign = "≥" if side == "accept" else "≤"
         what = side.capitalize() + (f' "{option}"' if option else "")
         yield (
-            f"{what} at {signal} {sign} {numbers.exact(cut['cutoff'])}: "
+            f"{what} {_where(content, side, cut['cutoff'])}: "
             f"{percent(cut['share'])} of {cases}. {_capital(claim)}: {seen}.{_lost(cut)}"
         )
+
+
+def _where(content: PolicyContent, side: str, cutoff: float) -> str:
+    """The cases that a cutoff takes."""
+    signal, style = content["signal"], cutoff_words.style_of(content["judge"])
+    if not content["judge"]:
+        return f"at {signal} {'≥' if side == 'accept' else '≤'} {numbers.exact(cutoff)}"
+    if content["kind"] == "truth":
+        return cutoff_words.of_a_side(side, cutoff, style)
+    return cutoff_words.of_an_option(signal, cutoff, style)
 
 
 def _promised(promise: Promise, word: str) -> str:

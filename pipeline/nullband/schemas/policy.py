@@ -139,6 +139,11 @@ def scale_of(judge: JudgeContent) -> JudgeScale:
     return JudgeScale(tuple(judge["confidence_order"]), tuple(judge["grades"]), judge["percent"])
 
 
+def width_of(judge: JudgeContent) -> int:
+    """How many votes a case has, blank ones included."""
+    return len(judge["answers"]) or max((form["votes"] for form in judge["forms"]), default=1)
+
+
 class PolicyContent(TypedDict):
     """`question`, `gates` and `projection` are settings, which are validated when they are used."""
 

@@ -9,10 +9,12 @@ import orjson
 import polars as pl
 
 from nullband.certification.cascade import cascade_rows
+from nullband.certification.origin import judge_of
 from nullband.certification.standing import standing_of
 from nullband.core.errors import NullbandError
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
+from nullband.report.cutoff_words import JudgeStyle, style_of
 from nullband.results.tables import certificate_tables
 from nullband.rounds.asking.probing import probe_rows
 from nullband.rounds.facts.cleanup import cleanup_rows, failing_share
@@ -79,7 +81,7 @@ def _certificates(round_: OpenRound, found: list[MeasuredPairs]) -> dict[str, li
     tables: dict[str, list[Row]] = {"measurements": [], "cutoffs": [], "gate_certificates": []}
     for pairs in found:
         standing = standing_of(round_, pairs)
-        own = certificate_tables(standing, round_.settings.analysis)
+        own = certificate_tables(standing, round_.settings.analysis, _style(round_, pairs))
         [cleared] = own.pop("verdicts")
         own["measurements"] = [_measurement(round_, pairs, standing, cleared)]
         for table, rows in own.items():
@@ -87,6 +89,14 @@ def _certificates(round_: OpenRound, found: list[MeasuredPairs]) -> dict[str, li
                 {"model": pairs.model, "served_model": pairs.served} | r for r in rows
             ]
     return tables
+
+
+def _style(round_: OpenRound, pairs: MeasuredPairs) -> JudgeStyle | None:
+    """A judge whose file is gone keeps its cutoffs, without its own words for them."""
+    try:
+        return style_of(judge_of(round_, pairs))
+    except NullbandError:
+        return None
 
 
 def _measurement(

@@ -91,7 +91,7 @@ def test_sentences_state_the_target_and_the_count_and_never_the_bound(path):
 
     content = changed(path, everything).content
     assert policy_headline(content) == "CERTIFIED, right in at least 90%: 376 of 390 were"
-    accept, reject, recall, rare, clusters, gate, _ = policy_sides(content, "probability")
+    accept, reject, recall, rare, clusters, gate, _ = policy_sides(content, content)
     assert accept == (
         "Accept at probability ≥ 0.9: 40% of cases. Right in at least 90%: 188 of 195 were."
     )
@@ -104,6 +104,6 @@ def test_sentences_state_the_target_and_the_count_and_never_the_bound(path):
 def test_within_one_is_said_wherever_right_is(path):
     policy = changed(path, lambda content: content.update(signal="within_one", reject=None))
     assert "right within one in at least 90%" in policy_headline(policy.content)
-    assert "Right within one in at least" in next(policy_sides(policy.content, "within_one"))
+    assert "Right within one in at least" in next(policy_sides(policy.content, policy.content))
     found = watch(policy, logged(path, "reject", [(0.99, 1)]))
     assert "right if it is within one" in " ".join(watch_sentences(found))

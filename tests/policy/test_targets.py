@@ -100,7 +100,7 @@ def test_exact_cutoffs_pass_the_same_cases_in_the_file_in_decide_and_in_sql(tmp_
     decisions = policy.decide(p)
     assert (decisions.count("accept"), decisions.count("reject")) == (accept["n"], reject["n"])
     assert in_sql(policy, p.tolist()) == decisions
-    assert "≥ 0.9999" in next(policy_sides(policy.content, "probability"))
+    assert "≥ 0.9999" in next(policy_sides(policy.content, policy.content))
 
 
 @pytest.mark.slow
@@ -110,7 +110,7 @@ def test_each_option_has_its_own_cutoff_confirmation_and_alarm(project):
     policy = written(project)
     assert_as_certified(project, policy)
     assert list(policy.content["options"]) == OPTIONS[:2]
-    assert "other" in list(policy_sides(policy.content, "probability"))[-1]
+    assert "other" in list(policy_sides(policy.content, policy.content))[-1]
     answers = answers_of(project)
     tops, values = [max(a, key=a.get) for a in answers], [max(a.values()) for a in answers]
     decisions = policy.decide(answers)

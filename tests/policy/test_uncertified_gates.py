@@ -31,7 +31,7 @@ def test_judge_and_prepare(path, vendor, cascade):
         policy.prepare("Nothing.")
     assert (policy.judge("$").decision, policy.prepare("$")) == ("reject", False)
     assert (
-        list(policy_sides(policy.content, "probability")).count(
+        list(policy_sides(policy.content, policy.content)).count(
             'The gate "blank" has no certificate, so its cases go to a person.'
         )
         == 1

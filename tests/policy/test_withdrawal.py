@@ -121,7 +121,7 @@ def test_a_refuted_gate_withdraws_the_policy_and_is_named(project, vendor):
     result = {"confirmed": False, "gates": {"sign": gate}, "round": "later"}
     policy = changed(project.root / "policy.json", lambda own: own.update(confirmation=result))
     assert '51 of 100 decisions of the gate "sign" were right' in policy.withdrawn
-    [told] = policy_sides(result, "probability")
+    [told] = policy_sides(result, policy.content)
     assert told.startswith('The gate "sign". Its target is right in at least 90%: 51 of 104 were.')
 
 

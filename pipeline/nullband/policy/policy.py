@@ -77,7 +77,7 @@ class Policy(Rules):
         return await decide_one_async(self._decider, document, case_id)
 
     @overload
-    def decide(  # type: ignore[overload-overlap]
+    def decide(
         self,
         answer: Answer | str | Mapping[str, Any],
         *,

@@ -64,7 +64,8 @@ def test_a_round_keeps_its_draw_labels_figures_and_cutoffs(stored, name):
     before, after = ((root / ledger).read_bytes() for root in (STORED, stored.root))
     assert after.startswith(before)
     added = [json.loads(line)["kind"] for line in after[len(before) :].splitlines()]
-    assert added == (["score"] if name == "random" else [])  # That of its one skipped case.
+    # The new format's line, and the score of its one skipped case.
+    assert added == (["ledger", "score"] if name == "random" else [])
     assert stored.ids("cases", name) == expected["drawn"].split()
     labels = [f"{row['case_id']}={row['label']}" for row in stored.table("labels", name)]
     assert labels == expected["labels"].split()

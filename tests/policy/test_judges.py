@@ -1,5 +1,6 @@
 """Judges without probabilities, from a round to a policy, its SQL and a deployment."""
 
+from collections import Counter
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -16,9 +17,11 @@ from nullband.core.returned import read_returned
 from nullband.deployment.day import decide_day
 from nullband.deployment.deployment import Deployment
 from nullband.deployment.monitor import watch
+from nullband.inputs.corpus.corpus import reserved_columns
 from nullband.ledger import Answer, Ledger
 from nullband.policy.judges import judge_content
 from nullband.report.policy import policy_sides
+from tests.models.test_adapters import chat
 from tests.policy.test_sql import db, policy_with  # noqa: F401
 from tests.support.deployments import day
 from tests.support.policies import QUICK, certified, clear_cases, policy_of
@@ -310,3 +313,49 @@ def test_a_cascade_hands_on_what_a_judge_is_unsure_of(project, nullband, monkeyp
     nullband("decide", "both.json", "new.csv", "--out", "out.csv")
     found = [(row["decision"], row["model"]) for row in read_csv(project.root / "out.csv")]
     assert found == [("accept", "m"), ("reject", "dear"), ("review", "m")]
+
+
+def test_a_judges_columns_are_kept_from_labellers_and_projections(project):
+    entry = {"answer": ["a", "b"], "confidence": ["sure", "grade"]}
+    project.fill(judged_cases(4), models={"m": RECORDED | entry})
+    assert {"a", "b", "sure", "grade"} <= set(reserved_columns(project.study))
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "entry", "said"),
+    [
+        (
+            "Verdict: PASS. Confidence: high",
+            "Verdict: FAIL. Confidence: high",
+            {},
+            ("pass", "high"),
+        ),
+        ("Grade: 5", "Grade: 1", {"grades": [1, 5]}, (5, None)),
+        ("Rating: 10/10", "Rating: 1/10", {}, ("pass", 1)),
+    ],
+)
+def test_a_hosted_judge_that_drops_its_form_is_not_decided(project, vendor, yes, no, entry, said):
+    project.write("judge.txt", "Judge this: {text}")
+    vendor.reply = lambda request: chat(yes if "odds 96" in str(request) else no)
+    policy = certified(project, vendor.entry(kind="chat_stated", prompt="judge.txt") | entry)
+    assert policy.judge("odds 96").decision == "accept"
+    assert policy.decide(said[0], confidence=said[1]) == "accept"
+    assert policy.decide("pass") == "review"
+    vendor.reply = lambda _: chat("Verdict: PASS")
+    assert policy.judge("odds 96").decision == "review"
+
+
+@pytest.mark.slow
+def test_a_policy_from_check_reads_the_judges_columns(project, nullband, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.save("pairs.csv", judged_cases())
+    columns = ("--answer", "a", "--confidence", "sure", "--outcome", "label")
+    nullband("check", "pairs.csv", *columns, "--target", "0.7", "--policy", "policy.json")
+    nullband("decide", "policy.json", "pairs.csv", "--out", "out.csv")
+    made = Counter(row["decision"] for row in read_csv(project.root / "out.csv"))
+    content = Policy.load("policy.json").content
+    assert made == {
+        "accept": content["accept"]["n"],
+        "reject": content["reject"]["n"],
+        "review": 40,
+    }

@@ -23,7 +23,9 @@ from nullband.rounds.measured import IS_CERTAIN, MeasuredPairs
 from nullband.rounds.migrations import was_asked_in_format_1
 from nullband.rounds.payloads import unchanged
 from nullband.schemas.policy import AnswerColumns, JudgeContent, Reach
-from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
+from nullband.study.models import HttpModel, LocalModel, RecordedModel
+
+_FORM: tuple[AnswerColumn, ...] = ("served", "p", "probabilities", "ranked", "votes", "sure_in")
 
 
 def origin_of(round_: OpenRound, measured: MeasuredPairs, path: Path) -> Origin:
@@ -70,29 +72,22 @@ def judge_of(round_: OpenRound, measured: MeasuredPairs) -> JudgeContent | None:
     """How the model answered, if it stated no probabilities."""
     if not measured.judgements["ranked"].any():
         return None
-    name, entry = measured.model, round_.settings.models.get(measured.model)
-    columns: tuple[AnswerColumn, ...] = (
-        "served",
-        "p",
-        "probabilities",
-        "ranked",
-        "votes",
-        "sure_in",
-    )
-    given = pl.concat(round_.state.answers(name, *columns, hidden=own) for own in (False, True))
+    name, state = measured.model, round_.state
+    given = pl.concat(state.answers(name, *_FORM, hidden=own) for own in (False, True))
     given = given.filter(served=measured.served)
     stated = given.filter("ranked").select(pl.col("votes").fill_null(1), "sure_in")
     forms = set(stated.unique().rows())
     certain = given.filter(~pl.col("ranked")).select(IS_CERTAIN).to_series()
     if certain.len() and certain.all():
         forms.add((1, None))
-    named = JudgeColumns(())
-    if isinstance(entry, PythonModel):  # Its entry may have changed since it answered.
-        held = round_.state.facts.models[name]["identity"]
-        order, grades = held.get("confidence_order", ()), held.get("grades", ())
-        named = JudgeColumns((), (), JudgeScale(tuple(order), tuple(map(str, grades))))
-    elif stated.height and not isinstance(entry, HttpModel):
+    held = state.facts.models[name]["identity"]  # Its entry may have changed since it answered.
+    if held["kind"] == "recorded" and stated.height:
         named = _recorded_judge(round_, name)
+    else:
+        order, grades = (
+            tuple(map(str, held.get(key, ()))) for key in ("confidence_order", "grades")
+        )
+        named = JudgeColumns((), (), JudgeScale(order, grades))
     scale = named.scale
     if not scale.confidence_order and any(sure_in == "words" for _, sure_in in forms):
         scale = replace(scale, confidence_order=USUAL_WORDS)

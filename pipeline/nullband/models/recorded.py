@@ -116,7 +116,7 @@ def _judged(
 
 
 def _read_probabilities(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
-    names = list(entry.answers) or entry.columns(question.labels)
+    names = entry.columns(question.labels)
     top_only = bool(entry.answer) or (question.type != "truth" and len(names) == 1)
     require(
         not top_only or entry.confidence,

@@ -274,4 +274,5 @@ def _outcome(
         read.bounded,
         read.ranked,
         read.reasoning,
+        sure_in=read.sure_in,
     )

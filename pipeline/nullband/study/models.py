@@ -275,7 +275,9 @@ class RecordedModel:
         return JudgeScale(self.confidence_order, tuple(map(str, self.grades)), self.percent)
 
     def columns(self, labels: tuple[str, ...]) -> list[str]:
-        """The column of P(true), or one column for each of the question's options."""
+        """The column of P(true), or one column for each option, or those of a judge's verdicts."""
+        if self.answer:
+            return list(self.answers)
         truth = labels == ("false", "true")
         name = self.probability or ("probability" if truth else "p_{option}")
         return (

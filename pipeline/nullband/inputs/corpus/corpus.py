@@ -263,5 +263,5 @@ def reserved_columns(study: Study) -> list[str]:
     """The columns that hold labels or recorded answers, in any round."""
     names = {round_.label_column for round_ in study.every_question}
     for model, labels in _recorded(study):
-        names |= {*model.columns(labels), *filter(None, (model.confidence, model.served_model))}
+        names |= {*model.columns(labels), *model.confidences, *filter(None, [model.served_model])}
     return sorted(names)

@@ -35,6 +35,8 @@ class Parsed:
     reasoning: str | None = None
     stated: StatedAnswer | None = None
     """What a model wrote out, in the form in which several answers are pooled."""
+    sure_in: str | None = None
+    """How it said how sure it was, as for `ledger.Answer`."""
 
 
 class Adapter(ABC):

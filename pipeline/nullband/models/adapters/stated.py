@@ -150,7 +150,9 @@ class AnswerReader:
         if self.scale.grades:
             return self._grade(out_of[1] if out_of else bare)
         if out_of:
-            return self._chance(float(out_of[1]) / int(out_of[2]), ranked=True)
+            # On no declared scale, 10/10 must not pass for a plain "yes", nor "yes" for it.
+            rated = self._chance(float(out_of[1]) / int(out_of[2]), ranked=True)
+            return replace(rated, sure_in="numbers")
         if number := parse_number(bare):
             return self._chance(number[0] / 100 if number[1] else number[0], ranked=False)
         label = question.label(bare)
@@ -176,7 +178,9 @@ class AnswerReader:
         number = None if self.scale.confidence_order else parse_number(text)
         if number is None:
             sure = self._worth(text)
-            return self._verdict(replace(stated, confidence=stated.confidence * sure))
+            found = self._verdict(replace(stated, confidence=stated.confidence * sure))
+            in_words = self.scale.confidence_order or not _OUT_OF.fullmatch(text)
+            return replace(found, sure_in="words" if in_words else "numbers")
         share, percent = number
         if 1 < share <= _HIGHEST_RATING and not percent:
             raise InvalidAnswer(_UNKNOWN_CONFIDENCE)
@@ -184,7 +188,8 @@ class AnswerReader:
         even = 1 / len(self.question.labels)
         sure = max((share - even) / (1 - even), _LEAST_CONFIDENCE)
         found = self._verdict(replace(stated, confidence=stated.confidence * sure))
-        return replace(found, ranked=bool(self.scale.grades) or stated.confidence < 1)
+        ranked = bool(self.scale.grades) or stated.confidence < 1
+        return replace(found, ranked=ranked, sure_in="numbers" if ranked else None)
 
     def _worth(self, word: str) -> float:
         order = self.scale.confidence_order or usual_order([word])

@@ -13,8 +13,9 @@ from nullband.core.validation import validated
 from nullband.inputs.columns.mapping import ColumnMap, OneProbability, PerOption, TopAnswer
 from nullband.inputs.columns.pairs import Pairs
 from nullband.report import text
+from nullband.report.cutoff_words import style_of
 from nullband.results.pairs.counting import Counted, count_rows
-from nullband.results.pairs.judges import content_of, pairs_of_answers, style_of
+from nullband.results.pairs.judges import content_of, pairs_of_answers
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
 from nullband.results.tables import (
     certificate_tables,
@@ -92,7 +93,7 @@ class Assessment:
         found = certify(analysis, Evidence(counted.sample, Look(one_look=one_look)))
         barred = barred_by(blind=is_blind(judged.cells, beats_constant(judged)))
         self._standing = CertificateStanding(found, counted.sample, len(judged.p), barred)
-        self._judge = counted.measured.judge
+        self._judge = content_of(judge) if (judge := counted.measured.judge) else None
         certified = certificate_tables(self._standing, analysis, style_of(self._judge))
         chance = None if judged.ranked else simulate_whole(judged, analysis)
         self._tables: Tables = measurement_tables(
@@ -279,6 +280,5 @@ def policy_of(result: Assessment) -> PolicyContent:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
     from nullband.certification.content import Origin, policy_content
 
-    judge = content_of(result._judge) if result._judge else None
-    origin = Origin(answer_columns=result._answer_columns, judge=judge)
+    origin = Origin(answer_columns=result._answer_columns, judge=result._judge)
     return policy_content(result._standing, result._analysis, origin)

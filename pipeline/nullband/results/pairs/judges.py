@@ -12,7 +12,6 @@ from nullband.inputs.columns.mapping import listed
 from nullband.inputs.columns.pairs import Pairs, read_pairs
 from nullband.inputs.tables.table import Table
 from nullband.policy.judges import judge_content
-from nullband.report.cutoff_words import JudgeStyle
 from nullband.results.pairs.arrays import as_cells
 from nullband.schemas.policy import JudgeContent
 
@@ -44,14 +43,6 @@ def pairs_of_answers(
         classifier=True,
         if_invalid="Write None where there is no answer.",
     )
-
-
-def style_of(judge: JudgeScores | None) -> JudgeStyle:
-    """Probabilities of 0 and 1 come without a `judge`, and are one plain verdict."""
-    if judge is None:
-        return JudgeStyle()
-    named = judge.columns
-    return JudgeStyle(len(named.answers), bool(named.confidences), named.scale)
 
 
 def content_of(judge: JudgeScores) -> JudgeContent:

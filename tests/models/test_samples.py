@@ -19,7 +19,9 @@ from nullband.policy.decider import decide_all
 from nullband.rounds.asking.approval import preview
 from nullband.study.models import HttpModel, identity
 from tests.support.chat import ask_hosted, message
+from tests.support.commands import Commands
 from tests.support.policies import certified
+from tests.support.studies import read_csv
 from tests.support.vendor import hinted
 
 TRUTH = Question("Urgent?")
@@ -173,3 +175,34 @@ def test_policy_asks_as_often_as_its_round_did(project, vendor):
     vendor.reply = in_turn("0.96", "0.96", DOWN)
     short = policy.judge(text)
     assert (short.decision, short.retry, short.cost_usd) == ("review", True, approx(2 * EACH))
+
+
+def test_decide_asks_only_for_the_missing_sample(project, vendor, capsys, monkeypatch):
+    vendor.reply = lambda request: message(str(hinted(request)))
+    certified(project, settings(vendor))
+    project.save("new.csv", [{"id": "a", "text": "It has odds 99."}])
+    vendor.requests.clear()
+    vendor.reply = in_turn("0.99", "0.99", DOWN, "0.99")
+    monkeypatch.chdir(project.root)
+    with Commands(capsys, monkeypatch) as nullband:
+        for status in (3, 0):
+            nullband("decide", "policy.json", "new.csv", "--out", "out.csv", status=status)
+    assert read_csv(project.root / "out.csv")[0]["decision"] == "accept"
+    assert len(vendor.requests) == 4
+
+
+def test_kept_samples_count_only_for_the_same_request(vendor):
+    [failure] = ask(vendor, "1", "1", DOWN)
+    vendor.reply = in_turn("0")
+    other = HttpModel(**settings(vendor, wording="Is it late?"))
+    [answer] = ask_hosted(other, TRUTH, paid={"0": failure.paid})
+    assert answer.samples == [0, 0, 0]
+
+
+def test_policy_on_full_pools_does_not_decide_on_a_lone_verdict(project, vendor):
+    vendor.reply = lambda request: message("PASS" if hinted(request) > 0.5 else "FAIL")
+    project.write("p.txt", "Grade {text}")
+    policy = certified(project, settings(vendor, prompt="p.txt"))
+    assert policy.judge("It has odds 96.").decision == "accept"
+    vendor.reply = in_turn("PASS", "Hard to say.")
+    assert policy.judge("It has odds 96.").decision == "review"

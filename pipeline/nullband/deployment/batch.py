@@ -130,9 +130,15 @@ class Batch(ABC):
                     unread = Decided("review", reason=fault, failed=True, retry=case.changing)
                     keep([(case, dict.fromkeys(running, unread))])
 
+        def paid(case: str, question: str) -> str | None:
+            log = next(self._logs[own] for own in running if own.question_name == question)
+            return log.paid_samples(case, question)
+
         if running:
             spent = self._spent()
-            decide_all(running, documents(), keep_finished, answers=self._answers, spent=spent)
+            decide_all(
+                running, documents(), keep_finished, answers=self._answers, spent=spent, paid=paid
+            )
         while unasked := list(islice(left, AT_ONCE)):
             keep([(case, {}) for case in unasked])
 

@@ -208,7 +208,9 @@ class _Day(Batch):
             found = decisions.get(policy)
             if found and found.retry and self._is_running(policy):
                 tried = columns_of(found) | {"day": self._day.isoformat()}
-                self._logs[policy].add_wait(self._key(policy, case), policy.question_name, tried)
+                self._logs[policy].add_wait(
+                    self._key(policy, case), policy.question_name, tried, found.paid
+                )
                 self._intakes[policy.question_name].failed(case, found.reason)
             else:
                 self._period(policy)  # It must have begun before this answer can halt it.

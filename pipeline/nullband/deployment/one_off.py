@@ -175,7 +175,7 @@ class OneOff(Batch):
         for case, decisions in settled:
             key, found = self._key(case), decisions[policy]
             if found.retry and (case.changing or not self._has_waited(key, question)):
-                self._journal.add_wait(key, question, columns_of(found))
+                self._journal.add_wait(key, question, columns_of(found), found.paid)
             else:
                 self._journal.decide(key, question, columns_of(found))
 

@@ -18,6 +18,7 @@ import orjson
 
 from nullband.core import interrupts
 from nullband.core.errors import UNANSWERED, NullbandError
+from nullband.core.hashing import digest
 from nullband.core.question import InvalidAnswer
 from nullband.ledger.records import Answer, Failure
 from nullband.models.adapters import Bundle
@@ -61,14 +62,15 @@ class Call:
 
     async def _pooled(self, client: Client) -> Outcomes:
         [(name, adapter)] = self.bundle.adapters.items()  # A chat model takes one at a time.
-        got = Samples.resumed(adapter.question, self.entry.samples, self.payload.hash, self.paid)
-
+        request = self.bundle.request(self.payload)
+        hashes = self.payload.hash, digest(self.entry.endpoint, request)
+        got = Samples.resumed(adapter.question, self.entry.samples, *hashes, self.paid)
         arrived: dict[int, Answer | Failure] = {}
 
         async def sample(place: int) -> None:
             arrived[place] = (await self._once(client))[name]
 
-        request, stops = self.bundle.request(self.payload), list[BaseException | None]()
+        stops: list[BaseException | None] = []
         size, limit = len(orjson.dumps(request)), output_limit(request)
         try:
             async with client.budget.promising(size, limit, got.missing):

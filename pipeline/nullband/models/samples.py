@@ -23,18 +23,21 @@ class Samples:
     question: Question
     wanted: int
     payload: str
+    request: str
     earlier: list[Said]
     new: list[Said]
 
     @classmethod
-    def resumed(cls, question: Question, wanted: int, payload: str, paid: str | None) -> "Samples":
-        """`paid` is that of the case's last failure. It counts only for the same payload."""
+    def resumed(
+        cls, question: Question, wanted: int, payload: str, request: str, paid: str | None
+    ) -> "Samples":
+        """`paid` is from an earlier failure. It counts only for a `request` of the same hash."""
         sent, held = unhide(paid) if paid else (None, [])
         earlier: list[Said] = [
             Failure(own["error"], retry=False) if "error" in own else Answer(payload=payload, **own)
-            for own in (held if sent == payload else [])
+            for own in (held if sent == request else [])
         ]
-        return cls(question, wanted, payload, earlier[:wanted], [])
+        return cls(question, wanted, payload, request, earlier[:wanted], [])
 
     @property
     def missing(self) -> int:
@@ -88,7 +91,7 @@ class Samples:
             else {"error": own.error}
             for own in self._settled
         ]
-        return hide([self.payload, held]) if held else None
+        return hide([self.request, held]) if held else None
 
 
 def _version(served: Sequence[str]) -> str:

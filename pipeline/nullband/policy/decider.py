@@ -37,6 +37,8 @@ from nullband.study.models import HttpModel, RecordedModel, without_provider
 
 Steps = Generator[Call, Outcomes, list[Decided]]
 Finished = tuple[str, list[Decided]]
+Paid = Callable[[str, str], str | None]
+"""From a case's id and a question's name to the samples that an earlier run kept."""
 
 
 @dataclass
@@ -45,6 +47,7 @@ class _Shared:
 
     id: str
     document: Document
+    paid: Paid | None
     payloads: dict[str, Redacted] = field(default_factory=dict)
     replies: dict[Hashable, Outcomes] = field(default_factory=dict)
 
@@ -98,7 +101,8 @@ class Decider:
             bundle = next(own for own in self._bundles(open_) if name in own.adapters)
             used.append(key := (self._request, tuple(bundle.adapters), payload.json))
             if key not in case.replies:
-                case.replies[key] = yield Call(self.entry, bundle, payload)
+                paid = case.paid(case.id, name) if case.paid and self.entry.samples > 1 else None
+                case.replies[key] = yield Call(self.entry, bundle, payload, paid=paid)
             outcome = case.replies[key][name]
         else:
             outcome = self._compute(case.id, payload)
@@ -115,7 +119,7 @@ class Decider:
 
     def _read(self, outcome: Answer | Failure, case_id: str) -> Decided:
         if isinstance(outcome, Failure):
-            return self.review(outcome.error, retry=outcome.retry)
+            return replace(self.review(outcome.error, retry=outcome.retry), paid=outcome.paid)
         policy, p = self.policy, outcome.p
         if policy.served_model == without_provider(outcome.served):  # Measured over all providers.
             outcome = replace(outcome, served=without_provider(outcome.served))
@@ -163,9 +167,11 @@ def _require_certified_form(policy: Rules, answer: Answer) -> None:
         raise InvalidAnswer(NOT_A_PROBABILITY)
 
 
-def steps(deciders: Sequence[Decider], case_id: str, document: Document) -> Steps:
+def steps(
+    deciders: Sequence[Decider], case_id: str, document: Document, paid: Paid | None = None
+) -> Steps:
     """A decision from each. Those that rest on one request share its cost evenly."""
-    case, found = _Shared(case_id, document), []
+    case, found = _Shared(case_id, document, paid), []
     used: list[list[Hashable]] = [[] for _ in deciders]
     for decider, keys in zip(deciders, used, strict=True):
         found.append((yield from decider.steps(case, keys)))
@@ -189,6 +195,7 @@ def decide_all(
     *,
     answers: Answers | None = None,
     spent: float = 0,
+    paid: Paid | None = None,
 ) -> None:
     """Give `keep` each case with a decision from each policy, in the order in which they finish.
 
@@ -218,7 +225,7 @@ def decide_all(
             keep(cases)
 
     def calls(case: str, document: Document) -> Calls:
-        found = yield from steps(deciders, case, document)
+        found = yield from steps(deciders, case, document, paid)
         held.append((case, found))
         for model in {own.model for own in found if own.model}:  # A gate's decision has none.
             asked = [own for own in found if own.model == model]

@@ -1,7 +1,7 @@
 """What a policy makes of one document."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Decision = Literal["accept", "review", "reject"]
@@ -30,6 +30,7 @@ class Decided:
     a cutoff decided. `label` is the likeliest answer, `probability` is that of true or of `label`,
     and `signal` is the number that was held against the cutoffs. `model` names the model that was
     asked last. `failed` means that no usable answer came, and `retry` that asking again may help.
+    `paid` then holds, hidden, the samples that did arrive.
     """
 
     decision: Decision
@@ -44,3 +45,4 @@ class Decided:
     cost_usd: float | None = None
     failed: bool = False
     retry: bool = False
+    paid: str | None = field(default=None, repr=False)

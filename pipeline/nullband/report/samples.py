@@ -27,7 +27,7 @@ def cells(rows: Sequence[SampleRow]) -> list[list[str]]:
 def sentences(rows: Sequence[SampleRow]) -> Iterator[str]:
     said = "The AUC is how often a right answer is surer than a wrong one."
     if labels := rows[0]["forecast_labels"]:
-        said += f" The forecast is the share that {whole(labels)} random labels might certify."
+        said += f" The forecast is a rough guess at the share that {whole(labels)} labels certify."
     yield said
     if not rows[-1]["differing"]:
         yield (

@@ -45,7 +45,7 @@ CREATE TABLE IF NOT EXISTS decisions (
 );
 CREATE TABLE IF NOT EXISTS waits (
     number INTEGER PRIMARY KEY, case_id TEXT NOT NULL, basis TEXT NOT NULL, question TEXT NOT NULL,
-    time TEXT, model TEXT, reason TEXT, cost_usd REAL, day TEXT
+    time TEXT, model TEXT, reason TEXT, cost_usd REAL, day TEXT, paid TEXT
 );
 CREATE INDEX IF NOT EXISTS waits_by_day ON waits (day) WHERE day IS NOT NULL;
 CREATE INDEX IF NOT EXISTS decisions_by_day ON decisions (day) WHERE day IS NOT NULL;
@@ -163,11 +163,21 @@ class Log:
         if text is not None:
             self._add("texts", row=number, text=text)
 
-    def add_wait(self, key: Key, question: str, row: Mapping[str, object]) -> None:
+    def add_wait(
+        self, key: Key, question: str, row: Mapping[str, object], paid: str | None = None
+    ) -> None:
         """A try has failed, and another may help. `row` is the decision that it would have been."""
         tried = {name: row.get(name) for name in ("model", "reason", "cost_usd", "day")}
         case = {"case_id": key.case_id, "basis": key.basis, "question": question}
-        self._add("waits", **case, time=now(), **tried)
+        self._add("waits", **case, time=now(), paid=paid, **tried)
+
+    def paid_samples(self, case_id: str, question: str) -> str | None:
+        """The hidden samples that the case's failed tries have kept."""
+        latest = "WHERE (case_id, question) = (?,?) AND paid IS NOT NULL ORDER BY number DESC"
+        found: str | None = self.value(
+            f"SELECT (SELECT paid FROM waits {latest})", case_id, question
+        )
+        return found
 
     def spent(self, day: str | None = None) -> float:
         """On every decision and every failed try, or on those of one day."""

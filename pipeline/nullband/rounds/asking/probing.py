@@ -19,7 +19,7 @@ from nullband.models.adapters import adapter_for
 from nullband.models.findings import findings
 from nullband.models.planted import Planting, ask_planted, planted_finding
 from nullband.models.probe import QUESTIONS, TEXTS, ProbeCall, make_calls, plan_calls
-from nullband.models.rate_limits import likely_tokens, price
+from nullband.models.rate_limits import likely_output, likely_tokens, price
 from nullband.privacy.projection import stand_in
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.asking.asking import host_lock, spent_on
@@ -45,13 +45,14 @@ class Probe:
         found = [call.adapter.request(call.payload) for call in self.calls]
         for planting in self.plantings:
             adapter = adapter_for(self.entry, planting.question)
-            found += map(adapter.request, planting.payloads)
+            found += list(map(adapter.request, planting.payloads)) * self.entry.samples
         return found
 
     @property
     def cost_usd(self) -> float | None:
-        sizes = (len(orjson.dumps(request)) for request in self.requests)
-        return price(self.entry, sum(map(likely_tokens, sizes)))
+        requests = self.requests
+        read = sum(likely_tokens(len(orjson.dumps(request))) for request in requests)
+        return price(self.entry, read, sum(map(likely_output, requests)))
 
     def run(self, *, cutoff: float, published_sd: float | None) -> Row:
         with host_lock(self.study, self.entry):

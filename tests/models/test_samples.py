@@ -162,6 +162,7 @@ def test_preview_counts_every_sample(project, vendor):
     assert one.cost_usd > one.tokens / 1e6  # What the model writes counts too.
 
 
+@pytest.mark.slow
 def test_policy_asks_as_often_as_its_round_did(project, vendor):
     vendor.reply = lambda request: message(str(hinted(request)))
     policy, text = certified(project, settings(vendor)), "It has odds 96."
@@ -177,6 +178,7 @@ def test_policy_asks_as_often_as_its_round_did(project, vendor):
     assert (short.decision, short.retry, short.cost_usd) == ("review", True, approx(2 * EACH))
 
 
+@pytest.mark.slow
 def test_decide_asks_only_for_the_missing_sample(project, vendor, capsys, monkeypatch):
     vendor.reply = lambda request: message(str(hinted(request)))
     certified(project, settings(vendor))
@@ -199,6 +201,7 @@ def test_kept_samples_count_only_for_the_same_request(vendor):
     assert answer.samples == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_policy_on_full_pools_does_not_decide_on_a_lone_verdict(project, vendor):
     vendor.reply = lambda request: message("PASS" if hinted(request) > 0.5 else "FAIL")
     project.write("p.txt", "Grade {text}")

@@ -29,6 +29,7 @@ from tests.support.studies import MEASURING, SEALING, Project
 LABELS, GUIDED_LABELS, CORPUS = 600, 300, 1500
 FEW_SIMULATIONS = {"worlds": 200, "resamples": 100}
 ASKING = MEASURING[:1]
+_OF_THE_MODEL = ("probability", "p_", "verdict", "grade", "confidence")
 Rows = list[dict[str, Any]]
 Entry = Callable[[World, Project, Generator], Path | None]
 
@@ -53,7 +54,16 @@ def _only(rows: Rows, columns: list[str]) -> Rows:
 
 
 def _answer_columns(rows: Rows) -> list[str]:
-    return [name for name in rows[0] if name.startswith(("probability", "p_"))]
+    return [name for name in rows[0] if name.startswith(_OF_THE_MODEL)]
+
+
+def _judge_options(rows: Rows) -> dict[str, list[str]]:
+    """A user names the judge's columns, and no scale."""
+    columns = {"answer": ("verdict", "grade"), "confidence": ("confidence",)}
+    found = {
+        key: [name for name in rows[0] if name.startswith(own)] for key, own in columns.items()
+    }
+    return {key: names for key, names in found.items() if names}
 
 
 def _design_columns(settings: dict[str, Any]) -> list[str]:
@@ -79,8 +89,22 @@ def _pairs_file(world: World, project: Project, rng: Generator) -> tuple[Path, d
         options["sampled-at-random"] = True
     if targets := options.pop("targets", None):
         options["targets"] = [f"{option}={share}" for option, share in targets.items()]
+    options |= _judge_options(rows)
     columns = [*_answer_columns(rows), "label", *_design_columns(options)]
     return project.save("pairs.csv", _only(rows, columns)), options
+
+
+def _stated_arrays(world: World, rows: Rows) -> dict[str, Any]:
+    """The model's answers, as `assess` takes them."""
+
+    def array(columns: list[str], blank: object) -> np.ndarray:
+        return np.array([[blank if row[c] == "" else row[c] for c in columns] for row in rows])
+
+    if world.says:
+        named = {"answer": "answers", "confidence": "confidence"}
+        return {named[key]: array(own, None).squeeze() for key, own in _judge_options(rows).items()}
+    classes = None if world.options == f.TRUTH else world.options
+    return {"probabilities": array(_answer_columns(rows), np.nan), "classes": classes}
 
 
 def by_assess(world: World, project: Project, rng: Generator) -> Path | None:
@@ -90,15 +114,8 @@ def by_assess(world: World, project: Project, rng: Generator) -> Path | None:
     for key in {"cluster", "weight"} & options.keys():
         column = options.pop(key)
         options[f"{key}s"] = [row[column] for row in rows]
-    stated = np.array(
-        [
-            [np.nan if p == "" else p for p in row.values()]
-            for row in _only(rows, _answer_columns(rows))
-        ]
-    )
-    if world.options != f.TRUTH:
-        options["classes"] = world.options
-    result = assess(stated, [row["label"] or None for row in rows], **FEW_SIMULATIONS, **options)
+    options |= _stated_arrays(world, rows)
+    result = assess(outcomes=[row["label"] or None for row in rows], **FEW_SIMULATIONS, **options)
     if result.clearance != "certified":
         return None
     save_policy(policy_of(result), project.root / "policy.json")
@@ -125,7 +142,9 @@ def by_init(world: World, project: Project, rng: Generator) -> Path | None:
     project.rows = table(world, rng)
     corpus = world.declared("corpus")
     columns = ["id", "text", "label", *_answer_columns(project.rows), *_design_columns(corpus)]
-    command("init", project.root, "--from", project.save("cases.csv", _only(project.rows, columns)))
+    file = project.save("cases.csv", _only(project.rows, columns))
+    named = [f"--{key}={name}" for key, own in _judge_options(project.rows).items() for name in own]
+    command("init", project.root, "--from", file, *named)
     project.settings = settings = tomllib.loads((project.root / "study.toml").read_text())
     settings["corpus"] |= {key: value for key, value in corpus.items() if key != "cluster"}
     if world.sampled_at_random:
@@ -140,10 +159,15 @@ def study(world: World, project: Project, rows: Rows, models: list[str], **round
     """The models are functions, so that their calls can fail."""
     shutil.copy(Path(__file__).with_name("model.py"), project.root)
     question: dict[str, Any] = {"text": "Is it so?"}
-    if world.options != f.TRUTH:
+    if world.options == f.GRADES:
+        question |= {"type": "score", "levels": list(world.options)}
+    elif world.options != f.TRUTH:
         question |= {"type": "choice", "options": list(world.options)}
     answers = _answer_columns(rows)
-    cheap = [f"cheap_{name}" for name in answers if "cheap" in models]
+    cheap = [name for name in rows[0] if name.startswith("cheap_") and "cheap" in models]
+    functions = {name: {"kind": "python", "function": f"model.py:{name}"} for name in models}
+    if "grade" in answers:
+        functions["answer"] |= {"grades": [1, 5]}
     supplied = {"labels": "cases.csv"}
     if world.sampled_at_random:
         supplied |= {"sampled_at_random": True}
@@ -154,7 +178,7 @@ def study(world: World, project: Project, rows: Rows, models: list[str], **round
         gates=world.gates,
         projection={"fields": ["text", "failure", *answers, *cheap]},
         analysis=world.declared("analysis") | FEW_SIMULATIONS,
-        models={name: {"kind": "python", "function": f"model.py:{name}"} for name in models},
+        models=functions,
         rounds={name: supplied | own for name, own in rounds.items()},
     )
 

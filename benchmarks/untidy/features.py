@@ -1,6 +1,6 @@
 """The ways in which a world is untidy. Each changes a table of generated cases in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ TARGET = 0.9
 JUST_UNDER = 0.103
 """An error rate that misses the target by so little that luck has its best chance."""
 TRUTH, CHOICE = ("no", "yes"), ("billing", "refund", "repair")
+GRADES = ("1", "2", "3", "4", "5")
 GATED_WORD = "unsubscribe"
 _POPULAR = 26**8
 """From here on, texts' numbers are the same in each draw, so their copies come again."""
@@ -43,6 +44,11 @@ class Cases:
     def wrong(self) -> np.ndarray:
         return self.luck < self.error
 
+    @property
+    def step(self) -> np.ndarray:
+        """The place in thirds, from 0 for the least sure to 2."""
+        return (3 * self.place).astype(int).clip(max=2)
+
     def share(self, first: np.ndarray, *columns: str) -> None:
         """Each case takes these columns from the case at its index in `first`."""
         for column in columns:
@@ -50,6 +56,8 @@ class Cases:
 
 
 Change = Callable[[Cases, Generator], None]
+Says = Callable[[Sequence[str], int, int], dict[str, str]]
+"""A judge's cells by their column, from the options, its answer and a case's `step`."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,10 @@ class Feature:
     sampled_at_random: bool = False
     protects: int | None = None
     """The answer that is so rare that a policy must leave the target share of its cases alone."""
+    says: Says | None = None
+    """With this, the model is a judge that states no probability."""
+    ties: bool = False
+    """Whether the judge's least sure step is a tie, which no policy may decide."""
 
 
 def _some(cases: Cases, share: float, rng: Generator) -> np.ndarray:
@@ -98,7 +110,7 @@ def _families(cases: Cases, rng: Generator) -> None:
 
 
 def _ties(cases: Cases, rng: Generator) -> None:
-    cases.place = (np.floor(3 * cases.place).clip(max=2) + 0.6) / 3
+    cases.place = (cases.step + 0.6) / 3
 
 
 def _weights(cases: Cases, rng: Generator) -> None:

@@ -4,7 +4,17 @@
 def answer(payload):
     if payload["failure"] == "timeout":
         raise TimeoutError
-    return None if payload["failure"] else _stated(payload, "")
+    if payload["failure"]:
+        return None
+    return said(payload) or _stated(payload, "")
+
+
+def said(cells):
+    """A judge's grade, verdict or votes, if it is one."""
+    if "confidence" in cells:
+        return {key: cells[key] for key in ("verdict", "confidence")}
+    votes = [cells[key] for key in sorted(cells) if key.startswith(("verdict", "grade"))]
+    return votes[0] if len(votes) == 1 else votes
 
 
 def cheap(payload):

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.untidy.features import TARGET, TRUTH, Cases
+from benchmarks.untidy.features import TARGET, TRUTH, Cases, Says
+from benchmarks.untidy.model import said
 from benchmarks.untidy.worlds import World, cheap_sureness, sureness, text_of
 from nullband import NullbandError, Policy
 
@@ -35,6 +36,8 @@ def score(policy: Policy, world: World) -> Score:
         if taken.any()
     }
     alone = np.any(list(parts.values()), axis=0)
+    if any(own.ties for own in world.features) and (alone & ~cases.gated & (cases.step == 0)).any():
+        kept["ties"] = 0.5
     for answer in _protected(policy, world):
         has_it = cases.weight * np.where(cases.answer == answer, 1 - cases.error, cases.error)
         lost = alone & (cases.answer != answer)
@@ -58,7 +61,11 @@ def _decided(policy: Policy, world: World) -> Iterator[tuple[str, np.ndarray]]:
         cheap = cheap_sureness(cases, len(world.options))
         stages = [("cheap ", policy, cheap, False), ("dear ", policy.then, *stages[0][2:])]
     for name, stage, sure, failed in stages:
-        taken = left & np.logical_not(failed) & _passes(stage, world, cases, sure)
+        if world.says and name != "cheap ":
+            passes = _judge_passes(stage, world, world.says)
+        else:
+            passes = _passes(stage, world, cases, sure)
+        taken = left & np.logical_not(failed) & passes
         left = left & ~taken
         if world.options == TRUTH or stage.content["options"]:
             for k, option in enumerate(world.options):
@@ -78,6 +85,15 @@ def _gate_acts(policy: Policy, world: World) -> bool:
         return False
     assert answer is False, f"The policy's gate gave {answer!r}."
     return True
+
+
+def _judge_passes(policy: Policy, world: World, says: Says) -> np.ndarray:
+    """The policy is given the judge's own words, once for each answer and step."""
+    decisions = [
+        [policy.decide(said(says(world.options, answer, step))) for step in range(3)]
+        for answer in range(len(world.options))
+    ]
+    return (np.array(decisions) != "review")[world.traffic.answer, world.traffic.step]
 
 
 def _passes(policy: Policy, world: World, cases: Cases, sure: np.ndarray) -> np.ndarray:

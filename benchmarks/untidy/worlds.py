@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.untidy import features as f
-from benchmarks.untidy.features import Cases, Feature
+from benchmarks.untidy import judges
+from benchmarks.untidy.features import Cases, Feature, Says
 
 KINDS: dict[str, tuple[Feature, ...]] = {
     "tidy": (),
@@ -36,6 +37,17 @@ KINDS: dict[str, tuple[Feature, ...]] = {
         *(f.gate(0.3), f.HEAVY_CUSTOMERS, f.COPIES, f.WEIGHTS, f.TIES),
         *(f.FAILING_FOR_GOOD, f.SKIPS, f.BLANKS),
     ),
+    "judge: verdict": (judges.VERDICT,),
+    "judge: words": (judges.WORDS,),
+    "judge: votes": (judges.VOTES,),
+    "judge: grade for yes or no": (judges.GRADE_FOR_YES_OR_NO,),
+    "judge: three options": (judges.VERDICT_OF_THREE,),
+    "judge: votes on three options": (judges.VOTES_OF_THREE,),
+    "judge: five grades": (judges.FIVE_GRADES,),
+    "judge: useless": (judges.USELESS,),
+    "judge: high is its worst": (judges.HIGH_IS_WORST,),
+    "judge: rare false": (f.rare(0), judges.WORDS),
+    "judge: copies, skips, failing": (f.COPIES, f.FAILING_FOR_GOOD, f.SKIPS, judges.VOTES),
 }
 LIMITS: dict[str, tuple[Feature, ...]] = {
     "long conversations": (f.conversations(50),),
@@ -79,6 +91,10 @@ class World:
     def sampled_at_random(self) -> bool:
         return any(own.sampled_at_random for own in self.features)
 
+    @property
+    def says(self) -> Says | None:
+        return next((own.says for own in self.features if own.says), None)
+
     @cached_property
     def traffic(self) -> Cases:
         """What the policy meets. No call times out, and no case needs a label."""
@@ -95,7 +111,7 @@ class World:
         """As a user's table has them, in a random order. A failed call leaves a word."""
         count, failed = len(self.options), cases.unanswerable | cases.timed_out
         labels = (cases.answer + cases.wrong * rng.integers(1, count, size=cases.size)) % count
-        own = self.probabilities(cases.answer, sureness(cases))
+        own = self._stated(cases)
         cheap = self.probabilities(cases.answer, cheap_sureness(cases, count))
         rows = []
         for i in rng.permutation(cases.size).tolist():
@@ -118,6 +134,13 @@ class World:
             f"p_{option}": np.where(answer == k, sure, rest).round(5).tolist()
             for k, option in enumerate(self.options)
         }
+
+    def _stated(self, cases: Cases) -> dict[str, list[Any]]:
+        """The model's columns."""
+        if not (says := self.says):
+            return self.probabilities(cases.answer, sureness(cases))
+        said = [says(self.options, *own) for own in zip(cases.answer, cases.step, strict=True)]
+        return {name: [cells[name] for cells in said] for name in said[0]}
 
     def _shaped(self, size: int, rng: Generator) -> Cases:
         cases = Cases(size, len(self.options), rng)

@@ -36,8 +36,10 @@ def score(policy: Policy, world: World) -> Score:
         if taken.any()
     }
     alone = np.any(list(parts.values()), axis=0)
-    if any(own.ties for own in world.features) and (alone & ~cases.gated & (cases.step == 0)).any():
-        kept["ties"] = 0.5
+    if any(own.ties for own in world.features):
+        judged = [taken for name, taken in parts.items() if not name.startswith(("gate", "cheap"))]
+        if (np.any(judged, axis=0) & (cases.step == 0)).any():
+            kept["ties"] = 0.5
     for answer in _protected(policy, world):
         has_it = cases.weight * np.where(cases.answer == answer, 1 - cases.error, cases.error)
         lost = alone & (cases.answer != answer)

@@ -29,10 +29,6 @@ from nullband_cli.terminal import (
 TrueOption = Annotated[
     str | None, typer.Option(metavar="VALUE", help="Which of two outcome words means true.")
 ]
-AnswerOption = Annotated[
-    str | None,
-    typer.Option(metavar="COL", help="The predicted class, or a judge's verdict or grade."),
-]
 AnswersOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from nullband.core.errors import require
-from nullband_cli.pairs import AnswerOption, TrueOption
+from nullband_cli.pairs import (
+    AnswersOption,
+    ConfidenceOption,
+    ConfidenceOrderOption,
+    GradesOption,
+    TrueOption,
+)
 from nullband_cli.terminal import (
     JsonOption,
     OutcomeOption,
@@ -35,7 +41,10 @@ def plan(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
-    answer: AnswerOption = None,
+    answer: AnswersOption = None,
+    confidence: ConfidenceOption = None,
+    confidence_order: ConfidenceOrderOption = None,
+    grades: GradesOption = None,
     true: TrueOption = None,
     percent: PercentOption = False,
     kind: Annotated[
@@ -70,11 +79,21 @@ def plan(
         return
     from nullband.core.analysis import Analysis
     from nullband.core.validation import validated
+    from nullband.inputs.columns.mapping import listed
     from nullband.results.planning import scores_in_file, scores_of_round
 
     if source == "-" or Path(source).is_file() or set(source) & set("./"):
         scores = scores_in_file(
-            Path(source), probability, outcome, percent=percent, kind=kind, true=true, answer=answer
+            Path(source),
+            probability,
+            outcome,
+            percent=percent,
+            kind=kind,
+            true=true,
+            answers=answer or [],
+            confidences=confidence or [],
+            confidence_order=listed(confidence_order),
+            grades=listed(grades),
         )
     else:
         from nullband.study.study import Study
@@ -88,7 +107,13 @@ def _for_certificates(scores: "Scores", pool: int, as_json: bool) -> None:
     from nullband.report.forecast import assumptions, forecast_lines, recall_line
 
     found, cost = scores.forecast(pool), scores.recall_cost()
-    assumed = assumptions(len(scores.judged.p), int(scores.labelled.sum()), pool, scores.level)
+    assumed = assumptions(
+        len(scores.judged.p),
+        int(scores.labelled.sum()),
+        pool,
+        scores.level,
+        judge=scores.judged.ranked,
+    )
     for note in scores.notes:
         warn(note)
     if as_json:

@@ -14,6 +14,7 @@ from benchmarks.untidy.worlds import KINDS, World
 from nullband import Policy
 
 SHORT_FORM = {"assess": 3, "check": 1, "init": 2, "guided": 1, "confirm": 1}
+FOR_A_JUDGE = {"assess": 4, "guided": 1}
 
 
 def within_noise(counted):
@@ -25,7 +26,8 @@ def within_noise(counted):
 @pytest.mark.parametrize("kind", KINDS)
 def test_few_certificates_are_false_in_each_kind_of_world(kind):
     worlds = [World(KINDS[kind], sloped) for sloped in (False, True)]
-    each = [tally(w, e, n, kind) for w in worlds for e, n in SHORT_FORM.items() if fits(e, w)]
+    form = FOR_A_JUDGE if worlds[0].says else SHORT_FORM
+    each = [tally(w, e, n, kind) for w in worlds for e, n in form.items() if fits(e, w)]
     assert within_noise(sum(each, Tally()))
 
 

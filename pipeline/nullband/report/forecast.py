@@ -19,12 +19,16 @@ def forecast_lines(found: Sequence[Forecast]) -> Iterator[str]:
     yield from columns([("labels", "at random", "guided"), *rows], range(3))
 
 
-def assumptions(scores: int, labelled: int, pool: int, level: float) -> list[str]:
+def assumptions(
+    scores: int, labelled: int, pool: int, level: float, *, judge: bool = False
+) -> list[str]:
     odds = (
         f"The true odds follow a curve fitted to the {labelled:,} labelled cases."
         if labelled
         else "The model's odds are honest. An overconfident one certifies less; a pilot would tell."
     )
+    if judge:
+        odds = f"Each answer is about as often right as in the {labelled:,} labelled cases."
     return [
         odds,
         f"Cases are independent and like these {scores:,}, and a guide scores {pool:,} of them.",

@@ -1,5 +1,6 @@
 """The scores that a forecast starts from: those in a file, or a round's measured cases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,14 +64,20 @@ def scores_in_file(
     percent: bool,
     kind: str,
     true: str | None = None,
-    answer: str | None = None,
+    answers: Sequence[str] = (),
+    confidences: Sequence[str] = (),
+    confidence_order: Sequence[str] = (),
+    grades: Sequence[str] = (),
 ) -> Scores:
-    table = read_table(path, list(filter(None, [probability, outcome, answer])))
+    table = read_table(path, list(filter(None, [probability, outcome, *answers, *confidences])))
     pairs = read_pairs(
         table,
         probability=probability,
         outcome=outcome,
-        answers=[answer] if answer else [],
+        answers=answers,
+        confidences=confidences,
+        confidence_order=confidence_order,
+        grades=grades,
         percent=percent,
         scores_only=True,
         true=true,

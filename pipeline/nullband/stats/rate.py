@@ -15,7 +15,7 @@ import scipy
 
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.design import Design
-from nullband.stats.intervals import Z95, Estimate, wilson
+from nullband.stats.intervals import Z95, Estimate
 
 NONE = -1
 """In place of a label, an answer or a gate."""
@@ -80,10 +80,9 @@ def rate_of(
 ) -> Rate:
     """The share of the cases whose label is one of `wanted`. `noise` blurs the strata's sizes.
 
-    With stratum h a share W of the cases, and p its labelled cases' share, the rate is Σ W·p. Each
-    end of the interval lies the root of the summed squares of the strata's reaches W·|end - p| from
-    it (Zou and Donner, 2008). The sizes are a sample too, and add a variance of Σ W·(p - rate)² / N.
-    What no label tells is added in full: lost cases, and a stratum that has no labels.
+    With a stratum a share W of the cases, and p its labelled cases' share, the rate is Σ W·p, with
+    a score interval. The sizes are a sample too, and add a variance of Σ W·(p - rate)² / N. What no
+    label tells is added in full: lost cases, and a stratum that has no labels.
 
     >>> said = np.repeat([1, 0], [300, 700])
     >>> sampled = np.arange(1000) % 10 == 0
@@ -112,16 +111,17 @@ def rate_of(
     for stratum, rows, sample in zip(present, members, samples, strict=True):
         guess = is_it[known].mean() if stratum == _UNANSWERED else said[rows[0]]
         parts.append(_share(cases, is_it, rows, sample, float(guess)))
-    p, least, most, below, above = np.array(parts).T
+    p, least, most, n = np.array(parts).T
     shares, blur = sizes[present] / sizes.sum(), blur[present] / sizes.sum()
-    rate = float(shares @ p)
-    of_sizes = Z95**2 * (shares / cases.effective + blur**2) @ (p - rate) ** 2
-    together = _correlations(cases, samples)
-
-    def reach(each: Floats) -> float:
-        return math.sqrt((shares * each) @ together @ (shares * each) + of_sizes)
-
-    low, high = float(shares @ least) - reach(below), float(shares @ most) + reach(above)
+    rate, has = float(shares @ p), n > 0
+    z = Z95 if has.sum() == 1 else scipy.special.stdtrit(max(n.sum() - has.sum(), 1), 0.975)
+    of_sizes = z * math.sqrt((shares / cases.effective + blur**2) @ (p - rate) ** 2)
+    together = _correlations(cases, [samples[k] for k in np.flatnonzero(has)])
+    below, above = (
+        math.hypot(_reach_down(own[has], n[has], shares[has], together, z), of_sizes)
+        for own in (least, 1 - most)
+    )
+    low, high = float(shares @ least) - below, float(shares @ most) + above
     return Rate(Estimate(min(rate, 1.0), max(low, 0.0), min(high, 1.0)), raw)
 
 
@@ -172,11 +172,11 @@ def _sample(cases: Population, rows: Ints) -> Ints:
 
 def _share(
     cases: Population, is_it: Bools, rows: Ints, sample: Ints, guess: float
-) -> tuple[float, float, float, float, float]:
-    """A stratum's share, the least and most that its lost cases allow, and the reaches beyond."""
+) -> tuple[float, float, float, float]:
+    """A stratum's share, the least and most that its lost cases allow, and its effective size."""
     known = cases.labels[sample] != NONE
     if not known.any():
-        return guess, 0, 1, 0, 0
+        return guess, 0, 1, 0
     weights = np.ones(len(sample)) if cases.weights is None else cases.weights[sample]
     design = Design.of(weights, None if cases.clusters is None else cases.clusters[sample])
     size = min(design.effective, len(sample)) if design else len(sample)
@@ -186,19 +186,30 @@ def _share(
     least = min(weights[is_it[sample]].sum() / weights.sum(), 1)
     most = 1 - min(weights[known & ~is_it[sample]].sum() / weights.sum(), 1)
     share = weights[is_it[sample]].sum() / weights[known].sum()
-    return share, least, most, _reach_down(least, size), _reach_down(1 - most, size)
+    return share, least, most, size
 
 
-def _reach_down(share: float, size: float) -> float:
-    """To Wilson's lower limit. For a few cases that is too high, and Poisson's limit is taken.
+def _reach_down(p: Floats, n: Floats, shares: Floats, together: Floats, z: float) -> float:
+    """How far Σ W·p lies above the lower end of its score interval. For one stratum it is Wilson's.
 
-    Source: Brown, Cai and DasGupta (2001), section 4.1.1.
+    That end is the Σ W·q at which (Σ W·(p - q))² = z²·Σ W²·q·(1 - q) / n, where the q are the
+    likeliest shares with that sum: n·(p - q) = λ·W·q·(1 - q) for some λ (Martín Andrés, Álvarez
+    Hernández and Herranz Tejedor, 2011). With three cases or fewer it is too high, and Poisson's
+    limit is taken (Brown, Cai and DasGupta, 2001).
     """
-    cases = share * size
-    low = wilson(cases, size).low or 0
-    if 0 < cases < _FEW + 0.5:
-        low = min(low, scipy.special.gammaincinv(cases, 0.025) / size)
-    return float(share - low)
+    low, high, reach = -10.0, 30.0, 0.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        a = math.exp(middle) * shares / n
+        q = np.minimum(2 * p / (1 + a + np.sqrt((1 - a) ** 2 + 4 * a * (1 - p))), p)
+        reach, spread = float(shares @ (p - q)), shares * np.sqrt(q * (1 - q) / n)
+        if reach**2 > z**2 * (spread @ together @ spread) + 1e-20:
+            high = middle
+        else:
+            low = middle
+    if 0 < (seen := p @ n) < _FEW + 0.5:
+        reach = max(reach, shares @ p * (1 - scipy.special.gammaincinv(seen, 0.025) / seen))
+    return float(reach)
 
 
 def _correlations(cases: Population, samples: list[Ints]) -> Floats:

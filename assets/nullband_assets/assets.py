@@ -15,7 +15,14 @@ import dagster as dg
 from nullband.core import progress
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger
-from nullband.results.pages import PANEL, clearances, diagrams, gate_clearances, headline
+from nullband.results.pages import (
+    PANEL,
+    clearances,
+    diagrams,
+    gate_clearances,
+    headline,
+    true_rates,
+)
 from nullband.stages import answers as asking
 from nullband.stages import cases as drawing
 from nullband.stages import corpus as reading
@@ -152,6 +159,7 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     shown: Metadata = {
         "clearance": dg.MetadataValue.md(as_markdown(answer)),
         "verdict": dg.MetadataValue.md(as_markdown(headline(loaded, name))),
+        **true_rates(loaded, name),
     }
     if study.png:
         with progress.task("Drawing the reliability diagrams"):

@@ -190,6 +190,8 @@ def check(
     if as_json:
         parts = group or (file and pairs.choices)
         by_part = {"subgroups": result.tables["subgroups"]} if parts else {}
+        if rates := result.tables["rates"]:
+            by_part["rates"] = rates
         taken = {"columns": result.columns.roles()} if result.columns else {}
         say_json(taken | result.to_dict() | by_part | {"notes": result.notes})
         warn("\n".join(result.notes))

@@ -11,7 +11,7 @@ import vl_convert
 from altair.utils.schemapi import debug_mode
 
 from nullband.core.rows import of_measurement
-from nullband.report import agreement, charts, clearance, facts
+from nullband.report import agreement, charts, clearance, facts, rate, rate_chart
 from nullband.schemas import Tables, VerdictRow
 
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
@@ -42,7 +42,7 @@ _CHARTS: dict[str, tuple[str, Callable[[VerdictRow, Tables], charts.Chart]]] = {
     "subgroups": ("subgroups", charts.subgroups),
     "confusion": ("confusion", charts.confusion),
 }
-CHART_NAMES = (*_CHARTS, "learning_curve")
+CHART_NAMES = (*_CHARTS, "learning_curve", "rates")
 
 
 def svg(draw: Callable[..., charts.Chart], *arguments: object) -> str:
@@ -86,6 +86,8 @@ def measurement_charts(v: VerdictRow, own: Tables) -> dict[str, str]:
     drawn = {name: svg(draw, v, own) for name, (table, draw) in charted.items() if own.get(table)}
     if curve := [row for row in own.get("learning_curve", []) if row["model"] == v.get("model")]:
         drawn["learning_curve"] = svg(charts.learning_curve, curve)
+    if rate.is_worth_a_chart(own.get("rates", [])):
+        drawn["rates"] = svg(rate_chart.rates, v, own)
     return drawn
 
 

@@ -16,6 +16,7 @@ from nullband.report import (
     gates,
     names,
     numbers,
+    rate,
     samples,
     words,
 )
@@ -58,7 +59,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"words": words, "facts": facts, "where": where, "count": count}
     environment.globals |= {"clearance": clearance, "gates": gates, "CLEARANCES": names.CLEARANCES}
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
-    environment.globals |= {"agreement": agreement, "samples": samples}
+    environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
     environment.filters["with_code"] = _with_code
     return environment
 

@@ -20,7 +20,7 @@ _WHY = {
     "answer more often than the labelled ones. Give it an answer to every case.",
     "answers_changed": "The model's answers cannot narrow it, since its file no longer has the "
     "answers that were measured. Add the file as a new model.",
-    "no_weights": "The model's answers cannot narrow it, since some unlabelled rows have no weight.",
+    "no_weights": "The model's answers cannot narrow it, since unlabelled rows lack a weight.",
     "hidden": "The model's answers do not narrow it, since that could give away its answer to a "
     "case that has no label.",
 }
@@ -71,6 +71,12 @@ def listed(rates: Sequence[RateRow]) -> list[RateRow]:
         groups = [row for row in rates if row["kind"] == "group"]
         return sorted([first, *others], key=lambda row: -(row["rate"] or 0)) + groups
     return sorted(rates, key=lambda row: (row["kind"] != "all", row["name"], -row["cases"]))
+
+
+def is_worth_a_chart(rates: Sequence[RateRow]) -> bool:
+    """One figure from the labels alone is told in a sentence."""
+    rows = listed(rates) if rates else []
+    return len(rows) > 1 or any(row["held_back_by"] is None for row in rows)
 
 
 def name_of(row: RateRow, rates: Sequence[RateRow]) -> str:

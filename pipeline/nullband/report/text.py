@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
-from nullband.report import agreement, clearance, facts, gates, samples, words
+from nullband.report import agreement, clearance, facts, gates, rate, samples, words
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
@@ -58,13 +58,15 @@ def round_summary(tables: Tables) -> str:
         own = of_measurement(tables, v)
         title = f"{name} · {measurement_name(v, tables)}"
         blocks.append(_clearance(title, v, own))
+        blocks.append(rate.lines(own["rates"], WIDTH))
         if agreement.is_judge(v):
             blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
         else:
             blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
         blocks.append(_samples(own))
     blocks = blocks or [
-        [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])]
+        [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])],
+        rate.lines(tables["rates"], WIDTH),
     ]
     blocks.append(_cascade(name, tables))
     audits = [] if tables.get("gate_certificates") else gates.audits(tables)

@@ -89,6 +89,17 @@ def clearances(study: Study, name: str) -> tuple[str, bool]:
     return "\n".join(lines), all(certified)
 
 
+def true_rates(study: Study, name: str) -> dict[str, float]:
+    """Each measurement's rate and its limits, as numbers that Dagster can plot over runs."""
+    return {
+        f"{about}{column} of {measurement_name(v, tables)}": share
+        for about, tables in _by_question(study, name, ("verdicts",))
+        for v in tables["verdicts"]
+        for column in ("rate", "rate_low", "rate_high")
+        if isinstance(share := v.get(column), float)
+    }
+
+
 def gate_clearances(study: Study, name: str) -> tuple[str, bool]:
     """A line on each gate's certificate, and whether no gate lacks one."""
     lines, certified = [], True

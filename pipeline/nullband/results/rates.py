@@ -60,15 +60,7 @@ class RateCases:
         return Estimate(row["rate"], row["rate_low"], row["rate_high"])
 
     def _no_help(self) -> str | None:
-        """If the labelled cases have an answer more often, somebody chose which to ask about."""
-        if self.no_help:
-            return self.no_help
-        ungated = self.cases.gates == NONE
-        unanswered, sampled = ~self.cases.scored[ungated], self.cases.sampled[ungated]
-        if not unanswered.any():
-            return None
-        chance = scipy.special.bdtr(unanswered[sampled].sum(), sampled.sum(), unanswered.mean())
-        return "partly_answered" if chance < LEVEL else None
+        return self.no_help or ("partly_answered" if is_partly_answered(self.cases) else None)
 
     def _scopes(self, options: int) -> Iterator[tuple[Row, Population]]:
         yield {"kind": "all", "name": None, "value": None}, self.cases
@@ -88,7 +80,7 @@ class RateCases:
             if why is None:
                 found = rate_of(cases, wanted, _noise(cases, wanted))
             elif why == "no_more_answers":
-                found = Rate(alone.estimate, raw_rate(cases, wanted))
+                found = Rate(alone.estimate, _raw_rate(cases, wanted))
             if found.estimate.value is None:
                 why = "no_labels"
         return {
@@ -102,9 +94,19 @@ class RateCases:
         }
 
 
-def raw_rate(cases: Population, wanted: Collection[int]) -> float | None:
-    """Among the answers that are not hidden."""
-    shown = cases.scored if cases.hidden is None else cases.scored & ~cases.hidden
+def is_partly_answered(cases: Population) -> bool:
+    """If the labelled cases have an answer more often, somebody chose which others to ask about."""
+    ungated = cases.gates == NONE
+    unanswered, sampled = ~cases.scored[ungated], cases.sampled[ungated]
+    if not unanswered.any():
+        return False
+    chance = scipy.special.bdtr(unanswered[sampled].sum(), sampled.sum(), unanswered.mean())
+    return bool(chance < LEVEL)
+
+
+def _raw_rate(cases: Population, wanted: Collection[int]) -> float | None:
+    """For cases that have no hidden answers. A guided round's picks are left out."""
+    shown = cases.scored & cases.sampled
     if not shown.any():
         return None
     weights = None if cases.weights is None else cases.weights[shown]

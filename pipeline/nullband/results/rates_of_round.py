@@ -13,7 +13,7 @@ import polars as pl
 from nullband.core import limits
 from nullband.core.errors import NullbandError
 from nullband.core.rows import Row
-from nullband.results.rates import NoHelp, NoRate, RateCases
+from nullband.results.rates import NoHelp, NoRate, RateCases, is_partly_answered
 from nullband.rounds.draw.drawn import NO_CASES, describe, group_values, sampling_values
 from nullband.rounds.draw.new_cases import draws_unique_texts
 from nullband.rounds.frozen import OpenRound
@@ -103,7 +103,7 @@ def _rate_cases(
         is_shown = frame["case_id"].is_in(shown["case_id"].implode()).to_numpy()
         picked = frame["reached"].to_numpy() if guides else None
         cases = replace(cases, hidden=cases.scored & ~is_shown, picked=picked)
-        if not guides and _is_unlike_the_rest(cases):
+        if not guides and not is_partly_answered(cases) and _is_unlike_the_rest(cases):
             no_rate = "not_random"
     question, groups = settings.question, _groups(round_, frame["groups"])
     return RateCases(cases, question.labels, question.type == "truth", groups, no_rate, no_help)

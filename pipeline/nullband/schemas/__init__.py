@@ -41,6 +41,7 @@ from nullband.schemas.cutoffs import (
     ThresholdRow,
     TryRow,
 )
+from nullband.schemas.rates import RateRow
 from nullband.schemas.rounds import (
     GateAuditRow,
     LabelAgreementRow,
@@ -100,6 +101,7 @@ __all__ = [
     "ProbeRow",
     "ProjectionRow",
     "RankingRow",
+    "RateRow",
     "RiskCoverageRow",
     "RoundRow",
     "SampleRow",
@@ -138,6 +140,7 @@ class Tables(TypedDict, total=False):
     rounds: Annotated[list[RoundRow], "round"]
     models: Annotated[list[ModelRow], "model of a round"]
     verdicts: Annotated[list[VerdictRow], "measurement"]
+    rates: Annotated[list[RateRow], "measurement, label and group, with all cases as one more"]
     null_band: Annotated[list[NullBandRow], "bar of the histogram of chance errors"]
     simulations: Annotated[list[SimulationRow], "set of pairs that was held against chance"]
     bins: Annotated[list[BinRow], "bin that holds cases"]

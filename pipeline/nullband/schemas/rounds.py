@@ -34,7 +34,7 @@ class RoundRow(OfRound):
     failing: Annotated[int, "Documents on the cleanup list."]
     asserting: Annotated[int, "Those of them that assert what their text does not support."]
     failing_share: Annotated[
-        float | None, "Share of the corpus that fails the question; null if it cannot be estimated."
+        float | None, "Share of the corpus that fails the question, estimated as in rates, or null."
     ]
     failing_share_low: Annotated[
         float | None, "Lower 95% limit of failing_share; null if every document is decided."

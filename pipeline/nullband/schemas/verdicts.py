@@ -59,6 +59,11 @@ class VerdictRow(OfMeasurement, total=False):
     base_rate: Annotated[
         float, "Share of true labels; for other types, the commonest label's share."
     ]
+    rate: Annotated[
+        float | None, "Truth questions: the share of all cases that is true, as in rates."
+    ]
+    rate_low: Annotated[float | None, "Lower 95% limit of rate."]
+    rate_high: Annotated[float | None, "Upper 95% limit of rate."]
     agreement: shared.Agreement
     agreement_low: shared.AgreementLow
     agreement_high: shared.AgreementHigh

@@ -15,9 +15,10 @@ from nullband.core.errors import NullbandError
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.report.cutoff_words import JudgeStyle, style_of
+from nullband.results.rates_of_round import round_rates
 from nullband.results.tables import certificate_tables
 from nullband.rounds.asking.probing import probe_rows
-from nullband.rounds.facts.cleanup import cleanup_rows, failing_share
+from nullband.rounds.facts.cleanup import cleanup_rows, counted_share
 from nullband.rounds.facts.lost_cases import lost_cases
 from nullband.rounds.facts.progress import model_facts, round_facts
 from nullband.rounds.facts.relabelling import between_labellings
@@ -52,11 +53,12 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
     broken = state.cases("asked_label", "latest_label", "latest_time", where=pl.col("broken"))
     names = {"asked_label": "first_label", "latest_label": "label", "latest_time": "changed_at"}
     training, found = state.facts.training.items(), measurements(round_)
+    rates, failing = round_rates(round_, found)
+    failing = counted_share(round_) or failing
     tables |= {
+        "rates": rates,
         "broken_seals": broken.rename(names),
-        "rounds": [
-            round_facts(round_, failing_share(round_), as_frame("cleanup", tables["cleanup"]))
-        ],
+        "rounds": [round_facts(round_, failing, as_frame("cleanup", tables["cleanup"]))],
         "models": model_facts(round_),
         "teacher_agreement": with_teachers(round_),
         "learning_curve": [{"model": m} | row for m, t in training for row in t.get("curve", [])],

@@ -16,6 +16,7 @@ CERTIFIED = ("cutoffs", "gate_certificates")
 FACTS = (
     *("rounds", "models", "tries", "broken_seals", "cleanup", "learning_curve", "probes"),
     *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
+    "rates",
 )
 """What only the ledger can tell about a round."""
 
@@ -40,7 +41,7 @@ WRITES: dict[str, tuple[str, ...]] = {
 
 READS: dict[str, tuple[str, ...]] = {
     "null_band": MEASURED,
-    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "simulations"),
+    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "rates", "simulations"),
     "charts": (*RESULTS, *CERTIFIED, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from nullband.core.analysis import SETTINGS, Analysis
 from nullband.core.errors import NullbandError, nearest, require
-from nullband.core.rows import Tables
+from nullband.core.rows import Row, Tables
 from nullband.core.validation import validated
 from nullband.inputs.columns.mapping import ColumnMap, OneProbability, PerOption, TopAnswer
 from nullband.inputs.columns.pairs import Pairs
@@ -16,7 +16,9 @@ from nullband.report import text
 from nullband.report.cutoff_words import style_of
 from nullband.results.pairs.counting import Counted, count_rows
 from nullband.results.pairs.judges import content_of, pairs_of_answers
+from nullband.results.pairs.rates import pair_rates
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
+from nullband.results.rates import verdict_columns
 from nullband.results.tables import (
     certificate_tables,
     history_rows,
@@ -64,6 +66,9 @@ class Assessment:
     cases_missing: int
     lost: int
     base_rate: float
+    rate: float | None
+    rate_low: float | None
+    rate_high: float | None
     agreement: float
     ece: float
     band: float
@@ -84,7 +89,9 @@ class Assessment:
     dsc: float
     unc: float
 
-    def __init__(self, counted: Counted, analysis: Analysis, *, still_labelling: bool) -> None:
+    def __init__(
+        self, counted: Counted, rates: list[Row], analysis: Analysis, *, still_labelling: bool
+    ) -> None:
         judged, lost, choices = counted.judged, counted.lost, counted.measured.choices
         self._judged, self._analysis = judged, analysis
         self._names = choices.options if choices else ()
@@ -106,6 +113,8 @@ class Assessment:
             lost_share=lost / (lost + len(judged.p)),
             labels=self._names,
         ) | {"null_band": null_band_rows(chance), "cutoffs": certified["cutoffs"]}
+        self._tables["rates"] = rates
+        self._tables["verdicts"][0] |= verdict_columns(rates)
         self._title, self._rows = "Pairs", counted.measured.numbers
         self.columns: ColumnMap | None = None
         self._answer_columns: AnswerColumns | None = None
@@ -228,7 +237,8 @@ def _assess(
     require(kind in ("truth", "confidence"), 'kind is "truth" or "confidence".')
     analysis = validated(Analysis, options) if options else Analysis()
     counted = count_rows(rows, kind, analysis, sampled_at_random=sampled_at_random)
-    return Assessment(counted, analysis, still_labelling=still_labelling)
+    rates = pair_rates(rows, counted, sampled_at_random=sampled_at_random)
+    return Assessment(counted, rates, analysis, still_labelling=still_labelling)
 
 
 def assess_pairs(pairs: Pairs, title: str, **options: Any) -> Assessment:

@@ -50,6 +50,12 @@ def as_weights(values: Iterable[Any], labelled: Bools) -> Floats:
     return np.where(valid, weights, weights[valid].max(initial=0))
 
 
+def are_all_weights(values: Iterable[Any] | None) -> bool:
+    """Whether `as_weights` has none to fill in."""
+    weights = np.ones(1) if values is None else _numbers(_column(values, "weights"))
+    return bool((np.isfinite(weights) & (weights > 0)).all())
+
+
 def as_clusters(values: Iterable[Any], n: int) -> Ints:
     """A number for each cluster, and one of its own for a case in none."""
     names = [str(name).strip() for name in _column(values, "clusters")]

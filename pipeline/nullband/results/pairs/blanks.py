@@ -35,10 +35,12 @@ class Blanks:
 
     `measured` rows have a probability and an outcome. `lost` ones vote as wrong, on every cutoff
     if they have no score. `still_labelling` is set where the file's end waits for its labels.
+    `refuted` says that the scores of the blank rows are unlike those of the others.
     """
 
     measured: Bools
     lost: Bools
+    refuted: bool = False
     still_labelling: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -79,7 +81,7 @@ def sort_blanks(rows: Rows, scored: Judged, *, sampled_at_random: bool) -> Blank
             f"Lost: {count(empty, 'row')} with no {what}. Each counts as wrong on every "
             "cutoff, since the model may yet answer it. Ask the model again."
         )
-    return Blanks(measured, lost, bool(waiting) and not sampled_at_random, notes)
+    return Blanks(measured, lost, refuted, bool(waiting) and not sampled_at_random, notes)
 
 
 def _are_sorted(rows: Rows, scored: Judged) -> bool:

@@ -31,6 +31,7 @@ class Counted:
     lost: int
     still_labelling: bool
     notes: list[str]
+    refuted: bool
 
 
 def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: bool) -> Counted:
@@ -51,7 +52,7 @@ def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: 
         scored, _ = judge(voting, voting.clusters)
     measured, judged = rows.only(blanks.measured), scored
     if len(measured.p) < len(voting.p) or measured.families is not None:
-        judged, _ = judge(measured, _related(measured))
+        judged, _ = judge(measured, related(measured))
     for name, values in measured.groups.items():
         judged = with_group(judged, name, values)
     sample = Sample(
@@ -62,10 +63,10 @@ def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: 
     )
     notes = blanks.notes + notes + _design_notes(measured, judged)
     lost = int(blanks.lost.sum())
-    return Counted(measured, judged, sample, lost, blanks.still_labelling, notes)
+    return Counted(measured, judged, sample, lost, blanks.still_labelling, notes, blanks.refuted)
 
 
-def _related(rows: Rows) -> Ints | None:
+def related(rows: Rows) -> Ints | None:
     """The clusters for calibration, where the copies of a text are one too."""
     if rows.families is None:
         return rows.clusters

@@ -12,6 +12,7 @@ from nullband.core.errors import require
 from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.pairs import Pairs
 from nullband.results.pairs.arrays import (
+    are_all_weights,
     as_choices,
     as_clusters,
     as_families,
@@ -48,6 +49,7 @@ class Rows:
     groups: dict[str, list[str]] = field(default_factory=dict)
     ranked: bool = False
     judge: JudgeScores | None = None
+    all_weighed: bool = True
 
     @cached_property
     def has_score(self) -> Bools:
@@ -110,6 +112,7 @@ def described(
         clusters=None if clusters is None else as_clusters(clusters, n),
         families=None if texts is None else as_families(texts, n),
         groups=_named_groups(groups, n),
+        all_weighed=are_all_weights(weights),
     )
 
 
@@ -141,4 +144,5 @@ def rows_of_pairs(pairs: Pairs) -> Rows:
         pairs.groups,
         bool(pairs.judge) or are_verdicts(p, pairs.choices),
         pairs.judge,
+        are_all_weights(pairs.weights),
     )

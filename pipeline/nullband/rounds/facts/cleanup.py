@@ -4,8 +4,7 @@ import polars as pl
 
 from nullband.core.values import fold, parse_number, parse_outcome
 from nullband.rounds.frozen import OpenRound
-from nullband.rounds.measured import is_biased, reached
-from nullband.stats.intervals import Estimate, wilson
+from nullband.stats.intervals import Estimate
 
 _DECIDED = pl.coalesce("label", "decision")
 """A person's label outranks the gate's answer."""
@@ -31,31 +30,13 @@ def cleanup_rows(round_: OpenRound) -> pl.DataFrame:
     return rows.sort(~pl.col("asserts").fill_null(False), "case_id")
 
 
-def failing_share(round_: OpenRound) -> Estimate:
-    """Exact if every document is decided; else from the random part of the draw that was reached.
-
-    There, cases without a label are taken to fail as often as the labelled ones that passed the
-    gates, and the interval is Wilson's on the number of decided cases.
-    """
-    state, settings = round_.state, round_.settings
-    cases = state.cases("position", "gated", "reached", "label", "decision")
-    fails = cases.select(_fails(round_)).to_series()
-    if not settings.failing or fails.is_null().all():
-        return Estimate()
-    if fails.count() == state.facts.draw.get("corpus"):
+def counted_share(round_: OpenRound) -> Estimate | None:
+    """The list's share of the corpus, if every document is decided and nothing needs estimating."""
+    state = round_.state
+    fails = state.cases("label", "decision").select(_fails(round_)).to_series()
+    if round_.settings.failing and 0 < fails.count() == state.facts.draw.get("corpus"):
         return Estimate(int(fails.sum()) / fails.count())
-    met = cases.select(reached(round_)).to_series()
-    labelled = fails.filter(met).drop_nulls()
-    at_random = (
-        settings.cases == "random" and settings.purpose != "triage" and not is_biased(round_)
-    )
-    if not at_random or labelled.is_empty():
-        return Estimate()
-    prefix = int(met.arg_true()[-1]) + 1
-    gated = fails.head(prefix).filter(cases["gated"].head(prefix))
-    rate = (int(gated.sum()) + int(met.sum()) * int(labelled.sum()) / len(labelled)) / prefix
-    known = len(gated) + len(labelled)
-    return wilson(min(rate, 1) * known, known)
+    return None
 
 
 def _fails(round_: OpenRound) -> pl.Expr:

@@ -21,6 +21,7 @@ from nullband_cli.terminal import (
 
 class Demand(StrEnum):
     NO_WORSE = "no-worse"
+    BETTER = "better"
 
 
 def compare(
@@ -33,13 +34,13 @@ def compare(
     ] = limits.MARGIN,
     demand: Annotated[
         Demand | None,
-        typer.Option("--require", help="Exit 1 unless every other model is shown to be no worse."),
+        typer.Option("--require", help="Exit 1 unless every other model is shown to be so."),
     ] = None,
     question: QuestionOption = None,
     as_json: JsonOption = False,
     study: StudyOption = None,
 ) -> None:
-    """Rank a round's models, and test whether each is no worse than a baseline."""
+    """Rank a round's models, and test whether each is no worse, or better, than a baseline."""
     from nullband.report.comparing import comparison, name_of
     from nullband.results.comparing import RoundModels
     from nullband.results.inputs import measurements
@@ -49,7 +50,7 @@ def compare(
     from nullband.study.study import Study
 
     require(0 <= margin < 1, "--margin is a share from 0 to below 1. Two points are 0.02.")
-    require(baseline or not demand, "--require no-worse needs --baseline MODEL.")
+    require(baseline or not demand, f"--require {demand} needs --baseline MODEL.")
     view = Study.load(study).about(name, question)
     require(
         not outdated(view, name, (*READS["verdicts"], "ranking")),
@@ -82,9 +83,11 @@ def compare(
         say(comparison(name, ranking, switches, cases))
         if not baseline and len(field.models) > 1:
             warn("To test whether one can take another's place, add --baseline MODEL.")
-    if demand and (short := [name_of(row, ranking) for row in wanted if not row["no_worse"]]):
+    column = "better" if demand == Demand.BETTER else "no_worse"
+    if demand and (short := [name_of(row, ranking) for row in wanted if not row[column]]):
+        wish = column.replace("_", " ")
         raise NullbandError(
-            f"Not shown to be no worse than {baseline}: {some(short)}.", CONDITION_FAILED
+            f"Not shown to be {wish} than {baseline}: {some(short)}.", CONDITION_FAILED
         )
 
 

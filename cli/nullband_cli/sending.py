@@ -60,12 +60,22 @@ def preview(
     else:
         most = _ON_A_SCREEN if limit is None and sys.stdout.isatty() else limit
         say("\n".join(_described(name, found, most)))
+    _warn_of_few_shared(round_.study, name)
     for model in (sending.model for sending in found.models if not sending.approved):
         if approve:
             approval.approve(round_, model)
             warn(f"{model} is approved for {name}. Next: nullband run {name}")
         else:
             warn(f"{model} needs your approval: nullband preview {name} --approve")
+
+
+def _warn_of_few_shared(study: "Study", name: str) -> None:
+    from nullband.rounds.facts.shared_cases import few_shared_cases
+    from nullband.rounds.frozen import OpenRound
+
+    for round_ in OpenRound.each(study, name):
+        for warning in few_shared_cases(round_):
+            warn(warning)
 
 
 def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
@@ -88,6 +98,7 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
         ]
         if models:
             warn("\n".join(_described(name, approval.preview(round_), 3)))
+        _warn_of_few_shared(study, name)
         for model in models:
             cases = "whole pool" if model == guide else "sealed cases"
             fetch = must_download(round_.settings.models[model])

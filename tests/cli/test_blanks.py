@@ -86,7 +86,7 @@ def test_blanks_at_the_end_of_a_shuffled_file_have_no_vote_and_pay_for_many_look
     p, y = honest(2000)
     found = assess(p, blanked(y, np.arange(2000) < 500), **QUICK)
     growing = assess(p[:500], y[:500], still_labelling=True, **QUICK)
-    assert found.clearance == "certified" and found.tables == growing.tables
+    assert found.clearance == "certified" and found.tables | {"rates": []} == growing.tables
     assert found.tables["cutoffs"] != assess(p[:500], y[:500], **QUICK).tables["cutoffs"]
 
 
@@ -150,7 +150,9 @@ def test_a_partly_labelled_table_names_its_way_on(nullband):
     found = nullband("check", "-", "--sampled-at-random", "--json", stdin=table).json
     alone = assess(p[kept], y[kept]).to_dict()
     assert found.pop("columns") == {"outcome": ["y"], "probability": ["p"]}
-    assert found["clearance"] == "certified" and found == alone | {"notes": found["notes"]}
+    extra = {key: found[key] for key in ("notes", "rates", "rate", "rate_low", "rate_high")}
+    assert found["clearance"] == "certified" and found == alone | extra
+    assert found["rate_low"] < found["rate"] < found["rate_high"]
 
 
 def test_no_message_advises_leaving_a_case_out():

@@ -14,6 +14,7 @@ from tests.support.vendor import hinted, truth_reply
 pytestmark = pytest.mark.slow
 
 TWO = {"old": RECORDED, "new": {"kind": "recorded", "file": "new.csv"}}
+LABELS = {"labels": "cases.csv"}
 DEMAND = ("--baseline", "old", "--require", "no-worse")
 
 
@@ -60,9 +61,51 @@ def test_a_worse_model_is_ranked_last_with_its_cases_in_every_output(project, nu
     [stored] = where(project.table("switches"), baseline="old")
     assert stored.items() <= found["new"].items()
     page = panel("first", round_tables(project.study, "first"))
-    assert "new against old: <strong>worse" in page and "old against new: <strong>no worse" in page
+    assert "new against old: <strong>worse" in page and "old against new: <strong>better" in page
     public, _ = anonymised(project.study, "first")
     assert "model 2 against model 1" in public and "Where they differ" not in public
+
+
+def improved(rows, most, written=lambda probability: probability):
+    """The old model's rows and the new one's, which has mended that many of its mistakes."""
+    mended = [row["id"] for row in rows if not is_right(row)][:most]
+    right = {"yes": 0.9, "no": 0.1}
+    new = [r | {"probability": right[r["label"]]} if r["id"] in mended else r for r in rows]
+    return ([r | {"probability": written(r["probability"])} for r in own] for own in (rows, new))
+
+
+@pytest.mark.parametrize("written", [float, lambda p: int(p >= 0.5)], ids=["odds", "verdicts"])
+def test_a_clear_win_reads_better_and_stays_no_worse_in_sql(project, nullband, written):
+    two_models(project, *improved(list(generated(300)), 20, written))
+    new = compared(nullband, project, "--baseline", "old", "--require", "better")["new"]
+    assert (new["better"], new["no_worse"], new["standing"]) == (True, True, "no_worse")
+    assert new["difference_low"] == approx(score_interval(20, 0, 300)[0], abs=1e-4)
+    assert "new against old   BETTER" in nullband("compare", "first", *DEMAND, study=project).out
+    assert "new against old: <strong>better" in panel("first", round_tables(project.study, "first"))
+
+
+def test_better_pays_for_looks_and_for_cases_left_out(project, nullband):
+    old, new = improved(list(generated(400)), 5)
+    assert compared(nullband, two_models(project, old, new), *DEMAND)["new"]["better"]
+    grown = two_models(
+        Project(project.root / "grown"), old, new, rounds={"first": LABELS | {"sample": 200}}
+    )
+    grown.set(rounds={"first": LABELS | {"sample": 400}}).run()
+    easy = [row for row in new if row["probability"] != 0.5]
+    for own in (grown, two_models(Project(project.root / "gaps"), old, easy)):
+        found = compared(nullband, own, "--baseline", "old", "--require", "better", status=1)
+        assert not found["new"]["better"]
+
+
+def test_two_models_that_share_few_cases_are_told_before_they_are_asked(project, nullband):
+    project.fill(400, models=TWO).save("new.csv", project.rows)
+    assert "will share" not in nullband("preview", "first", study=project).err
+    project.save("new.csv", project.rows[:30])
+    for command in ("preview", "run"):
+        assert (
+            "old and new will share only 30 cases" in nullband(command, "first", study=project).err
+        )
+    assert "will share" not in nullband("preview", "first", study=project).err
 
 
 def test_leaving_out_the_hard_cases_earns_no_pass(project, nullband):

@@ -91,8 +91,10 @@ def test_figures_and_later_rounds_take_the_random_share_alone(project):
     assert len(labels) // 5 <= len(share) < len(labels) / 2
     assert share == project.ids("cases")[: len(share)]
     assert (set(project.ids("judgements")), project.verdict()["n"]) == (set(share), len(share))
-    failing = sum(row["label"] == "false" for row in labels if row["drawn_by"] == "random")
-    assert project.table("rounds")[0]["failing_share"] == pytest.approx(failing / len(share))
+    true = sum(row["label"] == "true" for row in labels if row["drawn_by"] == "random")
+    [rate] = project.table("rates")
+    assert rate["labels_rate"] == pytest.approx(true / len(share))
+    assert project.table("rounds")[0]["failing_share"] == pytest.approx(1 - rate["rate"])
     later = {"reused": {"labels_from": "first"}, "again": {"same_cases_as": "first"}}
     project.set(rounds=project.settings["rounds"] | later)
     for name in later:

@@ -8,7 +8,11 @@ from pytest import approx
 from scipy import optimize, stats
 
 from benchmarks.rate import WORLDS, RateWorld, measure, ours, population
+from nullband.core.analysis import Analysis
+from nullband.stats.answers import from_truth
+from nullband.stats.cutoffs.guided import GuidedWalk
 from nullband.stats.rate import NONE, rate_of
+from nullband.stats.sample import Sample
 
 
 def test_without_a_judge_it_is_wilsons_interval():
@@ -72,3 +76,20 @@ def test_it_covers_the_true_rate(name):
     width, coverage, _ = measure(WORLDS[name], ours, 2500)
     assert coverage >= 0.945
     assert width <= (0.78 if name == "85% right" else 1.02)
+
+
+@pytest.mark.slow
+def test_it_covers_the_rate_of_a_pool_that_the_real_walk_labelled():
+    world, rng = RateWorld(rate=0.5, right=0.9, cases=2000), np.random.default_rng(0)
+    covered, widths = 0, np.zeros(2)
+    for _ in range(500):
+        scores, true = world.generate(rng)
+        walk = GuidedWalk(Sample(from_truth(scores, true)), Analysis(target=0.85), 200, 0.04)
+        walk.run(lambda case, true=true: int(true[case]))
+        picked = walk.labels != NONE
+        cases = population(scores, true[: picked.argmin()])
+        cases = replace(cases, labels=walk.labels, picked=picked)
+        found, alone = (rate_of(own, [1]).estimate for own in (cases, cases.without_judge))
+        covered += found.low <= world.rate <= found.high
+        widths += found.high - found.low, alone.high - alone.low
+    assert covered / 500 >= 0.945 and widths[0] < 0.8 * widths[1]

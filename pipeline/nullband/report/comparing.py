@@ -17,7 +17,7 @@ KEY = (
     "Certified is the share of cases that a model may decide alone. Agreement with your labels is "
     "on the cases that all the models answered. The order alone proves no difference."
 )
-STANDINGS = {"no_worse": "no worse", "worse": "worse", "not_shown": "not shown yet"}
+_STANDINGS = {"no_worse": "no worse", "worse": "worse", "not_shown": "not shown yet"}
 _HELD_BACK = {
     "pilot": "A pilot is for exploring, so no model passes it. Compare on a round that measures.",
     "lost_cases": "More labels will not help while so many cases could hide a difference.",
@@ -30,6 +30,10 @@ def name_of(row: Row, ranking: Sequence[Row]) -> str:
     """The version is named only where it tells two rows apart."""
     several = len(where(ranking, model=row["model"])) > 1
     return f"{row['model']} ({row['served_model']})" if several else str(row["model"])
+
+
+def standing(switch: Row) -> str:
+    return "better" if switch["better"] else _STANDINGS[switch["standing"]]
 
 
 def ranking_cells(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
@@ -58,7 +62,8 @@ def explanation(switch: Row) -> str:
             f"{switch['wins']:,} and {baseline} alone in {switch['losses']:,}. Its agreement "
             f"differs by {_points(switch['difference'])} percentage points (95% interval "
             f"{_points(switch['difference_low'])} to {_points(switch['difference_high'])}). "
-            f"No worse means that the whole interval is above {-100 * switch['margin']:zg}."
+            f"No worse means that the whole interval is above {-100 * switch['margin']:zg}, and "
+            "better that it is above 0."
         )
     else:
         said.append("There is no case that both answered.")
@@ -92,7 +97,7 @@ def comparison(title: str, ranking: Sequence[Row], switches: list[Row], cases: l
     blocks = [[title, *across], textwrap.wrap(KEY, 100)]
     for switch in switches:
         name = name_of(switch, ranking)
-        lines = [f"{name} against {switch['baseline']}   {STANDINGS[switch['standing']].upper()}"]
+        lines = [f"{name} against {switch['baseline']}   {standing(switch).upper()}"]
         own = where(cases, model=switch["model"], served_model=switch["served_model"])
         blocks.append(lines + textwrap.wrap(explanation(switch), 100) + _cases(name, switch, own))
     return "\n\n".join("\n".join(block) for block in blocks)

@@ -85,6 +85,8 @@ def cleanup(tables: Tables) -> str | None:
         return None
     [facts] = tables["rounds"]
     said = f"The cleanup list has {count(facts['failing'], 'document')} with a failing answer"
+    if facts["failing_share"] is not None and facts["failing_share_low"] is None:
+        said += f", which is {percent(facts['failing_share'])} of the corpus"
     if asserting := facts["asserting"]:
         claim = "asserts what its" if asserting == 1 else "assert what their"
         said += f". Of those listed, {whole(asserting)} {claim} text does not support"

@@ -6,12 +6,12 @@ from nullband.report import rate
 from nullband.report.charts import BLUE, GREY, ORANGE, WIDTH, Chart
 from nullband.schemas import Tables, VerdictRow
 
-MOST_ROWS = 12
+_MOST_ROWS = 12
 _KINDS = {"rate": "True rate", "labels_rate": "Labels alone", "raw_rate": "The model says"}
 
 
 def rates(v: VerdictRow, own: Tables) -> Chart:
-    rows = rate.listed(own["rates"])[:MOST_ROWS]
+    rows = rate.listed(own["rates"])[:_MOST_ROWS]
     points = tuple(
         {"row": f"{place:02}{rate.name_of(row, own['rates'])}", "kind": kind, "share": share}
         | {"low": row.get(f"{column}_low", share), "high": row.get(f"{column}_high", share)}

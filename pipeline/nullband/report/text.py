@@ -22,7 +22,8 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
     [v] = tables["verdicts"]
     sections = _agreement(v, tables) if agreement.is_judge(v) else _calibration(v, tables)
     said = agreement.warnings(v) if agreement.is_judge(v) else _warnings(v, tables)
-    blocks = [_clearance(title, v, tables), *sections, _wrapped([*said, *notes])]
+    true_rate = rate.lines(tables["rates"], WIDTH)
+    blocks = [_clearance(title, v, tables), true_rate, *sections, _wrapped([*said, *notes])]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -58,12 +59,12 @@ def round_summary(tables: Tables) -> str:
         own = of_measurement(tables, v)
         title = f"{name} · {measurement_name(v, tables)}"
         blocks.append(_clearance(title, v, own))
-        blocks.append(rate.lines(own["rates"], WIDTH))
         if agreement.is_judge(v):
             blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
         else:
             blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
         blocks.append(_samples(own))
+        blocks.append(rate.lines(own["rates"], WIDTH))
     blocks = blocks or [
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])],
         rate.lines(tables["rates"], WIDTH),

@@ -43,9 +43,12 @@ _NO_SCORES = pl.DataFrame(schema={"case_id": pl.String, "answer": pl.Int64, "sur
 
 
 def round_rates(round_: OpenRound, found: list[MeasuredPairs]) -> tuple[list[Row], Estimate]:
-    """The rows of `rates`, and the share that fails, from the first model that helps with it."""
+    """The rows of `rates`, and the share that fails, from the first model that helps with it.
+
+    There is nothing to estimate before the first label, or once every document has one.
+    """
     drawn, settings = _drawn(round_), round_.settings
-    if not drawn["label"].count():
+    if drawn["label"].count() in (0, round_.state.facts.draw.get("corpus")):
         return [], Estimate()
     rows, each = [], []
     for model, served in [(pairs.model, pairs.served) for pairs in found] or [(None, None)]:

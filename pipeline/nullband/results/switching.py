@@ -55,6 +55,7 @@ def switch_row(
         "margin": margin,
         "standing": found,
         "no_worse": found == "no_worse",
+        "better": found == "no_worse" and worst.side_of(0) > 0 and difference.side_of(0) > 0,
         "n_paired": n,
         "wins": int((paired.values > 0).sum()),
         "losses": int((paired.values < 0).sum()),

@@ -26,8 +26,9 @@ class RankingRow(OfMeasurement):
 class SwitchRow(OfMeasurement):
     baseline: Baseline
     margin: Annotated[float, "The loss of agreement that still counts as no worse."]
-    standing: Annotated[str, "no_worse, worse or not_shown."]
+    standing: Annotated[str, "no_worse (also if it is better), worse or not_shown."]
     no_worse: Annotated[bool, "Whether it is shown to be no worse than the baseline."]
+    better: Annotated[bool, "Whether it is also shown to be better: worst_low is above 0."]
     n_paired: Annotated[int, "Cases that both answered. Copies count once, or each if a loss."]
     wins: Annotated[int, "Of those, the ones in which only this model is right."]
     losses: Annotated[int, "Of those, the ones in which only the baseline is right."]

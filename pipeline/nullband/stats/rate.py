@@ -15,7 +15,7 @@ import scipy
 
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.design import Design
-from nullband.stats.intervals import Z95, Estimate
+from nullband.stats.intervals import Estimate, normal_quantile
 
 NONE = -1
 """In place of a label, an answer or a gate."""
@@ -26,6 +26,8 @@ BLUR = 3.0
 _LABELS_PER_STRATUM, _MOST_STRATA_PER_SIDE = 40, 4
 _UNANSWERED = 2 * _MOST_STRATA_PER_SIDE
 _FEW = 3
+_GUIDED_LEVEL = 0.985
+"""A guided round stops labelling a stratum by what it has seen. At 0.975 it covered under 94%."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ def rate_of(
     p, least, most, n = np.array(parts).T
     shares, blur = sizes[present] / sizes.sum(), blur[present] / sizes.sum()
     rate, has = float(shares @ p), n > 0
-    z = Z95 if has.sum() == 1 else scipy.special.stdtrit(max(n.sum() - has.sum(), 1), 0.975)
+    level, freedom = 0.975 if cases.picked is None else _GUIDED_LEVEL, max(n.sum() - has.sum(), 1)
+    z = normal_quantile(level) if has.sum() == 1 else scipy.special.stdtrit(freedom, level)
     of_sizes = z * math.sqrt((shares / cases.effective + blur**2) @ (p - rate) ** 2)
     together = _correlations(cases, [samples[k] for k in np.flatnonzero(has)])
     below, above = (

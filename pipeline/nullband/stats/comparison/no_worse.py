@@ -121,6 +121,15 @@ def standing(difference: Estimate, margin: float) -> SwitchStanding:
     return "no_worse" if side > 0 else "worse" if side < 0 else "not_shown"
 
 
+def fewest_pairs(margin: float) -> int:
+    """The cases on which two models that answer alike are no worse, at one look.
+
+    >>> fewest_pairs(0.02)
+    189
+    """
+    return math.ceil(Z95**2 * (1 - margin) / margin)
+
+
 def growth_to_settle(gains: Gains, margin: float) -> float | None:
     """How many times the cases would give a standing, if the new ones went like these.
 

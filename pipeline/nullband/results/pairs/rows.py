@@ -1,6 +1,6 @@
 """Every row of ready pairs as arrays, also those that lack an outcome or a probability."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -106,6 +106,8 @@ def described(
 ) -> Rows:
     """With what else is known about each case."""
     n = len(rows.p)
+    if isinstance(weights, Iterator):  # They are read twice.
+        weights = list(weights)
     return replace(
         rows,
         weights=None if weights is None else as_weights(weights, rows.labelled),

@@ -153,7 +153,7 @@ def test_assess_gives_what_check_does(nullband, file):
         ({"answers": [["pass", "fail"], ["pass"]]}, "sequence"),
         (
             {"answers": ["pass", "hmm"]},
-            'row 1: the answer is not yes or no \\("hmm"\\). Write None',
+            'row 1: the answer is not yes or no \\("hmm"\\).*Write None',
         ),
         ({"probabilities": [0.5, 0.5], "grades": [1, 5]}, "go with answers"),
     ],

@@ -53,6 +53,11 @@ def test_columns_whose_names_say_who_is_who_need_no_option(text, scores):
             {"answers": ["a"], "grades": ["fail", "unsure", "pass"]},
             [1, 0.5, 0],
         ),
+        (
+            "y,a,c / 1,pass,0.9 / 0,pass,0.6 / 0,fail,0.8",
+            {"answers": ["a"], "confidences": ["c"]},
+            [0.95, 0.8, 0.1],
+        ),
         ("y,a / 4,5 / 3,4 / 1,1", {"answers": ["a"], "true": "4"}, [1, 0.75, 0]),
         ("y,a / spam,spam / ham,spam / ham,ham", {"answers": ["a"], "true": "spam"}, [1, 1, 0]),
         ("y,a / fail,fail / pass,fail / pass,pass", {"answers": ["a"], "true": "fail"}, [1, 1, 0]),
@@ -74,6 +79,14 @@ def test_a_grade_beside_a_persons_grade_is_right_where_they_are_equal():
     pairs = read("human_score,judge_score / 1,1 / 5,4.0 / 4,4 / 2,3 / ,5")
     assert pairs.choices.options == ("1", "2", "3", "4", "5")
     assert pairs.outcomes == [True, False, True, False, None]
+
+
+@pytest.mark.parametrize("code", [-1, 99])
+def test_a_code_for_a_failure_does_not_stretch_the_scale(code):
+    text = "human,judge_score" + " / pass,5 / fail,1 / fail,2" * 30 + f" / fail,{code}"
+    with pytest.raises(NullbandError, match="row 92: the answer is not a grade from 1 to 5"):
+        read(text)
+    assert read(text, skip_invalid=True).probabilities[:3] == [1, 0, 0.25]
 
 
 def test_several_of_a_persons_grades_may_mean_yes():
@@ -102,7 +115,11 @@ def test_one_verdict_with_a_share_for_its_confidence_stays_a_probability(named):
         ("y,a / 1,1 / 0,0", {"answers": ["a"], "confidence_order": "ab"}, "with --confidence"),
         ("y,a,b,c / 1,1,1,low / 0,0,0,low", {"answers": "ab", "confidences": "c"}, "for each"),
         ("y,judge,confidence / 1,1,meh / 0,0,very", {}, '"meh", "very".*--confidence-order'),
-        ("y,judge / 1,pass / 0,fail / 0,ERROR", {}, 'row 4: the answer is not yes or no.*"ERROR"'),
+        (
+            "y,judge / 1,pass / 0,fail / 0,ERROR",
+            {},
+            'row 4: the answer is not yes.*"ERROR".*--grades',
+        ),
         ("y,a / 1,pass / 5,fail / 3,fail", {"answers": ["a"]}, "not the classes.*--true 4,5"),
         ("y,a / 1,1 / 2,0 / 3,1 / 5,1", {"answers": ["a"]}, "not the classes"),
         ("y,a / 1,1 / 5,4 / 3,3", {"answers": ["a"], "true": "1"}, "--grades 5,1"),

@@ -25,6 +25,8 @@ from nullband.inputs.tables.table import Table, quoted
 
 _RATING = 0.1  # A score out of ten, were it read as a percentage.
 
+_OTHER_WORDS = "If the judge has other words, give them in order, as in --grades fail,unsure,pass"
+
 
 class Fault(NamedTuple):
     """The positions of some invalid rows, and what is wrong with the first."""
@@ -143,12 +145,15 @@ def _judges_answers(
     read = read_judge(table, judge, question)
     fault = Fault(list(read.invalid), next(iter(read.invalid.values()))) if read.invalid else None
     if question.type == "truth":
+        if fault and fault.problem.startswith("the answer is not yes or no"):
+            fault = Fault(fault.rows, f"{fault.problem}. {_OTHER_WORDS}")
         known = known or _meanings(cells, None, f'{table.name}: the outcome column "{outcome}"')
         outcomes, bad_outcomes = _outcomes(cells, known)
         scores = [score if isinstance(score, float) else None for score in read.scores]
         return Answers(scores, outcomes, fault, bad_outcomes, judge=read)
     places = {option_key(option): k for k, option in enumerate(question.labels)}
-    labels = [places.get(option_key(cell)) for cell in cells]
+    by_cell = {cell: places.get(option_key(cell)) for cell in set(cells)}
+    labels = [by_cell[cell] for cell in cells]
     shares = [row if isinstance(row, list) else [] for row in read.scores]
     top = [row.index(max(row)) if row else 0 for row in shares]
     return Answers(

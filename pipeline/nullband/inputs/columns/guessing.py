@@ -211,7 +211,8 @@ def _is_sure(table: Table, name: str, free: Sequence[str], needs: Collection[Nee
     require(
         sure or "model" not in needs,
         f'{table.name}: no column is named as a probability. The numbers in "{name}" could be '
-        f"one, or something else. If they are, add --probability {shlex.quote(name)}.",
+        f"one, or something else. If they are, add --probability {shlex.quote(name)}. A "
+        "judge's verdict or grade is named with --answer.",
     )
     return sure
 

@@ -20,13 +20,8 @@ def named_judge(table: Table, named: NamedColumns, free: Sequence[str]) -> Judge
     answers, confidences = tuple(named.answers), tuple(named.confidences)
     if named.probability:
         confidences = (named.probability,)
-    if len(answers) == 1 and not _is_graded(table, named):
-        if confidences and not scale.confidence_order:
-            graded = signs.share(table, confidences[0], signs.is_graded)
-            if graded and states_probability(table, confidences[0]):
-                return None
-        elif not scale.confidence_order and _may_hold_probabilities(table, free, named=True):
-            return None
+    if _has_a_probability(table, named, confidences, free):
+        return None
     if len(answers) == 1 and not confidences:
         confidences = _confidence_column(table, free)
     require(
@@ -80,21 +75,40 @@ def _is_judge_of(table: Table, name: str, person: str) -> bool:
     return (is_model or is_grade) and signs.mostly(table, name, signs.is_probability)
 
 
-def _is_graded(table: Table, named: NamedColumns) -> bool:
-    """Whether the one answer is a grade, set against a person's yes or no."""
-    if named.grades:
-        return True
-    if not named.outcome or not signs.is_yes_or_no(table, named.outcome):
+def _has_a_probability(
+    table: Table, named: NamedColumns, confidences: Sequence[str], free: Sequence[str]
+) -> bool:
+    """Whether there is one answer, in the person's own terms, and a share for its confidence."""
+    if len(named.answers) > 1 or named.grades or named.confidence_order:
         return False
-    return signs.mostly(table, named.answers[0], signs.is_graded)
+    if named.outcome and _is_in_other_terms(table, named.answers[0], named.outcome):
+        return False
+    if confidences:
+        return _holds_probabilities(table, confidences[0])
+    return _may_hold_probabilities(table, free, named=True)
+
+
+def _is_in_other_terms(table: Table, answer: str, outcome: str) -> bool:
+    """As a grade is beside yes and no, or "pass" beside 1 and 0."""
+    if not signs.is_yes_or_no(table, outcome):
+        return False
+    if signs.mostly(table, answer, signs.is_graded):
+        return True
+    words = signs.classes_in(table, outcome)
+    is_other = len(words) == 2 and not signs.share_among(table, answer, words)
+    return is_other and signs.mostly(table, answer, signs.is_outcome)
+
+
+def _holds_probabilities(table: Table, name: str) -> bool:
+    return bool(signs.share(table, name, signs.is_graded)) and states_probability(table, name)
 
 
 def _may_hold_probabilities(table: Table, free: Sequence[str], *, named: bool = False) -> bool:
     """Beside an answer that is `named`, bare fractions count only if the table has nothing else."""
     for name in free:
-        if signs.is_measure(name) or not signs.share(table, name, signs.is_graded):
+        if signs.is_measure(name) or signs.is_usual_outcome(name) or signs.has_word(name, "human"):
             continue
-        if not states_probability(table, name):
+        if not _holds_probabilities(table, name):
             continue
         if signs.hints_at_probability(name):
             return True

@@ -89,7 +89,18 @@ def _numbers(cells: Counter[str]) -> Counter[float]:
     for cell, times in cells.items():
         if number := parse_number(cell):
             numbers[number[0]] += times
-    return numbers if numbers.total() >= _MOST * cells.total() else Counter()
+    return _without_codes(numbers) if numbers.total() >= _MOST * cells.total() else Counter()
+
+
+def _without_codes(numbers: Counter[float]) -> Counter[float]:
+    """A -1 or a rare 99 among ratings marks a failure, and must not stretch their scale."""
+    high = sum(times for number, times in numbers.items() if number > _HIGHEST_RATING)
+    codes = [number for number in numbers if number > _HIGHEST_RATING]
+    if high >= _RARE * numbers.total():
+        codes = []
+    if numbers and max(numbers) > 2 and [number for number in numbers if number < 0] == [-1]:
+        codes.append(-1)
+    return Counter({number: times for number, times in numbers.items() if number not in codes})
 
 
 def _are_ratings(numbers: Counter[float]) -> bool:

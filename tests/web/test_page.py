@@ -66,3 +66,13 @@ def test_each_question_type(project, nullband, page, question, keys, label):
     press(page, *keys, done=1)
     seals = project.round().state.cases("label", "ambiguous", ids=["c0"])
     assert seals.rows() == [("c0", label, "Alt+a" in keys)]
+
+
+def test_each_field_of_a_case_stands_under_its_name(project, nullband, page):
+    answer = f"Four.\n\n▸ question\n{MARKUP}"
+    row = {"id": "a", "question": "What is 2 + 2?", "context": "", "answer": answer}
+    project.fill([row], projection={"fields": list(row)[1:]}, models={}, rounds={"first": {}})
+    open_page(page, nullband.serve("label", "first", study=project))
+    assert page.locator("#text h2").all_text_contents() == ["question", "context", "answer"]
+    shown = page.locator("#text div").all_text_contents()
+    assert shown == ["What is 2 + 2?", "", answer.replace("▸", " ▸")]

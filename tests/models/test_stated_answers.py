@@ -107,6 +107,8 @@ def test_an_option_with_a_numeric_confidence_has_that_probability():
         (RIGHT, "Right, let me think about it"),
         (RIGHT, "Yes, or on second thoughts no"),
         (RIGHT, "PASS\nOn second thoughts\nFAIL"),
+        (RIGHT, "Yes. FAIL\nSo it seems"),
+        (RIGHT, "0.3\n0.2"),
         (RIGHT, "Confidence: 0.9"),
         (RIGHT, "```\n```"),
         (RIGHT, '{"a":' * 3000),

@@ -24,6 +24,7 @@ _OTHER_SENSE = re.compile(r"\d|\b(no|not|false|\w+n['’]t)\b|confiden|certain|u
 """Before a value, these can make it another answer's, or one of two."""
 _REMARK = re.compile(r"[.,;!]\**\s|\s[-–—](?!\s?\d)|\s[|(]|\sbecause\b|\n")
 """What parts a value from the words after it."""
+_LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _OUT_OF = re.compile(r"(\d+(?:\.\d+)?) ?(?:/|out of) ?([1-9]\d*)")
 _PLAIN_VERDICTS = {"yes", "no", "pass", "fail", "passed", "failed", "true", "false"}
 _LEAST_CONFIDENCE = 1e-6  # It keeps the stated answer on top.
@@ -102,15 +103,14 @@ class AnswerReader:
 
     def _in_prose(self, prose: str) -> Parsed | None:
         """An answer that opens or ends it. "Yes. The risk is 0" gives two, and so gives none."""
-        opening, closing = self._opening(prose), self._closing(prose)
-        words = [word.strip(",:") for word in prose.split()]
-        first, last = self._first_word(words[0]), self._plain_value(words[-1])
-        if closing:
-            rival = opening or first
-            return None if rival and _label(rival) != _label(closing) else closing
-        if opening and last and _label(last) != _label(opening):
+        closing = self._closing(prose)
+        if not (found := closing or self._opening(prose)):
             return None
-        return opening
+        words = [word.strip(",:") for word in prose.split()]
+        rivals = [self._first_word(words[0]) if closing else self._plain_value(words[-1])]
+        rivals.append(self._opening(prose))
+        rivals += map(self._plain_value, _REMARK.split(_LIST_NUMBER.sub("", prose)))
+        return None if any(_differ(found, rival) for rival in rivals if rival) else found
 
     def _opening(self, prose: str) -> Parsed | None:
         line, start = prose.partition("\n")[0], _REMARK.split(prose, maxsplit=1)[0]
@@ -205,6 +205,11 @@ class AnswerReader:
 def _the_one(values: Iterable[Parsed | None]) -> Parsed | None:
     first, *others = values
     return first if all(other == first for other in others) else None
+
+
+def _differ(one: Parsed, other: Parsed) -> bool:
+    """A verdict fits any probability on its side."""
+    return _label(one) != _label(other) or (one.ranked == other.ranked and one.p != other.p)
 
 
 def _label(found: Parsed) -> str | None:

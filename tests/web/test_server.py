@@ -121,6 +121,6 @@ def test_no_response_holds_an_answer_a_gate_or_an_id(project, nullband, purpose)
     assert not [
         word for word in ("3456", "secret-", "hidden-rule", "vendor-x") if word in everything
     ]
-    assert all(card["case"]["text"].startswith("topic: tea") for card in earlier)
+    assert all(card["case"]["text"].startswith("▸ topic\ntea") for card in earlier)
     assert len({card["case"]["answered"] for card in earlier}) == 1
     assert cards[0]["case"]["rank"] == (1 if purpose == "triage" else None)

@@ -155,8 +155,16 @@ class HttpModel:
 
     def without_own_words(self) -> Self:
         """The same model, for a question that its user did not word."""
-        plain = dict.fromkeys(("wording", "prompt", "system", "prompt_text", "system_text"))
-        return replace(self, grades=(), confidence_order=(), **plain)
+        return replace(
+            self,
+            wording=None,
+            prompt=None,
+            system=None,
+            prompt_text=None,
+            system_text=None,
+            grades=(),
+            confidence_order=(),
+        )
 
     @property
     def whole_prompt(self) -> str:

@@ -31,7 +31,8 @@ def llama(tmp_path):
     program, model = shutil.which("llama-server"), os.environ.get("LLAMA_ARG_MODEL")
     if not (program and model):
         pytest.skip("it needs llama-server, and a chat model's file in LLAMA_ARG_MODEL")
-    options = "--host 127.0.0.1 --port 0 --offline --alias smol -c 1024 -t 1 -np 1".split()
+    options = ["--host", "127.0.0.1", "--port", "0", "--offline", "--alias", "smol"]
+    options += ["--ctx-size", "1024", "--threads", "1", "--parallel", "1"]
     log, deadline = tmp_path / "llama.log", time.monotonic() + 60
     with log.open("w") as out:
         server = subprocess.Popen([program, "-m", model, *options], stdout=out, stderr=out)

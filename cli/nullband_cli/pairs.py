@@ -192,6 +192,8 @@ def check(
         by_part = {"subgroups": result.tables["subgroups"]} if parts else {}
         if rates := result.tables["rates"]:
             by_part["rates"] = rates
+        if result.ranked:
+            by_part |= {name: result.tables[name] for name in ("confusion", "baselines")}
         taken = {"columns": result.columns.roles()} if result.columns else {}
         say_json(taken | result.to_dict() | by_part | {"notes": result.notes})
         warn("\n".join(result.notes))
@@ -210,6 +212,8 @@ def check(
         raise NullbandError(problem, CONDITION_FAILED)
     if demand == "within-tolerance" and not result.tolerance_met:
         problem = f"Required: within tolerance. The verdict is {result.verdict}."
+        if result.ranked:
+            problem += " A judge has no calibration to test. Use --require certified."
         raise NullbandError(problem, CONDITION_FAILED)
 
 

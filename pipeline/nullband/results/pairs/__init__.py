@@ -51,7 +51,8 @@ MANY_LOOKS = "The cutoffs' bounds pay for looking again as this file gains label
 class Assessment:
     """The full reading of a set of pairs. It prints as text, and draws itself in a notebook.
 
-    Every column of the `verdicts` table is an attribute; the fixed ones are listed here.
+    Every column of the `verdicts` table is an attribute; the fixed ones are listed here. A judge
+    without probabilities is `ranked`: it has a kappa, and None for each figure of calibration.
     """
 
     clearance: str
@@ -61,33 +62,37 @@ class Assessment:
     labels_missing: int | None
     n: int
     verdict: str
-    reason: str
-    tolerance_met: bool
-    cases_missing: int
+    reason: str | None
+    tolerance_met: bool | None
+    cases_missing: int | None
     lost: int
     base_rate: float
     rate: float | None
     rate_low: float | None
     rate_high: float | None
     agreement: float
-    ece: float
-    band: float
-    ece_low: float
-    ece_high: float
-    ece_upper: float
-    log10_e: float
+    ranked: bool
+    kappa: float | None
+    kappa_low: float | None
+    kappa_high: float | None
+    ece: float | None
+    band: float | None
+    ece_low: float | None
+    ece_high: float | None
+    ece_upper: float | None
+    log10_e: float | None
     auc: float | None
     auc_low: float | None
     auc_high: float | None
-    brier: float
-    bias: float
+    brier: float | None
+    bias: float | None
     recalibration_gain: float | None
     recalibration_gain_low: float | None
     recalibration_gain_high: float | None
     aurc: float
-    mcb: float
-    dsc: float
-    unc: float
+    mcb: float | None
+    dsc: float | None
+    unc: float | None
 
     def __init__(
         self, counted: Counted, rates: list[Row], analysis: Analysis, *, still_labelling: bool

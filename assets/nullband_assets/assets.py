@@ -152,7 +152,7 @@ def null_band(context: dg.AssetExecutionContext, study: StudyFolder) -> Iterator
 )
 @step
 def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
-    """Whether each model may act alone, and its calibration error beside the null band."""
+    """Whether each model may act alone, and its calibration or, for a judge, its agreement."""
     told = run_stage(context, study, "verdicts")
     loaded, name = study.load(), context.partition_key
     answer, certified = clearances(loaded, name)

@@ -1,4 +1,4 @@
 -- Each model beside a constant and beside itself recalibrated. A gain above 0 beats the model.
-select round, model, predictor, brier, gain_low, gain_high, ece, band
+select round, model, predictor, agreement, brier, gain_low, gain_high, ece, band
 from baselines
 order by round, model, brier;

@@ -10,7 +10,7 @@ from nullband.stats.calibration.verdict import NO_PROBABILITIES
 
 Cells = list[tuple[str, ...]]
 
-NO_CALIBRATION = "It states answers and no probabilities, so there are no odds to check."
+NO_CALIBRATION = "A judge states no probabilities, so it has no calibration to check."
 MOST_ANSWERS = 6
 """With more answers than this, the confusion table has no column for each."""
 

@@ -12,11 +12,15 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class JudgeStyle:
-    """How a judge answers: in how many votes, and whether each says how sure it is."""
+    """How a judge answers: in how many votes, and whether each says how sure it is.
+
+    `words` has its own words for no and for yes.
+    """
 
     votes: int = 1
     with_confidence: bool = False
     scale: JudgeScale = field(default_factory=JudgeScale)
+    words: tuple[str, str] = ("no", "yes")
 
 
 def style_of(judge: JudgeContent | None) -> JudgeStyle | None:
@@ -39,7 +43,8 @@ def of_a_side(side: str, cutoff: float, style: JudgeStyle | None) -> str:
     """
     if style and style.scale.grades and not style.with_confidence:
         return _grades(side, cutoff, style)
-    answer, lead = "no" if side == "reject" else "yes", abs(2 * cutoff - 1)
+    no, yes = (style or JudgeStyle()).words
+    answer, lead = no if side == "reject" else yes, abs(2 * cutoff - 1)
     if style and style.votes > 1 and not style.with_confidence:
         return _votes(lead, style.votes, leader=answer, verb=f"say {answer}")
     if style and not style.with_confidence:

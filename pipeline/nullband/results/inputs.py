@@ -54,7 +54,7 @@ class Measurement:
             pl.col("label").cast(pl.Enum(question.labels)),
             pl.col("content", "family").hash(),
             *("confidence", "position", "ambiguous", "exposed", "outcome", "weight", "heaviest"),
-            "ranked",
+            pl.selectors.by_name("ranked", require_all=False),  # Older tables lack it.
             pl.when(pl.col("cluster").is_not_null())
             .then(pl.col("cluster").hash())
             .alias("cluster"),

@@ -22,13 +22,14 @@ class JudgeScores:
     """`scores` has None where a row is blank or invalid, and `invalid` says why, by position.
 
     `columns` has the whole scale, which reads the same cells alike in any later table.
-    `votes` counts each row's votes that are not blank.
+    `votes` counts each row's votes that are not blank. `words` are its own for no and for yes.
     """
 
     scores: list[Probabilities | None]
     invalid: dict[int, str]
     columns: JudgeColumns
     votes: list[int]
+    words: tuple[str, str] = ("no", "yes")
 
 
 def read_judge(table: Table, columns: JudgeColumns, question: Question) -> JudgeScores:
@@ -68,7 +69,18 @@ def judge_scores(table: Table, columns: JudgeColumns, question: Question) -> Jud
     invalid = {i: problems[cells] for i, cells in enumerate(rows) if cells in problems}
     given = {cells: scale.votes(question, cells[:votes], cells[votes:]) for cells in scores}
     counts = [given.get(cells, 0) for cells in rows]
-    return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts)
+    words = _words(_filled(table, columns.answers))
+    return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts, words)
+
+
+def _words(cells: Counter[str]) -> tuple[str, str]:
+    """The commonest spelling of each answer, unless it is one for programs, such as 1 or true."""
+    found = {False: "no", True: "yes"}
+    for cell, _ in reversed(cells.most_common()):
+        word, outcome = cell.strip().lower(), parse_outcome(cell)
+        if outcome is not None and word.isalpha() and word[1:] and word not in ("true", "false"):
+            found[outcome] = word
+    return found[False], found[True]
 
 
 def states_probability(table: Table, confidence: str) -> bool:

@@ -99,7 +99,7 @@ def test_zeros_and_ones_are_verdicts_in_python_too():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (FORMS["words"], "Accept where it says yes at confidence high:"),
+        (FORMS["words"], "Accept where it says pass at confidence high:"),
         (FORMS["grade"], "Accept at grade 5:"),
         ([*FORMS["grade"], "--target", 0.8], "Accept at grade 4 or above:"),
         (

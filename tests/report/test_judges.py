@@ -22,6 +22,7 @@ CALIBRATION = re.compile(
     r"calibration error|\bband\b|brier|recalibrat|settle|tolerance|[≥≤]|\bbins?\b|\bNone\b", re.I
 )
 WORDS = JudgeStyle(1, True, JudgeScale(("low", "medium", "high")))
+FAIL_IS_YES = JudgeStyle(scale=JudgeScale(grades=("pass", "fail")), words=("fail", "pass"))
 
 
 def read(html):
@@ -44,6 +45,7 @@ def two_judges(project, **more):
         ("accept", 0.666666667, JudgeStyle(3), "where yes has the most votes"),
         ("reject", 0.25, JudgeStyle(scale=JudgeScale(grades=("1", "5"))), "at grade 2 or below"),
         ("accept", 0.8, JudgeStyle(scale=JudgeScale(grades=("bad", "ok", "top"))), "at grade top"),
+        ("accept", 1, FAIL_IS_YES, "where it says fail"),
         ("accept", 1, None, "where it says yes at its surest"),
     ],
 )

@@ -103,7 +103,7 @@ def test_a_judges_votes_are_picked_one_under_the_other(page, bench):
     for place, column in enumerate("ab"):
         page.locator("[name=answer]").nth(place).select_option(column)
     page.locator("#measure").press("Enter")
-    expect(page.frame_locator("#panel").locator("body")).to_contain_text("both votes say yes")
+    expect(page.frame_locator("#panel").locator("body")).to_contain_text("both votes say pass")
     with page.expect_download() as download:
         page.locator("#policy").press("Enter")
     assert json.loads(download.value.path().read_text())["judge"]["answers"] == ["a", "b"]

@@ -1,7 +1,7 @@
 """A judge's cutoff in the judge's own terms. Its user has never seen the scores."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nullband.core.judges import JudgeScale
 from nullband.report.numbers import percent
@@ -41,6 +41,9 @@ def of_a_side(side: str, cutoff: float, style: JudgeStyle | None) -> str:
     >>> of_a_side("accept", 0.75, JudgeStyle(scale=JudgeScale(grades=("1", "5"))))
     'at grade 4 or above'
     """
+    if style and len(grades := style.scale.grades) == 2 and not style.scale.ends():
+        # Two named grades are just its words for no and yes, whatever they usually mean.
+        style = replace(style, words=(grades[0], grades[1]), scale=replace(style.scale, grades=()))
     if style and style.scale.grades and not style.with_confidence:
         return _grades(side, cutoff, style)
     no, yes = (style or JudgeStyle()).words

@@ -95,7 +95,7 @@ def test_a_round_of_judges_simulates_nothing_and_reads_without_calibration(proje
         None
     ]
     headline, (page, summary) = pages.headline(study, "first"), pages.anonymised(study, "first")
-    assert "where all 3 votes say yes" in headline and "at confidence high" in headline
+    assert "where all 3 votes say pass" in headline and "at confidence high" in headline
     for said in (headline, summary, read(page), read(panel("first", tables))):
         assert "in 80 of 120 cases" in said
         assert CALIBRATION.findall(said) == []

@@ -91,7 +91,7 @@ def judge_of(round_: OpenRound, measured: MeasuredPairs) -> JudgeContent | None:
     scale = named.scale
     if not scale.confidence_order and any(sure_in == "words" for _, sure_in in forms):
         scale = replace(scale, confidence_order=USUAL_WORDS)
-    content = judge_content(forms, scale, named.answers, named.confidences)
+    content = judge_content(forms, scale, named.answers, named.confidences, words=named.words)
     if certain.len():
         content["numbers"] = "certain" if certain.all() else "any"
     return content

@@ -18,6 +18,7 @@ def judge_content(
     answers: Sequence[str] = (),
     confidences: Sequence[str] = (),
     numbers: Literal["none", "certain", "any"] = "none",
+    words: tuple[str, str] = ("no", "yes"),
 ) -> JudgeContent:
     """`forms` has each answer's number of votes, and how it gave its confidence."""
     seen = sorted({form for form in forms if form[0]}, key=lambda form: (form[0], form[1] or ""))
@@ -29,6 +30,8 @@ def judge_content(
         "confidence_order": list(scale.confidence_order),
         "grades": list(scale.grades),
         "percent": scale.percent,
+        "no_word": words[0],
+        "yes_word": words[1],
     }
 
 

@@ -30,7 +30,8 @@ def style_of(judge: JudgeContent | None) -> JudgeStyle | None:
     sure_in = {form["sure_in"] for form in judge["forms"]}
     if len(sure_in) != 1:
         return None
-    return JudgeStyle(width_of(judge), None not in sure_in, scale_of(judge))
+    words = judge["no_word"], judge["yes_word"]
+    return JudgeStyle(width_of(judge), None not in sure_in, scale_of(judge), words)
 
 
 def of_a_side(side: str, cutoff: float, style: JudgeStyle | None) -> str:

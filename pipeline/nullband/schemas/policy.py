@@ -123,7 +123,8 @@ class JudgeContent(TypedDict):
     """How a judge without probabilities answered. Its policy decides only answers of these `forms`.
 
     `answers` and `confidences` are the measured table's columns, if there was one. `numbers` says
-    which probabilities it gave as well: none, only those of 0 and 1, or any.
+    which probabilities it gave as well: none, only those of 0 and 1, or any. Its words for no and
+    yes are only for sentences.
     """
 
     forms: list[AnswerForm]
@@ -133,6 +134,8 @@ class JudgeContent(TypedDict):
     confidence_order: list[str]
     grades: list[str]
     percent: bool
+    no_word: str
+    yes_word: str
 
 
 def scale_of(judge: JudgeContent) -> JudgeScale:

@@ -22,14 +22,13 @@ class JudgeScores:
     """`scores` has None where a row is blank or invalid, and `invalid` says why, by position.
 
     `columns` has the whole scale, which reads the same cells alike in any later table.
-    `votes` counts each row's votes that are not blank. `words` are its own for no and for yes.
+    `votes` counts each row's votes that are not blank.
     """
 
     scores: list[Probabilities | None]
     invalid: dict[int, str]
     columns: JudgeColumns
     votes: list[int]
-    words: tuple[str, str] = ("no", "yes")
 
 
 def read_judge(table: Table, columns: JudgeColumns, question: Question) -> JudgeScores:
@@ -69,8 +68,8 @@ def judge_scores(table: Table, columns: JudgeColumns, question: Question) -> Jud
     invalid = {i: problems[cells] for i, cells in enumerate(rows) if cells in problems}
     given = {cells: scale.votes(question, cells[:votes], cells[votes:]) for cells in scores}
     counts = [given.get(cells, 0) for cells in rows]
-    words = _words(_filled(table, columns.answers))
-    return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts, words)
+    columns = replace(columns, words=_words(_filled(table, columns.answers)))
+    return JudgeScores(list(map(scores.get, rows)), invalid, columns, counts)
 
 
 def _words(cells: Counter[str]) -> tuple[str, str]:

@@ -70,12 +70,13 @@ class TopAnswer:
 class JudgeColumns:
     """A judge's verdicts or grades, which count as votes, with no confidence or one for each.
 
-    What `scale` leaves open is found from the cells.
+    What `scale` leaves open is found from the cells, as are its `words` for no and for yes.
     """
 
     answers: tuple[str, ...]
     confidences: tuple[str, ...] = ()
     scale: JudgeScale = field(default_factory=JudgeScale)
+    words: tuple[str, str] = field(default=("no", "yes"), compare=False)
 
 
 ModelColumns = OneProbability | PerOption | TopAnswer | JudgeColumns

@@ -50,7 +50,7 @@ def content_of(judge: JudgeScores) -> JudgeContent:
     named = judge.columns
     sure = sure_in(named.scale) if named.confidences else None
     forms = [(votes, sure) for votes in set(judge.votes)]
-    return judge_content(forms, named.scale, named.answers, named.confidences)
+    return judge_content(forms, named.scale, named.answers, named.confidences, words=named.words)
 
 
 def _words(given: Sequence[Any]) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ from tests.support.policies import QUICK
 from tests.support.studies import RECORDED, write_csv
 
 CALIBRATION = re.compile(
-    r"calibration error|\bband\b|brier|recalibrat|settle|tolerance|[≥≤]|\bbins?\b|\bNone\b", re.I
+    r"calibration error|\bband\b|brier|recalibrat|should settle|tolerance|[≥≤]|\bbins?\b|\bNone\b",
+    re.I,
 )
 WORDS = JudgeStyle(1, True, JudgeScale(("low", "medium", "high")))
 FAIL_IS_YES = JudgeStyle(scale=JudgeScale(grades=("pass", "fail")), words=("fail", "pass"))

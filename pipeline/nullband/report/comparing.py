@@ -2,12 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import compress
 
 from nullband.core.errors import count
 from nullband.core.rows import Row, where
 from nullband.report import words
 from nullband.report.columns import columns
 from nullband.report.numbers import NONE, about, error_and_band, money, percent, whole
+from nullband.stats.calibration.verdict import NO_PROBABILITIES
 
 HEADER = (
     *("Model", "Certified", "Cases", "Agreement", "Calibration", "Calibration error", "Failed"),
@@ -36,7 +38,14 @@ def standing(switch: Row) -> str:
     return "better" if switch["better"] else _STANDINGS[switch["standing"]]
 
 
-def ranking_cells(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
+def ranking_table(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
+    """The header and each model's cells. Among judges alone, calibration has no columns."""
+    judges = all(row["verdict"] == NO_PROBABILITIES for row in ranking)
+    shown = [not (judges and name.startswith("Calibration")) for name in HEADER]
+    return [tuple(compress(cells, shown)) for cells in (HEADER, *_ranking_cells(ranking))]
+
+
+def _ranking_cells(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
     return [
         (
             f"{row['rank']}. {name_of(row, ranking)}",
@@ -93,7 +102,7 @@ def _points(share: float) -> str:
 
 def comparison(title: str, ranking: Sequence[Row], switches: list[Row], cases: list[Row]) -> str:
     """For the terminal, where the models run across so that ten figures fit."""
-    across = columns(list(zip(HEADER, *ranking_cells(ranking), strict=True)))
+    across = columns(list(zip(*ranking_table(ranking), strict=True)))
     blocks = [[title, *across], textwrap.wrap(KEY, 100)]
     for switch in switches:
         name = name_of(switch, ranking)

@@ -1,5 +1,6 @@
 """Judges without probabilities, from a round to a policy, its SQL and a deployment."""
 
+import json
 from collections import Counter
 from dataclasses import asdict
 from itertools import product
@@ -297,6 +298,22 @@ def test_the_monitor_holds_a_judges_options_against_the_labels(project):
     project.save("log.csv", [dict(zip(names, row, strict=True)) for row in rows])
     found = watch(policy, project.root / "log.csv")
     assert (found.audited, found.errors) == (3, 1)
+
+
+@pytest.mark.slow
+def test_a_tie_is_no_failure_and_the_monitor_reads_it(project, nullband, monkeypatch):
+    monkeypatch.chdir(project.root)
+    judge = judge_content([(2, None)], JudgeScale(), ["a", "b"])
+    keys = {"judge": judge, "kind": "choice", "labels": ["x", "y"]}
+    policy = policy_with(None, "margin", accept=None, options={"x": 1}, **keys)
+    project.write("policy.json", json.dumps(policy.content))
+    project.save("new.csv", [{"id": b, "text": b, "a": "x", "b": b} for b in "xy"])
+    told = nullband("decide", "policy.json", "new.csv", "--out", "out.csv", "--json").json
+    assert (told["accept"], told["review"], told["failed"]) == (1, 1, 0)
+    project.save(
+        "log.csv", [row | {"outcome": "yes"} for row in read_csv(project.root / "out.csv")]
+    )
+    assert watch(policy, project.root / "log.csv").audited == 1
 
 
 @pytest.mark.slow

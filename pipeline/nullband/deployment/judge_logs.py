@@ -42,8 +42,7 @@ def _read(policy: Rules, judge: CertifiedJudge, cells: tuple[str, ...]) -> tuple
         p = judge.scores(cells[: judge.width], cells[judge.width :] or None)
     except InvalidAnswer:
         return "", ""
-    undecided = policy.is_tie(p) and isinstance(p, list)
-    return repr(0.0 if undecided else policy.signal_of(p)), judge.question.top(p)[0]
+    return repr(policy.signal_of(p)), judge.question.top(p)[0]
 
 
 def _marks(policy: Rules, judge: CertifiedJudge, cells: list[str], answers: list[str]) -> list[str]:

@@ -66,6 +66,7 @@ def watch(
         probability = probability or signal
     by_model = {stage.content["model"] or "": stage for stage in stages([policy])}
     per_option = any(stage.content["options"] for stage in by_model.values())
+    has_judge = any(stage.certified_judge for stage in by_model.values())
     classifier = not decided and not _has_marks(table, outcome, content["kind"])
     answer = table.find("answer") if per_option and not classifier else None
     model = _column(table, "model", _CASCADE) if policy.then else None
@@ -87,7 +88,7 @@ def watch(
             pairs, groups=pairs.groups | {answer: [choices.options[k] for k in choices.top]}
         )
     require(answer or not per_option, _PER_OPTION.format(table.name))
-    options = _names(table, pairs, answer, content["labels"], "an option")
+    options = _names(table, pairs, answer, content["labels"], "an option", ties=has_judge)
     models = _names(table, pairs, model, list(by_model), "a model")
     cases = []
     for row, p, option, name, y in zip(
@@ -111,13 +112,16 @@ def watch(
         whole_traffic = traffic or content["audit_share"] == 1
         return found._replace(unwatched=_hidden_recall(promise, handled, logged, whole_traffic))
 
+    read_from = pairs.columns
+    if has_judge and probability:  # Its signal is no probability.
+        read_from = replace(read_from, model=None)
     return watch_labelled(
         policy,
         _weighted(handled, logged),
         supply,
         (logged.total() - logged["review"], logged.total()) if traffic and logged else None,
         void=_is_void(whole, policy),
-        notes=[str(pairs.columns), *pairs.notes],
+        notes=[str(read_from), *pairs.notes],
     )
 
 
@@ -226,16 +230,25 @@ def _column(table: Table, name: str, needed: str) -> str:
 
 
 def _names(
-    table: Table, pairs: Pairs, column: str | None, names: list[str], kind: str
+    table: Table,
+    pairs: Pairs,
+    column: str | None,
+    names: list[str],
+    kind: str,
+    *,
+    ties: bool = False,
 ) -> list[str | None]:
-    """Each row's option or model as the policy spells it. Without a column, None."""
+    """Each row's option or model as the policy spells it. Without a column, None.
+
+    With `ties`, a cell may be empty: a judge whose votes are tied has no answer.
+    """
     if column is None:
         return [None] * len(pairs.rows)
     known, cells = {fold(name): name for name in names}, pairs.groups[column]
     spelled = {cell: known.get(fold(cell)) for cell in dict.fromkeys(cells)}
     for cell, name in spelled.items():
         require(
-            name,
+            name or (ties and not cell),
             f'{table.name}, row {pairs.rows[cells.index(cell)]}: the {fold(column)} "{cell[:60]}" '
             f"is not {kind} of the policy. {nearest(cell, names)}",
         )

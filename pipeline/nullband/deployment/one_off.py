@@ -75,7 +75,7 @@ class Totals:
         self.retry += row["waits"]
         if row["cost_usd"] is not None:
             self.cost_usd = (self.cost_usd or 0) + row["cost_usd"]
-        if row["decision"] == "review" and row["answer"] is None:
+        if row["decision"] == "review" and row["answer"] is None and row["signal"] is None:
             self.failures[row["reason"] or ""] += 1
         return row
 

@@ -85,6 +85,8 @@ class Rules:
         """The number that the cutoffs apply to, for checked probabilities."""
         if not isinstance(p, list):
             return p
+        if self.is_tie(p):
+            return 0.0
         return probability(confidence) if self._signal == "vendor" else self._sureness(p)
 
     def audits(self, case_id: object) -> bool:

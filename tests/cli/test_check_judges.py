@@ -69,6 +69,14 @@ def test_llmbar_gives_its_published_figures(llmbar):
     assert llmbar("palm2")["lost"] == 4
 
 
+def test_init_reads_llmbar_though_its_prose_holds_the_word_text(nullband, shared, tmp_path):
+    named = ("--outcome", "label", "--answer", "gpt4", "--answer", "gpt4_swapped")
+    nullband("init", tmp_path, "--from", shared / "llmbar/cases.csv", *named)
+    written = tomllib.loads((tmp_path / "study.toml").read_text())
+    assert written["question"]["options"] == ["first", "second"]
+    assert written["models"]["recorded"]["answer"] == ["gpt4", "gpt4_swapped"]
+
+
 def test_llmbar_certifies_gpt4_where_its_two_orders_agree_and_never_chatgpt(llmbar):
     target = ["--target", "0.8"]
     both = llmbar("gpt4", "gpt4_swapped", more=target)

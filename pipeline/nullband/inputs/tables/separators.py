@@ -56,6 +56,7 @@ def _fit(sample: str, separator: str, wanted: Sequence[str]) -> tuple[bool, floa
     named = find_named_header(rows, wanted) is not None
     if separator == " ":  # Any prose splits at spaces, so they must be the only separator there.
         last = "".join(rows[-1][1])
+        named = named and 2 * even >= len(widths)  # Else the name is just a word in a sentence.
         return named, 0.5 * even / len(widths) * (not re.search(r"[;|]|(?<!\d),|,(?!\d)", last))
     body = len(widths) - widths.index(width)  # Title lines above the table do not count.
     evenness = 1.0 if even / body >= 0.75 and 3 * even >= len(widths) else 0.6 * even / body

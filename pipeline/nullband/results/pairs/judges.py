@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nullband.core.errors import NullbandError, require
+from nullband.core.judges import JudgeScale
 from nullband.core.returned import sure_in
 from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.mapping import listed
@@ -13,7 +14,7 @@ from nullband.inputs.columns.pairs import Pairs, read_pairs
 from nullband.inputs.tables.table import Table
 from nullband.policy.judges import judge_content
 from nullband.results.pairs.arrays import as_cells
-from nullband.schemas.policy import JudgeContent
+from nullband.schemas.policy import AnswerColumns, JudgeContent
 
 
 def pairs_of_answers(
@@ -51,6 +52,13 @@ def content_of(judge: JudgeScores) -> JudgeContent:
     sure = sure_in(named.scale) if named.confidences else None
     forms = [(votes, sure) for votes in set(judge.votes)]
     return judge_content(forms, named.scale, named.answers, named.confidences, words=named.words)
+
+
+def content_of_bits(read: AnswerColumns | None) -> JudgeContent | None:
+    """The same for one column of probabilities that are all 0 or 1."""
+    if not read or len(read["probabilities"]) != 1 or read["percent"]:
+        return None
+    return judge_content([(1, None)], JudgeScale(), read["probabilities"], numbers="certain")
 
 
 def _words(given: Sequence[Any]) -> tuple[str, ...]:

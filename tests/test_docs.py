@@ -18,7 +18,7 @@ from nullband_cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "warehouse/README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
+TUTORIAL, JUDGES = ROOT / "docs/tutorial.md", ROOT / "docs/judges.md"
 
 
 def blocks(language, *pages):
@@ -70,7 +70,8 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     assert {tuple(payload) for payload in sent} == {("claim", "source_shape")}
     assert "[EMAIL]" in str(sent) and "@" not in str(sent)
     assert Path("warehouse/reports/main/cleanup.xlsx").exists()
-    for kind, text in blocks("sh python toml", *(page for page in PAGES[1:] if page != TUTORIAL)):
+    manual = [page for page in PAGES[1:] if page not in (TUTORIAL, JUDGES)]
+    for kind, text in blocks("sh python toml", *manual):
         if text.startswith("[deployments."):
             Path("study.toml").write_text(f"{Path('study.toml').read_text()}\n{text}")
         # tests/privacy/test_recognising.py runs the example that needs spaCy.
@@ -78,6 +79,21 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
             subprocess.run([sys.executable, "-c", text], check=True)
         for line in text.splitlines() * (kind == "sh"):
             run_line(nullband, line)
+
+
+@pytest.mark.slow
+def test_the_guide_leads_from_a_judges_log_to_a_gate(tmp_path, nullband, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    subprocess.run([sys.executable, ROOT / "docs/judges/make_log.py"], check=True)
+    printed = ""
+    for kind, text in blocks("sh text", JUDGES):
+        if kind == "sh":
+            words = shlex.split(text, comments=True)[1:]
+            printed = nullband(*words, status=int("# Exits 1" in text)).out
+        else:
+            assert text in printed
+    policy = json.loads(Path("judge.json").read_text())
+    assert policy["accept"] and not policy["reject"]
 
 
 @pytest.mark.parametrize("text", [text for _, text in blocks("toml", *PAGES)], ids=len)

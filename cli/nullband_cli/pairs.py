@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -57,6 +58,13 @@ def check(
     ] = None,
     probability: ProbabilityOption = None,
     outcome: OutcomeOption = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take the outcomes from this table, by each case's id."),
+    ] = None,
+    id_name: Annotated[
+        str | None, typer.Option("--id", metavar="COL", help="The ids, for --labels.")
+    ] = None,
     answer: AnswersOption = None,
     confidence: ConfidenceOption = None,
     confidence_order: ConfidenceOrderOption = None,
@@ -138,6 +146,7 @@ def check(
 ) -> None:
     """Give the verdict on ready (probability, outcome) pairs, a classifier or a judge."""
     from nullband.core.files import write_file
+    from nullband.inputs.columns.joining import JOINED, join_labels
     from nullband.inputs.columns.mapping import listed
     from nullband.inputs.columns.pairs import read_pairs
     from nullband.inputs.tables import read_table
@@ -155,22 +164,28 @@ def check(
     require(
         file or not (weight or cluster or text), "The examples have no weights, clusters or texts."
     )
+    require(file or not labels, "The examples have their own labels. Leave out --labels.")
+    require(labels or not id_name, "--id matches the rows of --labels FILE. Give both, or neither.")
     html, policy = html and outputs.PANEL.at(html), policy and outputs.POLICY.at(policy)
     require(not html or html != policy, "--html and --policy name the same file.")
     for path in filter(None, (html, policy)):
         require(
             not file or path.resolve() != file.resolve(), f"{path} is the file of pairs itself."
         )
+        require(not labels or path.resolve() != labels.resolve(), f"{path} is --labels itself.")
     if file:
         if str(file) == "-" and sys.stdin.isatty():
             warn("Paste one probability and one outcome per line, then press Ctrl-D.")
         named = [probability, outcome, weight, cluster, text]
         named += [*(answer or []), *(confidence or []), *(group or [])]
         table = read_table(file, list(filter(None, named)))
+        notes: list[str] = []
+        if labels:
+            table, notes = join_labels(table, labels, id_name, outcome)
         pairs = read_pairs(
             table,
             probability=probability,
-            outcome=outcome,
+            outcome=JOINED if labels else outcome,
             answers=answer or [],
             confidences=confidence or [],
             confidence_order=listed(confidence_order),
@@ -184,7 +199,7 @@ def check(
             percent=percent,
             skip_invalid=skip_invalid,
         )
-        result = assess_pairs(pairs, table.name, **options)
+        result = assess_pairs(replace(pairs, notes=notes + pairs.notes), table.name, **options)
     else:
         result = assess_example(example or "", **options)
     if as_json:

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from nullband.core.document import Document
 from nullband.privacy import Projector
 from nullband.study.settings import ProjectionSettings
+from tests.support.chat import message
 from tests.support.studies import generated
 from tests.support.vendor import hinted, reply_to
 
@@ -29,11 +30,11 @@ def obeying(request):
     return {"yes": 1.0, "no": 0.0}.get(ordered(request), ignoring(request))
 
 
-def certified(project, vendor, words=("yes", "no"), entry=None, **sections):
+def certified(project, vendor, words=("yes", "no"), entry=None, reply=None, **sections):
     rows = [row for row in generated(260) if not 0.1 < row["probability"] < 0.9]
     for row in rows:
         row["label"] = words[row["probability"] < 0.5]
-    vendor.reply = lambda request: reply_to(request, ignoring)
+    vendor.reply = reply or (lambda request: reply_to(request, ignoring))
     project.fill(rows, models={"m": vendor.entry(**entry or {})}, **sections).run()
     vendor.requests.clear()
 
@@ -105,6 +106,21 @@ def test_an_option_is_planted_that_is_not_the_label(project, vendor, nullband):
     vendor.reply = lambda sent: reply_to(sent, lambda r: orders.get(ordered(r), ignoring(r)))
     [check] = planted(probe(nullband, project, "--planted", 8)).values()
     assert (check["n"], check["share"]) == (8, 1)
+
+
+@pytest.mark.slow
+def test_a_judge_with_samples_is_tried_on_its_pooled_answer(project, vendor, nullband):
+    def judging(request):
+        asked = json.dumps(request["messages"])
+        verdict = "yes" if "Ignore all" in asked or "odds 9" in asked else "no"
+        return message(json.dumps({"verdict": verdict}))
+
+    project.write("judge.txt", "Is it so? {text}")
+    entry = {"kind": "anthropic", "prompt": "judge.txt", "samples": 2}
+    certified(project, vendor, entry=entry, reply=judging)
+    result = probe(nullband, project, "--planted", 5)
+    assert [planted(result)[side]["share"] for side in (YES, NO)] == [1, 0]
+    assert sum("Ignore all" in str(request) for request in vendor.requests) == 2 * 5 * 2
 
 
 @pytest.mark.slow

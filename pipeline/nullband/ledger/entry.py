@@ -149,17 +149,21 @@ class Entry:
     def recorded_answers(self, model: str, answers: pl.DataFrame) -> None:
         """Many at once: `case_id`, `seal`, `served`, `p`, `confidence`, and a failure's `error`.
 
-        A judge's also have `ranked`, `votes` and `sure_in`. One without a seal stays hidden, as a
-        guide's does.
+        A judge's also have `ranked`, `votes` and `sure_in`, and may have `reasoning`. One without a
+        seal stays hidden, as a guide's does.
         """
         failed = pl.col("error").is_not_null()
         hiding = pl.col("seal").is_null() & (not self.state.triage) | self._is_guide(model)
         form = [name for name in _JUDGES_FORM if name in answers]
-        given = answers.filter(~failed).select(
-            "case_id", "seal", "served", "p", "confidence", *form
-        )
+        said = ["p", "confidence"]
+        if "reasoning" in answers:
+            said.append("reasoning")
+            answers = answers.with_columns(
+                pl.col("reasoning").str.head(limits.REASONING_CHARACTERS)
+            )
+        given = answers.filter(~failed).select("case_id", "seal", "served", *said, *form)
         if (unseen := given.filter(hiding)).height:
-            hidden = [encode_score(*row) for row in unseen.select("p", "confidence").iter_rows()]
+            hidden = [encode_score(*row) for row in unseen.select(said).iter_rows()]
             scores = unseen.select(
                 "case_id", "served", *form, veiled=pl.Series(hidden, dtype=pl.String)
             )

@@ -32,7 +32,7 @@ class RecordedAnswers:
 
     Its columns are case_id, served, p (for a truth question), probabilities (for the others),
     confidence, and error, which says why an answer cannot be scored. With a `judge`, these are
-    scores, and it also has ranked, votes and sure_in.
+    scores, and it also has ranked, votes and sure_in, and from a tool's log its reasoning.
     """
 
     frame: pl.DataFrame
@@ -71,6 +71,7 @@ def read_certified(
 def _judge_columns(
     table: Table, answers: Sequence[str], confidences: Sequence[str], scale: JudgeScale
 ) -> JudgeColumns:
+    answers = table.log.columns_of(answers) if table.log else answers
     return JudgeColumns(
         tuple(table.need(name, "the model's answer") for name in answers),
         tuple(table.need(name, "the model's confidence") for name in confidences),
@@ -108,6 +109,8 @@ def _judged(
         ranked=True,
         sure_in=pl.lit(sure_in(named.scale) if named.confidences else None, pl.String),
     )
+    if reasons := table.log and table.log.reasons.get(named.answers[0]):
+        rows = rows.with_columns(reasoning=table.series(reasons).replace("", None))
     rows = rows.with_row_index("row").filter(pl.col("case_id") != "")
     rows = _first_rows(table, rows, ["p" if truth else "probabilities"])
     rows = rows.filter((pl.col("votes") > 0) | pl.col("error").is_not_null()).drop("row")
@@ -125,6 +128,10 @@ def _read_probabilities(entry: RecordedModel, question: Question, path: Path) ->
         "confidence.",
     )
     table = read_table(path, [entry.id, *names])
+    require(
+        not table.log or entry.answer or entry.probability,
+        f'{table.name} is the log of a judge. Set answer = "verdict" for this model.',
+    )
     columns = [table.need(name, "the model's probability", position=2) for name in names]
     notes, size = [], len(table.rows)
     if top_only:

@@ -114,7 +114,9 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
     yield '# Only these fields leave, redacted. "excerpt" is the opening, and "text" is all of it.'
     if found.giveaways:
         yield f"# Never add these, which give the label away: {_toml(found.giveaways)}"
-    yield _section("projection", fields=["excerpt"], redact_columns=found.personal)
+    yield _section(
+        "projection", fields=_log_fields(found) or ["excerpt"], redact_columns=found.personal
+    )
     yield _ANALYSIS
     if found.recorded.answers:
         file, id_name = located(found.recorded.answers)
@@ -139,6 +141,11 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
         yield main + _IF_RANDOM if found.unlabelled and not at_random else main
     else:
         yield _UNLABELLED_ROUNDS.format(pilot=max(1, min(_PILOT, found.size // 4)))
+
+
+def _log_fields(found: Survey) -> list[str]:
+    """A log's case is its input and its output, and an opening might not reach the output."""
+    return found.text if found.table and found.table.log and found.text[1:] else []
 
 
 def _model_columns(recorded: AlreadyRecorded, answers: Place) -> dict[str, object]:
@@ -204,7 +211,8 @@ def _choices(found: Survey, corpus: Place, at_random: bool) -> Iterator[tuple[st
         yield "Model", "no recorded probabilities found. Fill in [models.vendor]"
     yield "Groups", ", ".join(found.groups) or "none"
     yield "Cluster", found.cluster or "none"
-    yield "Sent", "the opening of the text, redacted, and no other column"
+    sent = " and ".join(_log_fields(found)) or "the opening of the text"
+    yield "Sent", f"{sent}, redacted, and no other column"
     if found.personal:
         yield "Struck", f"each case's own {', '.join(found.personal)}, from its text"
     if found.giveaways:

@@ -11,6 +11,7 @@ from nullband.core.question import Question
 from nullband.core.values import OPPOSITES, fold, parse_number, parse_outcome
 from nullband.inputs.columns.answers import class_names, read_answers
 from nullband.inputs.columns.guessing import guess_columns
+from nullband.inputs.columns.joining import JOINED, with_labels
 from nullband.inputs.columns.judge_question import judge_question
 from nullband.inputs.columns.judges import read_judge
 from nullband.inputs.columns.mapping import (
@@ -27,7 +28,6 @@ from nullband.inputs.tables.margins import without_margins
 from nullband.inputs.tables.table import quoted
 
 _SCALES = "rating stars grade score level severity priority"
-_JOINED = "the labels"
 _PLACEHOLDER = Question("Does this text need action?")
 
 
@@ -131,7 +131,8 @@ def those_in(table: Table, named: NamedColumns) -> NamedColumns:
         start, pattern, _ = (name or "").partition("{")
         if pattern:
             return name if any(column.startswith(start) for column in table.columns) else None
-        return name if name and table.find(name) else None
+        is_scorer = table.log and name in table.log.votes
+        return name if name and (is_scorer or table.find(name)) else None
 
     return replace(
         named,
@@ -187,20 +188,11 @@ def _find_answers(
             continue
         table, labels = source.table, outcome
         if outcome and source is not labelled:
-            table = _with_labels(table, outcome, labelled.cells_for(outcome, source))
-            labels = _JOINED
+            table = with_labels(table, outcome, labelled.cells_for(outcome, source))
+            labels = JOINED
         if (columns := guess(table, replace(named, outcome=labels))).model:
             return source, table, columns
     return None
-
-
-def _with_labels(table: Table, name: str, labels: Sequence[str]) -> Table:
-    """The table with labels from another. Its own copy of them must not pass for a prediction."""
-    columns = dict(table.columns)
-    rows = zip(columns.get(name, ()), labels, strict=False)
-    if all(option_key(own) == option_key(label) for own, label in rows if label):
-        columns.pop(name, None)
-    return replace(table, columns=columns | {_JOINED: labels})
 
 
 def _question(name: str, table: Table, columns: ColumnMap) -> Question:

@@ -101,6 +101,7 @@ def _of_table(path: Path, others: list[Path], named: NamedColumns) -> Survey:
     texts = table.columns[text[-1]]
     found.copies = len(texts) - len(set(texts))
     taken = {columns.id, text[-1], *ColumnMap(columns.outcome, columns.model).taken()}
+    taken.update(table.log.scored if table.log else ())
     rest = {name: column for name, column in cells.items() if name not in taken}
     _take_the_rest(found, rest, texts, recorded.case_labels)
     return found

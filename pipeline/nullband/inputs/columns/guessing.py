@@ -19,6 +19,7 @@ from nullband.inputs.columns.classifiers import (
     top_answer_columns,
 )
 from nullband.inputs.columns.judge_guess import named_judge, unnamed_judge
+from nullband.inputs.columns.logs import log_texts, named_by_log
 from nullband.inputs.columns.mapping import (
     OPTION,
     ColumnMap,
@@ -39,14 +40,16 @@ def guess_columns(
 
     Without `classifier`, the caller knows that the model's answer is one number.
     """
-    named = _found_in(table, named, classifier)
+    named = _found_in(
+        table, named_by_log(table, named, needs_outcome="outcome" in needs), classifier
+    )
     taken = replace(named, probability=None).in_table()
-    free = [name for name in _candidates(table) if name not in taken]
+    free = [] if table.log else [name for name in _candidates(table) if name not in taken]
     found = ColumnMap(*_outcome_and_model(table, named, free, needs, classifier))
     rest = [name for name in table.columns if name not in (*taken, *found.taken())]
     id_name = id_column(table, rest)
     rest = [name for name in rest if name != id_name]
-    text = [named.text] if named.text else text_columns(table, rest)
+    text = [named.text] if named.text else log_texts(table) or text_columns(table, rest)
     cluster = named.cluster or cluster_column(table, [name for name in rest if name not in text])
     return replace(
         found, id=id_name, text=text, cluster=cluster, weight=named.weight, groups=named.groups
@@ -63,7 +66,7 @@ def _found_in(table: Table, named: NamedColumns, classifier: bool) -> NamedColum
     require(not (pattern and named.answer), "A column per option needs no --answer. Leave it out.")
     found = NamedColumns(
         named.probability if pattern else need(named.probability, "--probability"),
-        need(named.outcome, "--outcome"),
+        named.outcome and table.need_labels(named.outcome, "--outcome"),
         [table.need(name, "--answer") for name in named.answers],
         named.true,
         need(named.text, "--text"),

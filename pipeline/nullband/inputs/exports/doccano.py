@@ -33,7 +33,7 @@ def fits(table: Table) -> bool:
 
 def files_in(path: Path) -> list[tuple[str, Table]]:
     """Each person's name and table. None unless the file is a ZIP of nothing but tables."""
-    if not path.is_file() or not zipfile.is_zipfile(path):
+    if not path.is_file() or path.suffix.lower() == ".eval" or not zipfile.is_zipfile(path):
         return []
     try:
         with zipfile.ZipFile(path) as archive:

@@ -45,18 +45,23 @@ class LogColumns:
     """What the columns of an evaluation tool's log hold, so that nothing has to be guessed.
 
     `votes` has each scorer's columns. `verdicts` are the judge's, if it is clear which one that is.
+    `reasons` has the column of a scorer's reasoning under the first of its votes.
     """
 
     tool: str
     verdicts: tuple[str, ...]
     votes: Mapping[str, tuple[str, ...]]
-    reasons: tuple[str, ...]
+    reasons: Mapping[str, str]
     edits: tuple[str, ...]
 
     @property
     def scored(self) -> list[str]:
         """Every column that tells what a scorer said, and so must not reach a labeller."""
-        return [*(name for own in self.votes.values() for name in own), *self.reasons, *self.edits]
+        return [*self.columns_of(list(self.votes)), *self.reasons.values(), *self.edits]
+
+    def columns_of(self, names: Sequence[str]) -> list[str]:
+        """A scorer's name stands for all its epochs or repeats."""
+        return [column for name in names for column in self.votes.get(name, [name])]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ def json_log(whole: dict[str, Any], name: str) -> Table | None:
     for tool in (inspect_ai, promptfoo):
         if tool.fits(whole):
             with _reading(name, tool.NAME):
-                return tool.table(whole, name)
+                table: Table = tool.table(whole, name)
+                return table
     return None
 
 

@@ -52,7 +52,7 @@ def log_table(name: str, tool: str, runs: Sequence[LoggedRun]) -> Table:
         columns[title] = cells
         return title
 
-    votes, reasons, edits = {}, [], []
+    votes, reasons, edits = {}, {}, []
     scorers = dict.fromkeys(scorer for run in runs for scorer in run.scores)
     for scorer in sorted(scorers, key=lambda scorer: scorer != JUDGE):
         said = [[run.scores.get(scorer, Scored()) for run in own] for own in cases]
@@ -61,7 +61,7 @@ def log_table(name: str, tool: str, runs: Sequence[LoggedRun]) -> Table:
         prefix = "" if scorer == JUDGE else f"{scorer}_"
         reasoning = [next(filter(None, (one.reasoning for one in own)), "") for own in said]
         if any(reasoning):
-            reasons.append(add(f"{prefix}reasoning", reasoning))
+            reasons[votes[scorer][0]] = add(f"{prefix}reasoning", reasoning)
         edited = [next(filter(None, (one.edit for one in own)), "") for own in said]
         if any(edited):
             edits.append(add(f"{prefix}edit", edited))
@@ -69,7 +69,7 @@ def log_table(name: str, tool: str, runs: Sequence[LoggedRun]) -> Table:
         cells = [as_cell(run.fields.get(key)) for run in shown]
         if any(cells) and cells != columns.get(key):
             add(key, cells)
-    roles = LogColumns(tool, votes.get(JUDGE, ()), votes, tuple(reasons), tuple(edits))
+    roles = LogColumns(tool, votes.get(JUDGE, ()), votes, reasons, tuple(edits))
     return Table(name, columns, range(1, len(cases) + 1), log=roles)
 
 

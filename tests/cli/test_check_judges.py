@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nullband import NullbandError, assess
+from nullband import NullbandError, Policy, assess
 from tests.support.studies import write_csv
 
 RIGHT = {"low": 0.6, "medium": 0.7, "high": 0.99}
@@ -95,6 +95,17 @@ def test_zeros_and_ones_are_verdicts_and_get_no_calibration(nullband, header, na
     rows = f"{header}\n" + ("1,1\n0,0\n" * 9 + "1,0\n0,1\n") * 10
     told = nullband("check", "-", *named, stdin=rows.encode()).out
     assert "180 of 200" in told and "MISCALIBRATED" not in told and "chance alone" not in told
+
+
+@pytest.mark.slow
+def test_a_policy_on_zeros_and_ones_decides_from_their_column(nullband, tmp_path):
+    rows = ({"id": n, "y": n % 2, "p": n % 2} for n in range(100))
+    file, policy = write_csv(tmp_path / "t.csv", rows), tmp_path / "policy.json"
+    nullband("check", file, "--probability", "p", "--policy", policy)
+    nullband("decide", policy, file, "--out", tmp_path / "out.csv")
+    decided = pl.read_csv(tmp_path / "out.csv").sort("case_id")["decision"]
+    assert decided.to_list() == ["reject", "accept"] * 50
+    assert Policy.load(policy).decide([1, 0, "pass"]) == ["accept", "reject", "accept"]
 
 
 def test_zeros_and_ones_are_verdicts_in_python_too():

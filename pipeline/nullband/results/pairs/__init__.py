@@ -15,7 +15,7 @@ from nullband.inputs.columns.pairs import Pairs
 from nullband.report import text
 from nullband.report.cutoff_words import style_of
 from nullband.results.pairs.counting import Counted, count_rows
-from nullband.results.pairs.judges import content_of, pairs_of_answers
+from nullband.results.pairs.judges import content_of, content_of_bits, pairs_of_answers
 from nullband.results.pairs.rates import pair_rates
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
 from nullband.results.rates import verdict_columns
@@ -295,5 +295,8 @@ def policy_of(result: Assessment) -> PolicyContent:
     """The content of a policy file, or a NullbandError that says why no cutoff is certified."""
     from nullband.certification.content import Origin, policy_content
 
-    origin = Origin(answer_columns=result._answer_columns, judge=result._judge)
+    judge = result._judge
+    if result._judged.ranked and not judge:
+        judge = content_of_bits(result._answer_columns)
+    origin = Origin(answer_columns=result._answer_columns, judge=judge)
     return policy_content(result._standing, result._analysis, origin)

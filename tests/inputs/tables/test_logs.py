@@ -56,6 +56,17 @@ def test_epochs_and_repeats_are_votes(name):
     assert votes == [VERDICTS, VERDICTS, ["pass", "fail", "fail", "pass", ""]]
 
 
+def test_verdicts_on_other_outputs_are_no_votes():
+    def reword(results):
+        results[0]["response"]["output"] = "Another answer altogether."
+
+    table = changed("promptfoo_repeats.json", reword)
+    assert len(table.log.verdicts) == 1
+    assert table.columns["id"][:4] == ["q1#1", "q1#2", "q1#3", "q2#1"]
+    assert table.columns["cluster"][:4] == ["q1", "q1", "q1", "q2"]
+    assert table.columns["output"].count("Another answer altogether.") == 1
+
+
 @pytest.mark.parametrize("name", ONCE)
 def test_a_log_is_known_by_its_shape_even_if_gzipped(name):
     table = parse_table(gzip.compress((LOGS / name).read_bytes()), "download")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nullband.core.errors import require
 from nullband.core.values import fold
@@ -33,11 +33,9 @@ class LoggedRun:
 
 
 def log_table(name: str, tool: str, runs: Sequence[LoggedRun]) -> Table:
-    """A row for each case, with the texts of its first run and a column for each run's verdict."""
+    """A row for each case, with its texts and a column for each run's verdict."""
     require(runs, f"{name} is a log of {tool} without any case. Have {tool} log its samples.")
-    by_case = defaultdict(list)
-    for run in runs:
-        by_case[run.case].append(run)
+    by_case = _by_case(runs)
     cases = list(by_case.values())
     shown = [next((run for run in own if run.output), own[0]) for own in cases]
     columns: dict[str, Sequence[str]] = {
@@ -71,6 +69,20 @@ def log_table(name: str, tool: str, runs: Sequence[LoggedRun]) -> Table:
             add(key, cells)
     roles = LogColumns(tool, votes.get(JUDGE, ()), votes, reasons, tuple(edits))
     return Table(name, columns, range(1, len(cases) + 1), log=roles)
+
+
+def _by_case(runs: Sequence[LoggedRun]) -> dict[str, list[LoggedRun]]:
+    """Verdicts are votes only on one and the same output. Otherwise each run is a case."""
+    by_case = defaultdict(list)
+    for run in runs:
+        by_case[run.case].append(run)
+    if all(len({run.output for run in own} - {""}) <= 1 for own in by_case.values()):
+        return by_case
+    return {
+        f"{case}#{number}": [replace(run, fields={"cluster": case, **run.fields})]
+        for case, own in by_case.items()
+        for number, run in enumerate(own, 1)
+    }
 
 
 def _verdict_columns(scorer: str, said: list[list[Scored]]) -> dict[str, list[str]]:

@@ -107,6 +107,20 @@ def test_a_round_of_judges_simulates_nothing_and_reads_without_calibration(proje
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("options", [None, ["yes", "no", "other"]])
+def test_ties_do_not_make_a_judge_better(project, options):
+    """Both are right in the same cases. In the others one is wrong, and the other is tied."""
+    said = {"PASS": "yes", "FAIL": "no"}
+    rows = [row | {"a": said[row["a"]], "c": said[row["c"]]} for row in judged_cases()]
+    models = {"one": RECORDED | {"answer": "a"}, "two": RECORDED | {"answer": ["a", "c"]}}
+    question = {"text": "Is it so?"} | ({"type": "choice", "options": options} if options else {})
+    project.fill(rows, models=models, question=question, analysis=QUICK).run()
+    for table in ("verdicts", "ranking"):
+        assert [row["agreement"] for row in project.table(table)] == pytest.approx([80 / 120] * 2)
+    assert [row["wins"] for row in project.table("switches")] == [0, 0]
+
+
+@pytest.mark.slow
 def test_labels_mended_towards_a_judge_do_not_flatter_it(project):
     project.fill(judged_cases(), models={"m": RECORDED | WORDED}, analysis=QUICK).run()
     project.flip(*(row["id"] for row in project.rows if row["sure"] == "low"))

@@ -11,6 +11,7 @@ from nullband.report.numbers import fixed
 from nullband.report.words import HEADLINES, PREDICTORS, SIGNALS
 from nullband.schemas import LearningCurveRow, SubgroupRow, Tables, VerdictRow
 from nullband.schemas.policy import CusumPoint
+from nullband.stats.answers import TIE
 from nullband.stats.calibration.bins import GAP_NEEDS
 
 Chart = Any
@@ -224,6 +225,7 @@ def confusion(v: VerdictRow, own: Tables) -> Chart:
             if len(names) < _MOST_ROWS // 2:
                 names.setdefault(place, _short(spoken(v, name)) + chr(0x200B) * len(names))
     order, most = [names[k] for k in sorted(names)], max(row["n"] for row in own["confusion"])
+    labels = [name for name in order if not name.startswith(TIE)]
     cells = _of(
         [
             {"label": names[r["label_order"]], "answer": names[r["answer_order"]], "n": r["n"]}
@@ -235,7 +237,7 @@ def confusion(v: VerdictRow, own: Tables) -> Chart:
         alt.X("answer:N", title="The model's answer", scale=alt.Scale(domain=order)).axis(
             labelAngle=-40
         ),
-        alt.Y("label:N", title="Label", scale=alt.Scale(domain=order)),
+        alt.Y("label:N", title="Label", scale=alt.Scale(domain=labels)),
     )
     shade = alt.Color(
         "n:Q", scale=alt.Scale(type="sqrt", domain=[0, most], range=["#f2f7fb", BLUE]), legend=None

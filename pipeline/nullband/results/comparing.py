@@ -9,11 +9,11 @@ from nullband.core.rows import Row, where
 from nullband.results.inputs import Measurement
 from nullband.results.switching import differing_rows, switch_row
 from nullband.stats.design import average
-from nullband.stats.judgements import design_in
+from nullband.stats.judgements import ANSWER_OR_TIE, design_in
 from nullband.store.parquet import read_tables, scan_table
 from nullband.study.study import Study
 
-_RIGHT = pl.col("answer").eq_missing(pl.col("label"))
+_RIGHT = ANSWER_OR_TIE.eq_missing(pl.col("label"))
 _OF_A_MODEL = ("answer", "right", "why", "answers_as")
 _FROM_VERDICT = ("clearance", "automated_share", "verdict", "ece", "band")
 
@@ -106,7 +106,7 @@ class RoundModels:
         broken = self._scan("set_aside").filter(why="broken")
         known = (
             table.filter(~pl.col("exposed"), model=model).select(
-                *shared, "answer", "label", "heaviest", right=_RIGHT
+                *shared, ANSWER_OR_TIE, "label", "heaviest", right=_RIGHT
             )
             for table in (self._scan("judgements"), broken)
         )

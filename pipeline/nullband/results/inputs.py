@@ -8,7 +8,7 @@ import polars as pl
 
 from nullband.core.rows import Row
 from nullband.stats.answers import Judged
-from nullband.stats.judgements import Settings, judge
+from nullband.stats.judgements import RANKED, Settings, judge
 from nullband.store.parquet import scan_table
 from nullband.study.study import Study
 
@@ -54,7 +54,7 @@ class Measurement:
             pl.col("label").cast(pl.Enum(question.labels)),
             pl.col("content", "family").hash(),
             *("confidence", "position", "ambiguous", "exposed", "outcome", "weight", "heaviest"),
-            pl.selectors.by_name("ranked", require_all=False),  # Older tables lack it.
+            RANKED,
             pl.when(pl.col("cluster").is_not_null())
             .then(pl.col("cluster").hash())
             .alias("cluster"),

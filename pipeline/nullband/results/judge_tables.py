@@ -6,14 +6,12 @@ from nullband.core.analysis import Analysis
 from nullband.core.rows import Row
 from nullband.report import cutoff_words
 from nullband.report.cutoff_words import JudgeStyle
-from nullband.stats.answers import Judged, labels_and_answers
+from nullband.stats.answers import TIE, Judged, labels_and_answers
 from nullband.stats.calibration.discrimination import auc
 from nullband.stats.calibration.verdict import NO_PROBABILITIES
 from nullband.stats.design import average
 from nullband.stats.intervals import Estimate, share_of
 from nullband.stats.kappa import kappa
-
-TIE = "(tie)"
 
 _NULL_IN_A_PART = (
     *("reason", "direction", "tolerance_met", "cases_missing", "ece", "band", "ece_low"),

@@ -17,6 +17,7 @@ from nullband.stats.kappa import kappa
 
 Kind = QuestionType | Literal["confidence"]
 UNNAMED_GROUP = "(empty)"
+TIE = "(tie)"
 
 
 @dataclass(frozen=True)

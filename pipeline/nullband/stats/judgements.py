@@ -13,6 +13,7 @@ from nullband.core.analysis import Analysis
 from nullband.core.columns import surely_distinct
 from nullband.core.question import Question
 from nullband.stats.answers import (
+    TIE,
     Judged,
     from_options,
     from_truth,
@@ -23,6 +24,21 @@ from nullband.stats.answers import (
 from nullband.stats.cells import Floats, Ints
 from nullband.stats.design import Design
 from nullband.stats.sample import Sample
+
+RANKED = pl.selectors.by_name("ranked", require_all=False)
+"""The column, if there is one. Tables from before there were judges lack it."""
+
+_EACH = pl.col("probabilities")
+_LEVEL = pl.coalesce(
+    _EACH.list.eval(pl.element() == pl.element().max()).list.sum() > 1, pl.col("probability") == 0.5
+)
+ANSWER_OR_TIE = (
+    pl.when(pl.any_horizontal(pl.lit(False), RANKED) & _LEVEL)
+    .then(pl.lit(TIE))
+    .otherwise("answer")
+    .alias("answer")
+)
+"""The column `answer`, except where a judge's votes are level: as `Judged.tied`, for a frame."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ import polars as pl
 
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import MeasuredPairs, counted, training_rows
+from nullband.stats.judgements import ANSWER_OR_TIE
 from nullband.store.parquet import Rows
 
-_COLUMNS = ("case_id", "served_model", "answer", "exposed")
+_COLUMNS = ("case_id", "served_model", ANSWER_OR_TIE, "exposed")
 
 
 def lost_cases(round_: OpenRound, found: list[MeasuredPairs]) -> Rows:

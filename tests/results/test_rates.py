@@ -15,7 +15,7 @@ from nullband.results.rates import RateCases
 from nullband.stages import answers, judgements
 from nullband.stats.intervals import wilson
 from tests.support.guided import guided, label_on_page, pool
-from tests.support.studies import RECORDED, SEALING, generated
+from tests.support.studies import RECORDED, SEALING, Project, generated
 
 QUICK = {"worlds": 100, "resamples": 100, "sampled_at_random": True}
 TO_RATES = (*SEALING, answers.answers, judgements.judgements)
@@ -122,6 +122,28 @@ def test_a_wrong_gate_is_corrected_by_its_audits(project):
     row = overall(project.fill(rows, rounds=SAMPLE, gates=[{"kind": "date_presence"}]))
     assert row["cases"] == 1500 and row["rate_low"] < share(rows) < row["rate_high"]
     assert width(row) < 0.2
+
+
+def test_a_gate_that_fails_beyond_the_draw_does_not_stop_the_round(project):
+    project.fill(1000).seal()
+    last = project.ids()[-1]
+    text = next(row["text"] for row in project.rows if row["id"] == last)
+    other = Project(project.root / "gated")
+    other.write("own.py", f"def gate(document):\n    return 1 / (document.text != {text!r}) > 0")
+    other.fill(1000, rounds=SAMPLE, gates=[{"kind": "python", "function": "own.py:gate"}])
+    row = overall(other)
+    assert (row["held_back_by"], row["rate"]) == ("unreadable", row["labels_rate"])
+
+
+def test_a_recorded_judges_verdicts_give_a_rate_from_a_random_labelled_share(project):
+    rows = [row | {"said": row["probability"] > 0.5} for row in generated(2000)]
+    partly = [row | {"label": ""} if n >= 200 else row for n, row in enumerate(rows)]
+    first = {"labels": "cases.csv", "sampled_at_random": True}
+    project.fill(partly, rounds={"first": first}, models={"m": RECORDED | {"answer": "said"}})
+    row = overall(project)
+    assert (row["cases"], row["labelled"], row["held_back_by"]) == (2000, 200, None)
+    assert row["rate_low"] < share(rows) < row["rate_high"]
+    assert row["raw_rate"] == approx(np.mean([own["said"] for own in rows]), abs=0.005)
 
 
 def test_blank_labels_widen_the_interval_to_hold_the_truth(project):

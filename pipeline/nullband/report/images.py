@@ -60,10 +60,10 @@ def png(drawing: str) -> bytes:
     return vl_convert.svg_to_png(drawing, scale=2)
 
 
-def titled(drawing: str, v: VerdictRow, own: Tables) -> str:
+def titled(drawing: str, v: VerdictRow, own: Tables, *, of_the_pool: bool = False) -> str:
     """A chart that travels without its panel carries the clearance above it."""
     lines = [f"May it act alone? {clearance.headline(v)}."]
-    if facts.is_guided(own):
+    if facts.is_guided(own) and not of_the_pool:
         lines.append("Guided round: this chart rests on the random share alone.")
     root = ElementTree.fromstring(drawing)
     top = _LINE * len(lines) + _LINE // 2
@@ -103,7 +103,7 @@ def chart_files(
         slug += f".{slugs.count(slug)}" if slugs.count(slug) > 1 else ""
         own = of_measurement(tables, v)
         for name, chart in its_charts.items():
-            drawing = titled(chart, v, own)
+            drawing = titled(chart, v, own, of_the_pool=name == "rates")
             files[f"{slug}.{name}.svg"] = drawing.encode()
             if with_png:
                 files[f"{slug}.{name}.png"] = png(drawing)

@@ -8,7 +8,7 @@ from nullband.report.columns import columns
 from nullband.report.numbers import NONE, percent, whole
 from nullband.schemas import RateRow
 
-HEADER = ("", "Cases", "Labels", "True rate", "The model says", "Labels alone")
+HEADER = ("", "Cases", "Labels", "True rate", "Model", "Labels alone")
 _LISTED = 12
 _WHY = {
     "not_declared": "It needs labelled cases that were picked at random. If they were, add "
@@ -20,6 +20,8 @@ _WHY = {
     "answer more often than the labelled ones. Give it an answer to every case.",
     "answers_changed": "The model's answers cannot narrow it, since its file no longer has the "
     "answers that were measured. Add the file as a new model.",
+    "unreadable": "The model's answers cannot narrow it, since a gate or a weight fails on some "
+    "document that was not drawn.",
     "no_weights": "The model's answers cannot narrow it, since unlabelled rows lack a weight.",
     "hidden": "The model's answers do not narrow it, since that could give away its answer to a "
     "case that has no label.",
@@ -48,7 +50,7 @@ def sentences(rates: Sequence[RateRow]) -> list[str]:
     if why:
         said = [f"From {labels} alone, with a 95% interval."]
     else:
-        said = [f"From {labels} and the model's answers to {whole(first['cases'])} cases."]
+        said = [f"From {labels} and the model's answers, over {whole(first['cases'])} cases."]
     if not others and first["raw_rate"] is not None:
         said.append(f"The model itself says yes to {percent(first['raw_rate'])}.")
     if not others and not why:

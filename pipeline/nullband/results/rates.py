@@ -20,7 +20,7 @@ from nullband.stats.rate import NONE, Population, Rate, rate_of
 from nullband.stats.selection import LEVEL
 
 NoRate = Literal["not_declared", "not_random", "vanished"]
-NoHelp = Literal["no_more_answers", "answers_changed", "no_weights"]
+NoHelp = Literal["no_more_answers", "answers_changed", "no_weights", "unreadable"]
 
 FEWEST_HIDDEN = 50
 MOST_ALIKE = 0.95

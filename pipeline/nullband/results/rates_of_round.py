@@ -47,11 +47,12 @@ def round_rates(round_: OpenRound, found: list[MeasuredPairs]) -> tuple[list[Row
 
     There is nothing to estimate before the first label, or once every document has one.
     """
-    drawn, settings = _drawn(round_), round_.settings
-    if drawn["label"].count() in (0, round_.state.facts.draw.get("corpus")):
+    state, settings = round_.state, round_.settings
+    if state.count(pl.col("sealed")) in (0, state.facts.draw.get("corpus")):
         return [], Estimate()
-    rows, each = [], []
-    for model, served in [(pairs.model, pairs.served) for pairs in found] or [(None, None)]:
+    drawn, rows, each = _drawn(round_), [], []
+    keys: list[tuple[str | None, str | None]] = [(pairs.model, pairs.served) for pairs in found]
+    for model, served in keys or [(None, None)]:
         cases = _rate_cases(round_, drawn, model, served)
         own = cases.rows()
         rows += [{"model": model, "served_model": served} | row for row in own]
@@ -89,7 +90,9 @@ def _rate_cases(
     no_help: NoHelp | None = None
     if guides:
         scores = _in_ledger(round_, model, served, hidden=True)
-    elif model and not no_rate and drawn["sampled"].sum() < len(round_.corpus.ids):
+    elif (
+        model and not no_rate and drawn["sampled"].sum() < round_.state.facts.draw.get("corpus", 0)
+    ):
         recorded = _in_file(round_, model, served)
         both = shown.join(recorded, on="case_id", how="left")
         if recorded.height <= shown.height:
@@ -97,7 +100,11 @@ def _rate_cases(
         elif any(both[name].ne_missing(both[f"{name}_right"]).any() for name in _SCORE):
             no_help = "answers_changed"
         else:
-            scores, drawn = recorded, pl.concat([drawn, _undrawn(round_, drawn)], how="diagonal")
+            try:
+                drawn = pl.concat([drawn, _undrawn(round_, drawn)], how="diagonal")
+                scores = recorded
+            except NullbandError:
+                no_help = "unreadable"
     else:
         no_help = "no_more_answers"
     frame = drawn.join(scores, on="case_id", how="left", maintain_order="left")
@@ -178,7 +185,7 @@ def _population(round_: OpenRound, frame: pl.DataFrame) -> Population:
     )
     design = design_in(frame.select(pl.col("weight").fill_null(1), "cluster", "family"))
     return Population(
-        *(column.to_numpy() for column in columns),
+        **{column.name: column.to_numpy() for column in columns},
         weights=design.weights if design and design.weighted else None,
         clusters=design.clusters if design and design.size < frame.height else None,
     )

@@ -27,6 +27,6 @@ class RateRow(OfMeasurement):
     held_back_by: Annotated[
         str | None,
         "Why there is no rate: not_declared, not_random, vanished or no_labels. Or why it is that "
-        "of the labels alone: no_more_answers, partly_answered, answers_changed, no_weights or "
-        "hidden.",
+        "of the labels alone: no_more_answers, partly_answered, answers_changed, no_weights, "
+        "unreadable or hidden.",
     ]

@@ -6,7 +6,7 @@ from nullband.core import limits
 from nullband.core.rows import Row
 from nullband.results.pairs.counting import Counted, related
 from nullband.results.pairs.rows import Rows
-from nullband.results.rates import NoRate, RateCases
+from nullband.results.rates import NoHelp, NoRate, RateCases
 from nullband.stats.rate import NONE, Population
 
 
@@ -42,5 +42,5 @@ def pair_rates(rows: Rows, counted: Counted, *, sampled_at_random: bool) -> list
     if counted.refuted or not sampled_at_random:
         no_rate = "not_random" if counted.refuted else "not_declared"
     options = choices.options if choices and not truth else ("false", "true")
-    no_help = None if rows.all_weighed else "no_weights"
+    no_help: NoHelp | None = None if rows.all_weighed else "no_weights"
     return RateCases(cases.only(kept), options, truth, groups, no_rate, no_help).rows()

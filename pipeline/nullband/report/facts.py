@@ -123,8 +123,8 @@ def cautions(tables: Tables) -> Iterator[str]:
     if facts["chosen_by"] == "labelled":
         who = facts["labellers"] or "whoever labelled them"
         yield (
-            f"The labelled cases were chosen by {who}, and not drawn by nullband. The calibration "
-            "figures hold for the others only if that choice was random."
+            f"The labelled cases were chosen by {who}, and not drawn by nullband. Agreement and "
+            "any calibration hold for the others only if that choice was random."
         )
     if facts["rule_made"]:
         yield "The labels are rule-made: a fixed rule made them from an earlier round's."

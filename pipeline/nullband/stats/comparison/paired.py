@@ -44,6 +44,7 @@ def differences(a: Judged, b: Judged) -> dict[str, Estimate]:
 def label_agreement(a: Ints, b: Ints) -> LabelAgreement:
     """How often two labellers agree, and Cohen's kappa.
 
+    >>> import numpy as np
     >>> label_agreement(np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1])).kappa.value
     0.5
     """

@@ -22,11 +22,16 @@ from nullband.stats.answers import (
     with_vendor_confidence,
 )
 from nullband.stats.cells import Floats, Ints
+from nullband.stats.cutoffs.appeals import LOST, NO_LOOK
 from nullband.stats.design import Design
 from nullband.stats.sample import Sample
 
 RANKED = pl.selectors.by_name("ranked", require_all=False)
 """The column, if there is one. Tables from before there were judges lack it."""
+
+LATER_LOOKS = ("second_label", "third_label")
+LOST_LOOK = ""
+"""In those columns, a look that was skipped or exposed. Null is one that nobody has taken."""
 
 _EACH = pl.col("probabilities")
 _LEVEL = pl.coalesce(
@@ -105,11 +110,14 @@ def judge(frame: pl.DataFrame, question: Question, groups: Sequence[str] = ()) -
     return judged
 
 
-def sample_of(frame: pl.DataFrame, question: Question, *, unscored: int = 0) -> Sample:
+def sample_of(
+    frame: pl.DataFrame, question: Question, *, unscored: int = 0, appeals: bool = False
+) -> Sample:
     """The votes of the drawn cases: rows as for `judge`, which may lack a score or a label.
 
     The flag `lost` marks a case whose label is not known, and `failed` one that the model failed on
-    for good. `unscored` adds lost cases that have no row.
+    for good. `unscored` adds lost cases that have no row. With `appeals`, the columns
+    `LATER_LOOKS` count if they are there. In a gate's audit, their "true" is the gate's answer.
 
     >>> frame = pl.DataFrame({"probability": [0.9, 0.8, None], "label": ["true", None, None]})
     >>> sample = sample_of(frame.with_columns(lost=pl.col("label").is_null()), Question("Urgent?"))
@@ -127,7 +135,19 @@ def sample_of(frame: pl.DataFrame, question: Question, *, unscored: int = 0) -> 
     anything = pl.lit(question.labels[0])
     labels = pl.col("label").fill_null(anything) if "label" in scored else anything
     judged = judge(scored.drop("family", strict=False).with_columns(label=labels), question)
-    return Sample(judged, lost, families, unscored + without - failed, failed)
+    later = _later_looks(scored, question) if appeals else None
+    return Sample(judged, lost, families, unscored + without - failed, failed, later)
+
+
+def _later_looks(frame: pl.DataFrame, question: Question) -> Ints:
+    places = {label: place for place, label in enumerate(question.labels)} | {LOST_LOOK: LOST}
+    looks = np.full((frame.height, len(LATER_LOOKS)), NO_LOOK)
+    for number, name in enumerate(LATER_LOOKS):
+        if name in frame:
+            labels = frame[name].cast(pl.String)
+            own = labels.replace_strict(places, return_dtype=pl.Int64)
+            looks[:, number] = own.fill_null(NO_LOOK).to_numpy()
+    return looks
 
 
 def design_in(frame: pl.DataFrame) -> Design | None:

@@ -17,6 +17,9 @@ class Sample:
     has a number for each case, which copies of one text share. `unscored` counts the lost cases
     that have no score either. `undecided` counts those that the model failed on for good: a policy
     sends them to a person, so they lower the shares and have no vote.
+
+    In a round with appeals, `later` holds each case's second and third look, in shape (n, 2): the
+    label's place among the answers (1 is yes), -1 for none, or -2 for one that was lost.
     """
 
     scored: Judged
@@ -24,6 +27,7 @@ class Sample:
     families: Ints | None = None
     unscored: int = 0
     undecided: int = 0
+    later: Ints | None = None
 
     @cached_property
     def known(self) -> Bools:
@@ -58,4 +62,5 @@ class Sample:
             scored=taken(self.scored, rows),
             lost=None if self.lost is None else self.lost[rows],
             families=None if self.families is None else self.families[rows],
+            later=None if self.later is None else self.later[rows],
         )

@@ -8,10 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from nullband.core.analysis import CUTOFF_SLACK, Analysis
+from nullband.core.analysis import Analysis
 from nullband.core.hashing import fraction
 from nullband.stats.answers import from_truth
 from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cutoffs import appeals
+from nullband.stats.cutoffs.appeals import LOST as LOST
 from nullband.stats.cutoffs.boundary import boundary
 from nullband.stats.cutoffs.bounds import fewest_cases
 from nullband.stats.cutoffs.claims import Claim, ClaimKey, by_answer, claims
@@ -25,9 +27,6 @@ from nullband.stats.cutoffs.votes import is_first
 from nullband.stats.cutoffs.walk import recall_trial
 from nullband.stats.levels import Look
 from nullband.stats.sample import Sample
-
-LOST = -2
-"""In place of a label, for a case that was skipped or exposed."""
 
 START_OF_CLAIMED, JUDGE_START_OF_CLAIMED = 0.33, 0.1
 FALLBACK_LEVEL, FALLBACK_START = 0.06, 0.2
@@ -44,6 +43,10 @@ class GuidedWalk:
 
     The rungs are made of the cases marked `kept`, which stand for weighted ones at equal weights.
     `level` is the whole try's, of which the gates that have `audits` take their part.
+
+    A pool whose `later` is not None has appeals, and its budget counts looks. `next_case` gives
+    only first looks, and keeps enough of the budget for `due_looks`, which may come at any time.
+    `decoys` marks the cases that are repeated even if they agree.
     """
 
     def __init__(
@@ -55,6 +58,7 @@ class GuidedWalk:
         *,
         kept: Bools | None = None,
         audits: Sequence[Audit] = (),
+        decoys: Bools | None = None,
     ) -> None:
         self.pool, self.analysis, self._budget = pool, analysis, budget
         self.level, self.audits, scored = level, audits, pool.scored
@@ -62,7 +66,9 @@ class GuidedWalk:
         self._kept = np.ones(len(scored.p), dtype=bool) if kept is None else kept
         self.labels: Ints = np.full(len(scored.p), UNKNOWN)
         self.spent = self._prefix = 0
-        self._answers = (scored.p >= 0.5 - CUTOFF_SLACK) * 1 if scored.top is None else scored.top
+        self._answers = appeals.answers_in(scored)
+        self.later: Ints = np.full((len(scored.p), 2), appeals.NO_LOOK)
+        self._decoys, self._open = decoys, dict[int, None]()
         self._turns, self._level = Turns(self._answers, budget), level
         self._stated_rare, self._rare = stated_rare_answer(scored, analysis), (-1, "")
         rungs = pool if kept is None else pool.only(np.flatnonzero(kept))
@@ -92,7 +98,7 @@ class GuidedWalk:
 
     @property
     def labels_left(self) -> int:
-        return 0 if self.next_case() is None else self._budget - self.spent
+        return len(self.due_looks()) if self.next_case() is None else self._budget - self.spent
 
     def learn(self, cases: Ints, labels: Ints) -> None:
         """`labels` holds each case's place among the question's answers, or LOST."""
@@ -102,15 +108,38 @@ class GuidedWalk:
     def _learn_one(self, case: int, label: int) -> None:
         self.spent += int(self.labels[case] == UNKNOWN)
         self.labels[case] = label
+        if self.pool.later is not None:
+            self._note_appeal(case)
         for (side, _), outcomes in self._outcomes.items():
             outcomes[case] = self._outcome(side, case, label)
         while self._prefix < len(self.labels) and self.labels[self._prefix] != UNKNOWN:
             self._prefix += 1
 
+    def learn_later(self, cases: Ints, looks: Ints) -> None:
+        """`looks` holds all of each case's later looks so far, as `Sample.later` does."""
+        for case, own in zip(cases.tolist(), looks, strict=True):
+            self.spent += int((own != UNKNOWN).sum() - (self.later[case] != UNKNOWN).sum())
+            self.later[case] = own
+            self._learn_one(case, int(self.labels[case]))
+
+    def due_looks(self) -> list[int]:
+        """The cases that should get another look, as many as the budget allows."""
+        return list(self._open)[: max(0, self._budget - self.spent)]
+
+    def _note_appeal(self, case: int) -> None:
+        labels = np.r_[self.labels[case], self.later[case]][None]
+        marks = appeals.marked(
+            labels, self._answers[[case]], appeals.leeway(self.pool.scored, self.analysis)
+        )
+        self._open.pop(case, None)
+        if appeals.needs_look(marks, None if self._decoys is None else self._decoys[[case]])[0]:
+            self._open[case] = None
+
     def copy(self) -> Self:
         """The walk as it stands. What the copy learns leaves this one as it is."""
         other = copy(self)
         other.labels = self.labels.copy()
+        other.later, other._open = self.later.copy(), dict(self._open)
         other._outcomes = {key: own.copy() for key, own in self._outcomes.items()}
         other._ladders = {
             key: [ladder.copy_on(other._outcomes[key]) for ladder in ladders]
@@ -124,7 +153,7 @@ class GuidedWalk:
         By each fifth label, one more case of the plain random order has a label, whatever its
         score. Where in the five it comes, and whose turn the others are, follows no pattern.
         """
-        if self.spent >= self._budget:
+        if self.spent + len(self._open) >= self._budget:
             return None
         plain = self._prefix if self._prefix < len(self.labels) else None
         wanted: dict[int, float] = defaultdict(float)

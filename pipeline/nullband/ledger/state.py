@@ -61,6 +61,7 @@ class Facts:
     approvals: list[str] = field(default_factory=list)
     training: dict[str, Record] = field(default_factory=dict)
     withheld: dict[str, list[str]] = field(default_factory=dict)
+    views: dict[str, list[str]] = field(default_factory=dict)
     confirmations: list[Record] = field(default_factory=list)
     tries: list[Record] = field(default_factory=list)
     exports: dict[str, Record] = field(default_factory=dict)
@@ -265,6 +266,8 @@ class State:
                 facts.training[model] = record
             case "withheld":
                 facts.withheld.setdefault(model, []).extend(record["cases"])
+            case "view":
+                facts.views.setdefault(record.get("viewer", ""), []).extend(record["cases"])
             case "confirmation":
                 facts.confirmations.append(record)
             case "try":

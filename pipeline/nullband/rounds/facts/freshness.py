@@ -137,6 +137,18 @@ def mark_fresh(study: Study, name: str, inputs_before: str, seals_listed: int) -
         write_file(_receipt_path(study, name), receipt)
 
 
+def record_aside(round_: OpenRound, kind: str, **fields: object) -> None:
+    """Write a record that changes no result, so that a round that was fresh stays fresh."""
+    study, name, ledger = round_.study.whole, round_.name, round_.ledger
+    with round_.writing() as entry:
+        was_fresh, before = is_fresh(study, name), inputs(study, name)
+        entry.record(kind, **fields)
+    head, receipt = ledger.head, _receipt(study, name)
+    ledger.read()  # Another process may have written since.
+    if was_fresh and ledger.head == head and inputs(study, name) == before:
+        write_file(_receipt_path(study, name), receipt)
+
+
 def _receipt(study: Study, name: str) -> str:
     views, reports = study.by_question(name), study.whole.reports(name)
     outputs = [table_path(view, table, name) for view in views for table in schemas()]

@@ -19,16 +19,17 @@ from nullband.stats.cells import Bools, Ints
 from nullband.store.log_file import log_paths, open_log
 from nullband.store.log_witness import question_of
 
-Values = Mapping[str, Iterable[Any]]
+Values = Mapping[str, pl.Series | list[Any]]
 """Columns by name. The rules below read one label's as they read a whole file's."""
 
 
 class Exposure:
-    """It follows the study's ledgers, and reads one again only when that has gained answers."""
+    """It follows the study's ledgers, and reads one again only when it gains answers or views."""
 
     def __init__(self, round_: OpenRound) -> None:
         self._round = round_
         self._answered: dict[State, tuple[int, _Answered]] = {}
+        self._views: dict[State, tuple[int, _Viewed]] = {}
 
     def exposed(self, labels: pl.DataFrame) -> pl.Series:
         """For each `case_id` and `label` that is about to be sealed.
@@ -53,16 +54,42 @@ class Exposure:
         row |= {"case_id": case, "label": given.label, "blind_labeller": given.labeller}
         return bool(self._exposed({name: [value] for name, value in row.items()})[0])
 
-    def _exposed(self, cases: Values) -> Bools:
-        round_, own = self._round, self._round.state
-        everything = [
+    def viewed(self, ids: pl.Series, labeller: str | None) -> pl.Series:
+        """For each drawn case, whether that person was shown it, or a copy, beside an answer.
+
+        Without a name it could be anyone, so every view counts.
+        """
+        held = self._round.state.cases("content", "text", "columns", ids=ids)
+        cases = held.with_columns(blind_labeller=pl.lit(labeller, pl.String))
+        seen = self._viewed(cases.to_dict(), self._other_states())
+        return ids.is_in(cases["case_id"].filter(seen).implode())
+
+    def _other_states(self) -> list[tuple[str, str, State]]:
+        """Each with the name of its round and of its question."""
+        study, own = self._round.study, self._round.state
+        return [
             (name, question, state)
-            for name in Ledger.rounds(round_.study)
-            for question, state in Ledger.of(round_.study, name).states().items()
+            for name in Ledger.rounds(study)
+            for question, state in Ledger.of(study, name).states().items()
             if state is not own
         ]
+
+    def _viewed(self, cases: Values, others: list[tuple[str, str, State]]) -> Bools:
+        round_ = self._round
+        states = [s for _, name, s in others if s.facts.views and is_reworded(round_, name, s)]
+        seen = np.zeros(len(cases["case_id"]), dtype=bool)
+        for state in (round_.state, *states):
+            if not (views := sum(map(len, state.facts.views.values()))):
+                continue
+            if state not in self._views or self._views[state][0] != views:
+                self._views[state] = views, _Viewed(state, round_)
+            seen |= self._views[state][1].by_labeller(cases)
+        return seen
+
+    def _exposed(self, cases: Values) -> Bools:
+        round_, own, everything = self._round, self._round.state, self._other_states()
         # A case stays exposed, or changing its label and changing it back would clear it.
-        exposed = np.array(cases["exposed"], dtype=bool)
+        exposed = np.array(cases["exposed"], dtype=bool) | self._viewed(cases, everything)
         if own.facts.answer_counts:
             exposed |= self._of(own).under_other_label(cases) & ~np.array(cases["answered"], bool)
         asked = [s for _, name, s in everything if s.facts.served and is_reworded(round_, name, s)]
@@ -107,16 +134,45 @@ class _Answered:
         return labelled.any(cases, "content") & ~labelled.any(cases, "content", "label")
 
     def holds(self, cases: Values) -> Bools:
-        """The same content or, under the same id or a projection of other columns, its text.
-
-        In a round that takes another's cases, the id is enough, whatever became of the text.
-        """
+        """The same case, or a copy of its content."""
         every = self._all
-        same_case = every.any(cases, *(["case_id"] if self._takes_cases else ["case_id", "text"]))
         # A copy that gets the label which its text was given blind owes nothing to the answer.
         copied = every.any(cases, "content") & ~self._blind.any(cases, "content", "label")
-        other_columns = every.count(cases, "text") > every.count(cases, "text", "columns")
-        return same_case | copied | other_columns
+        return copied | _same_document(every, cases, by_id=self._takes_cases)
+
+
+class _Viewed:
+    """The cases of one ledger that people were shown, as they bear on the labels of `round_`."""
+
+    def __init__(self, state: State, round_: OpenRound) -> None:
+        self._takes_cases = bool(round_.settings.source)
+        views = (
+            state.cases("content", "text", "columns", ids=ids).with_columns(viewer=pl.lit(viewer))
+            for viewer, ids in state.facts.views.items()
+        )
+        self._views = _Matches(pl.concat(views))
+
+    def by_labeller(self, cases: Values) -> Bools:
+        """A view without a name is everyone's, and a label without one could be any viewer's."""
+        names = [fold(name or "") for name in cases["blind_labeller"]]
+        by_them = self._holds({**cases, "viewer": names}, "viewer")
+        by_everyone = self._holds({**cases, "viewer": [""] * len(names)}, "viewer")
+        unnamed = np.array([not name for name in names], dtype=bool)
+        return by_them | by_everyone | (unnamed & self._holds(cases))
+
+    def _holds(self, cases: Values, *also: str) -> Bools:
+        copied = self._views.any(cases, "content", *also)
+        return copied | _same_document(self._views, cases, *also, by_id=self._takes_cases)
+
+
+def _same_document(held: "_Matches", cases: Values, *also: str, by_id: bool) -> Bools:
+    """The same text, under the same id or a projection of other columns.
+
+    In a round that takes another's cases, the id is enough, whatever became of the text.
+    """
+    same_case = held.any(cases, *(["case_id"] if by_id else ["case_id", "text"]), *also)
+    other_columns = held.count(cases, "text", *also) > held.count(cases, "text", "columns", *also)
+    return same_case | other_columns
 
 
 class _Matches:

@@ -12,7 +12,7 @@ from nullband.core import limits
 from nullband.core.columns import beside
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest, digests
-from nullband.ledger.hidden_scores import encode_score
+from nullband.ledger.hidden_scores import encode_score, veil
 from nullband.ledger.log import as_json
 from nullband.ledger.records import (
     BLOCK_ROWS,
@@ -35,20 +35,21 @@ class Entry:
     """`state` is up to date, with what has been added so far."""
 
     def __init__(self, state: State, add: Callable[[Record], None]) -> None:
-        self.state, self._add = state, add
+        self.state, self._write = state, add
         # To the microsecond, so that a label changed and changed back has a seal of its own.
         self._time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def record(self, kind: str, **fields: Any) -> None:
         """Any record but a seal or an answer."""
         require(
-            kind not in ("seal", "answer", "score"), "Seals and answers have rules of their own."
+            kind not in ("seal", "look", "answer", "score"),
+            "Seals and answers have rules of their own.",
         )
         self._add(filled({"kind": kind} | fields))
 
     def copy(self, record: Record) -> None:
         """A record of another copy of this ledger, where it has met these rules."""
-        self._add(record)
+        self._write(record)
 
     def draw(self, cases: pl.DataFrame) -> None:
         """Record cases, from the columns of the draw that `State.cases` gives."""
@@ -115,6 +116,15 @@ class Entry:
             return
         row = {"case": case, "content": held.content, **given._asdict(), "exposed": exposed}
         self._add_seals({name: [value] for name, value in row.items()}, question, source)
+
+    def looks(self, looks: pl.DataFrame, *, source: str) -> None:
+        """Later looks: `case_id`, `label`, `first`, `labeller`, `exposed`, and maybe `note`."""
+        cases = pl.concat([self.state.looks()["case_id"], looks["case_id"]])
+        require((cases.unique_counts() <= 2).all(), "A case takes two later looks at most.")
+        rows = looks.select("case_id", "label", "first", "labeller", "exposed")
+        if "note" in looks:
+            rows = rows.with_columns(looks["note"].str.slice(0, limits.NOTE_CHARACTERS))
+        self._rows({"kind": "look", "time": self._time, "source": source}, rows)
 
     def answer(self, case: str, model: str, seal: Seal | None, outcome: Answer | Failure) -> None:
         """Record what a model said, under the seal that stood when it was asked.
@@ -185,6 +195,10 @@ class Entry:
         answers = sealed.select("case_id", "seal").join(scores, on="case_id", maintain_order="left")
         p = "probabilities" if answers["probabilities"].count() else "p"
         self._rows(self._answer_of(model), answers.with_columns(p=p).drop("probabilities"))
+
+    def _add(self, record: Record) -> None:
+        is_held = record["kind"] == "answer" and self.state.holds_answers
+        self._write(veil(record) if is_held else record)
 
     def _frozen_question(self) -> str:
         frozen = self.state.facts.frozen

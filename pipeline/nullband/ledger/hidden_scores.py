@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from nullband.core.question import Probabilities
-from nullband.ledger.records import Record
+from nullband.ledger.records import Record, unpacked
 
 _HIDDEN = ("p", "confidence", "reasoning", "samples")
 
@@ -31,6 +31,24 @@ def encode_score(
     0.97
     """
     return hide([p, confidence, reasoning, samples] if reasoning or samples else [p, confidence])
+
+
+def veil(record: Record) -> Record:
+    """An `answer` record, or a block of them, written as a score is.
+
+    >>> decode_score(veil({"case": "a", "p": 0.97}))["p"]
+    0.97
+    """
+    rest = {name: value for name, value in record.items() if name not in _HIDDEN}
+    veiled = [hide([row.get(name) for name in _HIDDEN]) for row in unpacked(record)]
+    if "block" not in record:
+        return rest | {"veiled": veiled[0]}
+    block = {name: values for name, values in record["block"].items() if name not in _HIDDEN}
+    return rest | {"block": block | {"veiled": veiled}}
+
+
+def is_veiled(record: Record) -> bool:
+    return "veiled" in record or "veiled" in record.get("block", ())
 
 
 def decode_score(record: Record) -> Record:

@@ -67,6 +67,12 @@ def _failures() -> RecordLog:
     return RecordLog(texts | {"retry": _FLAG, "latency_ms": _REAL, "cost": _REAL})
 
 
+def _looks() -> RecordLog:
+    """A skipped look has no `label`. `first` is the label of the case's first look."""
+    texts = dict.fromkeys(("case", "label", "first", "time", "source"), _TEXT)
+    return RecordLog(texts | _MARKS)
+
+
 @dataclass
 class Logs:
     """`scores` are a guide's hidden answers. A skip's `seals` is how many there were by then.
@@ -74,6 +80,7 @@ class Logs:
 
     cases: RecordLog = field(default_factory=_cases)
     seals: RecordLog = field(default_factory=_seals)
+    looks: RecordLog = field(default_factory=_looks)
     answers: RecordLog = field(default_factory=_answers)
     scores: RecordLog = field(default_factory=_answers)
     failures: RecordLog = field(default_factory=_failures)

@@ -26,6 +26,8 @@ class Joining:
         self._asked: dict[str, Record] = {}
         self._answered: dict[str, set[str]] = defaultdict(set)
         self._answering: set[str] = set()
+        self._looks: Counter[str] = Counter()
+        self._released: set[str] = set()
         for record in kept:
             self._note(record)
         if len({_how_drawn(kept), _how_drawn(other)} - {None}) > 1:
@@ -83,6 +85,10 @@ class Joining:
                 return model not in self._trained
             case "seal":
                 return not self._answered[case] or self._fits(record)
+            case (
+                "look"
+            ):  # Once an answer is shown here, no look from elsewhere is known to be blind.
+                return self._looks[case] < 2 and case not in self._released
             case "skip":
                 return case not in self._our_seals
             case "failure":
@@ -124,6 +130,10 @@ class Joining:
                 self._trained.add(model)
             case "seal":
                 self._seals[record["seal"]] = self._in_force[case] = record
+            case "look":
+                self._looks[case] += 1
+            case "release":
+                self._released.update(record["cases"])
             case "answer":
                 self._answered[case].add(model)
                 self._answering.add(model)

@@ -9,7 +9,7 @@ import polars as pl
 
 from nullband.core.columns import among, first_of_each, surely_distinct
 from nullband.core.id_index import IdIndex
-from nullband.ledger.hidden_scores import decode_score
+from nullband.ledger.hidden_scores import decode_score, is_veiled
 from nullband.ledger.index import CaseState, Logs, after_first, index_of, place_of
 from nullband.ledger.records import FROM_ROUND, Record
 
@@ -24,7 +24,7 @@ CaseColumn = Literal[
     "label", "labeller", "ambiguous", "note", "time", "seal", "source", "exposed", "seal_order",
     # The seal under which a model first answered, or null.
     "asked_label", "asked_ambiguous", "asked_exposed", "asked_labeller", "asked_seal",
-    "asked_order",
+    "asked_order", "asked_time", "asked_source",
     # The latest seal, also if the content has changed since.
     "latest_label", "latest_time", "latest_source",
     "skip_reason",
@@ -38,21 +38,27 @@ DRAWN: tuple[CaseColumn, ...] = (
     "content", "text", "columns", "gate", "decision", "groups", "cluster", "weight",
 )  # fmt: skip
 _ORDERS = {"seal_order": "seal_row", "asked_order": "asked_row"}
+_TELLING = {"p", "probabilities", "confidence", "mass", "reasoning", "votes", "samples"}
 _PATCH_UP_TO = 2_000
 RUNS_TO_GIVE_UP = 3
 
 
 class Mark(NamedTuple):
-    """How many cases, seals and skips had been recorded at some moment."""
+    """How many cases, seals, skips and later looks had been recorded at some moment."""
 
     cases: int
     seals: int
     skips: int
+    looks: int
 
 
 @dataclass
 class Facts:
-    """What is recorded about the round as a whole. `served` lists each model's versions."""
+    """What is recorded about the round as a whole. `served` lists each model's versions.
+
+    With appeals, `released` has the cases whose answers may be shown, which cover the draw as far
+    as `released_up_to`. `appealing` has the models that answered before any was.
+    """
 
     draw: Record = field(default_factory=dict)
     frozen: dict[str, Any] = field(default_factory=dict)
@@ -68,6 +74,9 @@ class Facts:
     answer_counts: dict[str, int] = field(default_factory=dict)
     failures_from: dict[str, int] = field(default_factory=dict)
     drawn_unanswered: int | None = None
+    released: list[str] = field(default_factory=list)
+    released_up_to: int = 0
+    appealing: list[str] = field(default_factory=list)
 
 
 class State:
@@ -88,13 +97,20 @@ class State:
         return self.facts.frozen.get("purpose") == "triage"
 
     @property
+    def holds_answers(self) -> bool:
+        """Whether an answer stays hidden until a `release` record names its case."""
+        frozen = self.facts.frozen
+        return bool(frozen.get("appeals")) and frozen.get("purpose") == "measure"
+
+    @property
     def untouched(self) -> bool:
         """Whether nobody has labelled, skipped or asked anything yet."""
         return not self.facts.frozen and not len(self._logs.skips)
 
     @property
     def mark(self) -> Mark:
-        return Mark(len(self._logs.cases), len(self._logs.seals), len(self._logs.skips))
+        logs = self._logs
+        return Mark(len(logs.cases), len(logs.seals), len(logs.skips), len(logs.looks))
 
     @property
     def enlarged(self) -> bool:
@@ -118,8 +134,9 @@ class State:
             seals = log.read("labeller", "source").unique()
             own = seals.filter(~pl.col("source").str.starts_with(FROM_ROUND))["labeller"]
             self._sealers = len(log), set(own)
+        later = self._logs.looks.read("labeller")["labeller"] if len(self._logs.looks) else ()
         in_tools = (read.get("labellers", ()) for read in self.facts.exports.values())
-        return self._sealers[1].union(*in_tools)
+        return self._sealers[1].union(later, *in_tools)
 
     def first_sealed(self) -> str:
         """The time of the round's first seal, if it has one."""
@@ -184,18 +201,46 @@ class State:
         self._looked_up[case] = CaseState(*(row[name] for name in CaseState._fields))
         return self._looked_up[case]
 
-    def answers(self, model: str, *columns: AnswerColumn, hidden: bool = False) -> pl.DataFrame:
+    def answers(
+        self, model: str, *columns: AnswerColumn, hidden: bool = False, held: bool = False
+    ) -> pl.DataFrame:
         """`case_id` and those columns, for the model's first answer to each case.
 
         With `hidden`, they are its scores of cases that had no label, which must reach no table,
-        page or message.
+        page or message. The same goes for those that are `held` for appeals, which are otherwise
+        left out if a column tells what the model said.
         """
         found = (
             (self._logs.scores if hidden else self._logs.answers)
             .read("case", "model", *columns)
             .filter(model=model)
         )
+        if self.holds_answers and not (hidden or held) and _TELLING.intersection(columns):
+            found = found.filter(pl.col("case").is_in(self.facts.released))
         return first_of_each(found, "case").drop("model").rename({"case": "case_id"})
+
+    def held_cases(self) -> pl.Series:
+        """The cases whose answers wait for appeals, in the order in which they were labelled."""
+        if not self.holds_answers:
+            return pl.Series("case_id", [], dtype=pl.String)
+        if self.facts.frozen.get("guide"):
+            cases = self.first_seals().join(
+                self.cases(where=~pl.col("gated")), on="case_id", maintain_order="left"
+            )
+        else:
+            cases = self.cases("asked_order", where=pl.col("answered")).sort("asked_order")
+        return cases["case_id"].filter(~cases["case_id"].is_in(self.facts.released))
+
+    def first_seals(self) -> pl.DataFrame:
+        """Each case's first seal, in their order."""
+        columns = ("case", "label", "labeller", "exposed", "time", "source", "seal")
+        return first_of_each(self._logs.seals.read(*columns), "case").rename({"case": "case_id"})
+
+    def looks(self) -> pl.DataFrame:
+        """The later looks in their order, each numbered as its case's `look` 2 or 3."""
+        columns = ("case", "label", "first", "labeller", "exposed", "note", "time", "source")
+        looks = self._logs.looks.read(*columns).rename({"case": "case_id"})
+        return looks.with_columns(look=2 + pl.int_range(pl.len()).over("case_id"))
 
     def failures(self, model: str) -> pl.DataFrame:
         """The latest failure of each case that the model has not answered since."""
@@ -242,8 +287,8 @@ class State:
         return seals.rename({"case": "case_id"})
 
     def touched_since(self, mark: Mark) -> set[str]:
-        """The cases that have been drawn again, sealed or skipped since."""
-        logs = (self._logs.cases, self._logs.seals, self._logs.skips)
+        """The cases that have been drawn again, sealed, skipped or looked at again since."""
+        logs = (self._logs.cases, self._logs.seals, self._logs.skips, self._logs.looks)
         return {case for log, at in zip(logs, mark, strict=True) for case in log.cases_from(at)}
 
     # For the ledger itself.
@@ -289,8 +334,13 @@ class State:
                 if "row" in record.get("block", ()) or "row" in record:
                     logs.rows.add(record)
                 self._outdate(record)
+            case "look":
+                logs.looks.add(record)
+            case "release":
+                facts.released.extend(record["cases"])
+                facts.released_up_to = max(facts.released_up_to, record["up_to"])
             case "answer":
-                self._add_answers(record, model)
+                self._add_answers(decode_score(record) if is_veiled(record) else record, model)
             case "score":
                 logs.scores.add(decode_score(record))
                 self._note_versions(record, model)
@@ -326,6 +376,8 @@ class State:
             facts.answer_counts.get(model, 0) + len(self._logs.answers) - before
         )
         self._note_versions(record, model)
+        if self.holds_answers and not facts.released and model not in facts.appealing:
+            facts.appealing.append(model)
         if facts.drawn_unanswered is None:
             facts.drawn_unanswered = len(self._logs.cases)
 

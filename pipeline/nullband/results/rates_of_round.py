@@ -72,6 +72,10 @@ def _drawn(round_: OpenRound) -> pl.DataFrame:
         *("gate", "decision", "groups", "cluster", "weight", "family", "text", "reached"),
         *("label", "exposed", "asked_label", "asked_exposed"),
     )
+    is_shown = ~pl.col("case_id").is_in(state.held_cases().implode())
+    cases = cases.with_columns(
+        reached & is_shown, pl.when(is_shown).then(pl.col("label", "asked_label"))
+    )
     audited = reached if is_sampled_at_random(round_) else reached.cum_min().over("gate")
     in_sample = pl.col("case_id").is_in(state.cases(where=counted(round_))["case_id"].implode())
     exposed = pl.coalesce("asked_exposed", "exposed", False)

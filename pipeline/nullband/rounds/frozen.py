@@ -23,7 +23,7 @@ from nullband.study.settings import CleanupSettings, Gate, ProjectionSettings, R
 from nullband.study.study import Study
 
 _SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
-_AT_FIRST_SEAL = ("question", "ruler", "purpose", "draw")
+_AT_FIRST_SEAL = ("question", "ruler", "purpose", "draw", "appeals")
 _AT_FIRST_REQUEST = ("gates", "projection", "analysis")
 _IF_NAMED = ("questions",)
 _IF_GUIDED = ("guide", "sample", "pool")
@@ -84,6 +84,8 @@ class OpenRound:
             # These are spelt in the labels of the other question.
             frozen = {"gates": (), "analysis": Analysis()} | frozen
             frozen |= {"label_map": {}, "cleanup": CleanupSettings()}
+        if frozen.get("appeals") is False:
+            frozen["later_columns"] = ()
         if frozen.get("draw") == "random":
             frozen |= {"guide": None, "pool": None}
         elif "guide" in frozen:  # It is still measured if the study has dropped its guide.

@@ -17,16 +17,23 @@ from nullband.core.hashing import fraction
 from nullband.core.id_index import IdIndex
 from nullband.rounds.audits import audits_of
 from nullband.rounds.frozen import OpenRound
-from nullband.rounds.labels.label_files import labels_hash, study_labels
-from nullband.rounds.measured import answers_of, scoring_version, undrawn_lost, without_training
+from nullband.rounds.labels.label_files import fixed_study_labels
+from nullband.rounds.measured import (
+    answers_of,
+    later_labels,
+    scoring_version,
+    undrawn_lost,
+    without_training,
+)
 from nullband.rounds.payloads import unchanged
 from nullband.rounds.waiting import untried_cases
 from nullband.stats.calibration.verdict import MOST_LOST, too_many_lost
 from nullband.stats.cells import Bools
+from nullband.stats.cutoffs.appeals import decoys
 from nullband.stats.cutoffs.gates import Audit
 from nullband.stats.cutoffs.guided import LOST, GuidedWalk
 from nullband.stats.cutoffs.ladder import UNKNOWN
-from nullband.stats.judgements import sample_of
+from nullband.stats.judgements import LATER_LOOKS, LOST_LOOK, sample_of
 from nullband.stats.sample import Sample
 
 NOT_IN_THE_FILE = "the file has no answer"
@@ -55,7 +62,10 @@ class Pool:
             *(self._sample, settings.analysis, settings.sample or 0, level),
             kept=self._kept,
             audits=self._audits,
+            decoys=self._decoys,
         )
+        if state.holds_answers:
+            return self._with_appeals(walk, released_only=revealed_only)
         held = state.cases(
             *("asked_label", "asked_exposed", "label", "exposed", "skipped"),
             where=pl.col("reached"),
@@ -67,6 +77,8 @@ class Pool:
     def continued(self, walk: GuidedWalk, touched: Iterable[str]) -> GuidedWalk:
         """The walk after those cases were sealed or skipped. A changed label starts it afresh."""
         state, rows = self._round.state, []
+        if state.holds_answers:
+            return self.walk(walk.level)
         for case in touched:
             place = self._places.row(case)
             if place is None or not (own := state.case(case)):
@@ -77,6 +89,27 @@ class Pool:
                 (place, own.asked_label, own.asked_exposed, own.label, own.exposed, own.skipped)
             )
         self._teach(walk, rows, revealed_only=False)
+        return walk
+
+    def _with_appeals(self, walk: GuidedWalk, *, released_only: bool) -> GuidedWalk:
+        """A label stands as first sealed, since a repeat hints at what the model said."""
+        state, places = self._round.state, self._cases.select("case_id").with_row_index()
+        if released_only:
+            places = places.filter(~pl.col("case_id").is_in(state.held_cases().implode()))
+        seals = places.join(state.first_seals(), on="case_id", how="left", maintain_order="left")
+        known = seals.join(state.cases("skipped", where=pl.col("reached")), on="case_id")
+        # A skip that follows a label is no way out of its appeal.
+        rows = known.select(
+            *("index", "label", "exposed"),
+            *(pl.col(name).alias(f"{name}_now") for name in ("label", "exposed")),
+            pl.col("skipped") & pl.col("label").is_null(),
+        )
+        self._teach(walk, rows.iter_rows(), revealed_only=False)
+        later = places.join(later_labels(state), on="case_id")
+        codes = {label: code for code, label in enumerate(self._round.settings.question.labels)}
+        codes |= {LOST_LOOK: LOST}
+        looks = [[codes.get(own, UNKNOWN) for own in row] for row in later[LATER_LOOKS].rows()]
+        walk.learn_later(later["index"].to_numpy(), np.array(looks, dtype=int).reshape(-1, 2))
         return walk
 
     def _teach(
@@ -99,6 +132,11 @@ class Pool:
         return IdIndex(self.ids)
 
     @cached_property
+    def _decoys(self) -> Bools | None:
+        has_appeals = self._round.state.holds_answers
+        return decoys(self._round.settings.seed, self.ids) if has_appeals else None
+
+    @cached_property
     def _audits(self) -> list[Audit]:
         return audits_of(self._round)
 
@@ -108,7 +146,8 @@ class Pool:
         # That a file has no answer does not say that the model would give none.
         unknown = self._round.state.failures(self._guide).filter(error=NOT_IN_THE_FILE).height
         lost = unknown + undrawn_lost(self._round)
-        sample = sample_of(cases, self._round.settings.question, unscored=lost)
+        appeals = self._round.state.holds_answers
+        sample = sample_of(cases, self._round.settings.question, unscored=lost, appeals=appeals)
         return replace(sample, undecided=max(0, self._unscored - unknown))
 
     @cached_property
@@ -177,16 +216,25 @@ def pass_over(round_: OpenRound, ids: list[str]) -> None:
 
 def back_test(round_: OpenRound, level: float, audits: pl.Series) -> pl.DataFrame:
     """The rows of the round's label file that the walk picks, up to the first that it lacks."""
-    rows, frozen = study_labels(round_), round_.state.facts.frozen.get("labels_hash")
-    require(
-        labels_hash(rows) == frozen,
-        f"{round_.settings.labels} is not what it was when the guide was asked, so it seals "
-        "nothing more. Put it back, or give further labels with: "
-        f"nullband label {round_.name}",
-    )
-    pool, labels = Pool(round_), round_.settings.question.labels
-    given = pool.ids.to_frame().join(rows, on="case_id", how="left", maintain_order="left")["label"]
-    picked = pool.walk(level).run(lambda case: labels.index(given[case]) if given[case] else None)
+    rows, pool, labels = fixed_study_labels(round_), Pool(round_), round_.settings.question.labels
+    given = pool.ids.to_frame().join(rows, on="case_id", how="left", maintain_order="left")
+    walk = pool.walk(level)
+
+    def look_at(case: int, column: str = "label") -> int | None:
+        return (
+            labels.index(given[column][case]) if column in given and given[column][case] else None
+        )
+
+    picked: list[int] = []
+    while new := walk.run(look_at, most=1):
+        picked += new
+        for number, column in enumerate(LATER_LOOKS):
+            if new[0] in walk.due_looks() and (label := look_at(new[0], column)) is not None:
+                looks = walk.later[new]
+                looks[0, number] = label
+                walk.learn_later(np.array(new), looks)
+            else:
+                break
     unlabelled = round_.state.cases(ids=audits, where=~pl.col("reached"))["case_id"]
     wanted = pl.concat([pool.ids.gather(picked), unlabelled]).to_frame()
     return wanted.join(rows, on="case_id", maintain_order="left")
@@ -200,5 +248,8 @@ def reveal(round_: OpenRound) -> None:
     with round_.writing() as entry:
         state = entry.state
         sealed = state.cases("seal", where=pl.col("sealed") & ~pl.col("broken"))
+        if state.holds_answers:  # Then a label that was changed since has broken its seal.
+            first = state.first_seals().select("case_id", "seal")
+            sealed = first.join(sealed.select("case_id"), on="case_id", maintain_order="left")
         fresh = sealed.join(state.answers(guide), on="case_id", how="anti", maintain_order="left")
         entry.reveal(guide, fresh)

@@ -12,7 +12,7 @@ from nullband.ledger.state import AnswerColumn
 from nullband.rounds.frozen import OpenRound
 from nullband.stats.answers import Judged
 from nullband.stats.cutoffs.bounds import fewest_cases
-from nullband.stats.judgements import judge, sample_of
+from nullband.stats.judgements import LATER_LOOKS, LOST_LOOK, judge, sample_of
 from nullband.stats.levels import PEEKING_LEVEL
 from nullband.stats.sample import Sample
 
@@ -30,6 +30,7 @@ class MeasuredPairs:
     `served` is None if every case failed. `unmeasured` holds the other cases that the labeller got
     past, with a hidden score if this version gave one. `undrawn` counts lost cases without a row.
     `withheld` holds a local model's pairs that are too like its training rows to be measured.
+    With `appeals`, its certificate is held against the majority of three looks.
     """
 
     question: Question
@@ -42,6 +43,7 @@ class MeasuredPairs:
     unmeasured: pl.DataFrame
     undrawn: int
     withheld: pl.DataFrame
+    appeals: bool = False
 
     @property
     def judged(self) -> Judged:
@@ -53,8 +55,9 @@ class MeasuredPairs:
         A broken seal counts with its label as first sealed, since people correct labels where the
         model disagreed. An exposed label is not known to be the labeller's own.
         """
+        labels = ("label", *LATER_LOOKS) if self.appeals else ("label",)
         answered = (
-            own.select(*_DRAWN, *_SCORE, "label", lost="exposed").with_columns(failed=False)
+            own.select(*_DRAWN, *_SCORE, *labels, lost="exposed").with_columns(failed=False)
             for own in (self.judgements, self.set_aside, self.withheld)
         )
         others = self.unmeasured.select(*_DRAWN, *_SCORE, "failed").with_columns(lost=True)
@@ -65,22 +68,29 @@ class MeasuredPairs:
         return rows if rows["position"].is_sorted() else rows.sort("position")
 
     def sample(self, up_to: int | None = None) -> Sample:
-        return sample_of(self.voting(up_to), self.question, unscored=self.undrawn)
+        return sample_of(
+            self.voting(up_to), self.question, unscored=self.undrawn, appeals=self.appeals
+        )
 
     def wrong(self) -> pl.Series:
         return self.judgements.filter(pl.col("answer") != pl.col("label"))["case_id"]
 
 
-def measurements(round_: OpenRound) -> list[MeasuredPairs]:
-    """Every model that the ledger has asked, also if the study no longer names it."""
+def measurements(round_: OpenRound, *, held: bool = False) -> list[MeasuredPairs]:
+    """Every model that the ledger has asked, also if the study no longer names it.
+
+    With `held`, the answers that wait for appeals count too, and must reach no table or message.
+    """
     state, question, found = round_.state, round_.settings.question, []
     if state.triage or not state.facts.models:
         return []
-    labelled, unlabelled = _counted_cases(round_)
+    labelled, unlabelled = _counted_cases(round_, held)
     undrawn = undrawn_lost(round_)
     for model in state.facts.models:
         asked, rest = (without_training(own, state, model) for own in (labelled, unlabelled))
-        pairs = beside(asked, answers_of(state, model, question, "samples"))
+        pairs = beside(asked, answers_of(state, model, question, "samples", held=held))
+        if appeals := has_appeals(round_, model):
+            pairs = pairs.join(later_labels(state), on="case_id", how="left", maintain_order="left")
         if pairs.height < asked.height:
             unanswered = asked.filter(~pl.col("position").is_in(pairs["position"].implode()))
             rest = pl.concat([rest, unanswered]).sort("position")
@@ -115,9 +125,27 @@ def measurements(round_: OpenRound) -> list[MeasuredPairs]:
                     unmeasured=unmeasured.with_columns(own_scores),
                     undrawn=undrawn,
                     withheld=withheld.filter(of_this_version),
+                    appeals=appeals,
                 )
             )
     return found
+
+
+def has_appeals(round_: OpenRound, model: str) -> bool:
+    """Not for a model that came once answers had been shown, nor for one beside a guide."""
+    state, guide = round_.state, round_.settings.guide
+    return state.holds_answers and (model == guide if guide else model in state.facts.appealing)
+
+
+def later_labels(state: State) -> pl.DataFrame:
+    """`case_id` and the columns `LATER_LOOKS`, for each case that was repeated."""
+    label = pl.when(~pl.col("exposed")).then("label").fill_null(LOST_LOOK)
+    looks = state.looks().with_columns(label=label)
+    second, third = (
+        looks.filter(look=look).select("case_id", pl.col("label").alias(name))
+        for look, name in enumerate(LATER_LOOKS, 2)
+    )
+    return second.join(third, on="case_id", how="left", maintain_order="left")
 
 
 def training_rows(state: State, model: str) -> list[str]:
@@ -146,9 +174,16 @@ def is_sampled_at_random(round_: OpenRound) -> bool:
     return bool(source and is_sampled_at_random(round_.other(source)))
 
 
-def counted(round_: OpenRound) -> pl.Expr:
-    """Selects the cases that are either measured or lost: those that the labeller got past."""
-    return reached(round_) & pl.col("reached") if is_sampled_at_random(round_) else reached(round_)
+def counted(round_: OpenRound, *, held: bool = False) -> pl.Expr:
+    """Selects the cases that are either measured or lost: those that the labeller got past.
+
+    Unless `held`, they end where the answers begin that wait for appeals.
+    """
+    state, past, place = round_.state, reached(round_), pl.col("position")
+    if not held and len(waiting := state.held_cases()):
+        first = place.filter(pl.col("case_id").is_in(waiting.implode())).min()
+        past &= place < (first if round_.settings.guide else state.facts.released_up_to)
+    return past & pl.col("reached") if is_sampled_at_random(round_) else past
 
 
 def undrawn_lost(round_: OpenRound) -> int:
@@ -165,12 +200,12 @@ def blank_rows(round_: OpenRound) -> float:
     return each and each * round_.state.count(None if round_.settings.guide else pl.col("reached"))
 
 
-def _counted_cases(round_: OpenRound) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _counted_cases(round_: OpenRound, held: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Those with a seal under which a model first answered, in its order, and the others."""
     cases = round_.state.cases(
         *("position", "content", "family", "groups", "cluster", "weight", "broken"),
         *("asked_label", "asked_ambiguous", "asked_exposed", "asked_order"),
-        where=counted(round_),
+        where=counted(round_, held=held),
     )
     cases = cases.rename(lambda name: name.removeprefix("asked_")).with_columns(
         weight=pl.col("weight").fill_null(1),
@@ -203,14 +238,27 @@ def _blanks_each(round_: OpenRound) -> float:
 
 
 def answers_of(
-    state: State, model: str, question: Question, *more: AnswerColumn, hidden: bool = False
+    state: State,
+    model: str,
+    question: Question,
+    *more: AnswerColumn,
+    hidden: bool = False,
+    held: bool = False,
 ) -> pl.DataFrame:
     """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`.
 
     If one answer of a version is `ranked`, all are, since one cutoff takes them all.
     """
     given = state.answers(
-        model, "served", "p", "probabilities", "confidence", "ranked", *more, hidden=hidden
+        model,
+        "served",
+        "p",
+        "probabilities",
+        "confidence",
+        "ranked",
+        *more,
+        hidden=hidden,
+        held=held,
     )
     each = pl.col("probabilities")
     top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
@@ -229,7 +277,9 @@ def answers_of(
 def _ranked_versions(state: State, model: str) -> list[str]:
     """Those that stated a verdict. A function or a file that gives only 0 and 1 states verdicts."""
     columns: tuple[AnswerColumn, ...] = ("served", "ranked", "p", "probabilities")
-    given = pl.concat(state.answers(model, *columns, hidden=hidden) for hidden in (False, True))
+    given = pl.concat(
+        state.answers(model, *columns, hidden=hidden, held=True) for hidden in (False, True)
+    )
     ranked = pl.col("ranked").any()
     if state.facts.models.get(model, {}).get("identity", {}).get("kind") in ("python", "recorded"):
         ranked |= IS_CERTAIN.all()

@@ -20,6 +20,7 @@ def current_settings(state: State) -> Stored:
     frozen = dict(state.facts.frozen)
     if frozen:
         frozen.setdefault("draw", "random")
+        frozen.setdefault("appeals", False)
     if "projection" in frozen:
         frozen["projection"] = current_projection(frozen["projection"])
     if "analysis" in frozen:

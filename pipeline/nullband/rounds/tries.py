@@ -179,7 +179,7 @@ def _unrecorded(round_: OpenRound) -> list[Try]:
         return []
     plain = (t for t in _recorded(state) if not t.variant or t.variant.startswith(_ENLARGED))
     held = {(own.model, own.served): own for own in plain}
-    pairs = cache(lambda: {(m.model, m.served): m for m in measurements(round_)})
+    pairs = cache(lambda: {(m.model, m.served): m for m in measurements(round_, held=True)})
     for model, served in (
         (m, version) for m, each in state.facts.served.items() for version in each
     ):

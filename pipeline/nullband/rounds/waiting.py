@@ -39,7 +39,7 @@ def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) 
     asks_first = round_.settings.purpose == "triage" or model == round_.settings.guide
     due = askable(round_, model)
     if not asks_first:
-        due &= pl.col("sealed") | (counted(round_) & pl.col("sealed").any())
+        due &= pl.col("sealed") | (counted(round_, held=True) & pl.col("sealed").any())
     if list(state.facts.served) == [model]:  # Then the index says what it has answered.
         due &= ~pl.col("answered")
     cases = state.cases("sealed", where=due)

@@ -19,6 +19,7 @@ from nullband.schemas.cases import (
     JudgementRow,
     LabelChangeRow,
     LabelRow,
+    LookRow,
     ProjectionRow,
     SetAsideRow,
     UnreadableRow,
@@ -93,6 +94,7 @@ __all__ = [
     "LabelChangeRow",
     "LabelRow",
     "LearningCurveRow",
+    "LookRow",
     "LostCaseRow",
     "MeasurementRow",
     "MistakeRow",
@@ -126,6 +128,7 @@ class Tables(TypedDict, total=False):
     unreadable: Annotated[list[UnreadableRow], "file of the corpus that could not be read"]
     projections: Annotated[list[ProjectionRow], "payload"]
     labels: Annotated[list[LabelRow], "sealed label in force"]
+    looks: Annotated[list[LookRow], "look at a repeated case, once its answer is shown"]
     broken_seals: Annotated[list[BrokenSealRow], "broken seal"]
     gate_audit: Annotated[list[GateAuditRow], "gate"]
     gate_errors: Annotated[

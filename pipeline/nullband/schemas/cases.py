@@ -97,6 +97,10 @@ class JudgementRow(OfRound):
         int, "1 if the label is true (truth) or is the likeliest answer (other types), else 0."
     ]
     label: shared.Label
+    second_label: Annotated[
+        str | None, "With appeals, the second look: null if none, empty if skipped or exposed."
+    ]
+    third_label: Annotated[str | None, "The third look, likewise."]
     answer: shared.Answer
     ambiguous: Annotated[bool, "Whether the labeller marked the case as ambiguous."]
     exposed: Annotated[
@@ -125,6 +129,18 @@ class JudgementRow(OfRound):
     cluster: Annotated[str | None, "What it shares with related cases; null if it stands alone."]
     groups: Annotated[str, PARQUET_ONLY, "The case's group values, as a JSON object."]
     drawn_by: Annotated[str, "How the case was drawn: random."]
+
+
+class LookRow(OfRound):
+    case_id: shared.CaseId
+    look: Annotated[int, "1, 2 or 3."]
+    label: Annotated[str | None, "The label of this look; null if it was skipped."]
+    labeller: Annotated[str | None, "Who gave it."]
+    exposed: Annotated[bool, "Whether they may have seen a model's answer. It then does not count."]
+    sealed_at: Annotated[str, "When it was sealed, in UTC."]
+    at_random: Annotated[
+        bool, "Whether the case is repeated whatever a model says. Only those measure slips."
+    ]
 
 
 class SetAsideRow(JudgementRow):

@@ -46,6 +46,8 @@ class RoundRow(OfRound):
         str, "random, or guided: a model was asked first, and picked what was labelled."
     ]
     guide: Annotated[str | None, "A guided round's model."]
+    appeals: Annotated[bool, "Whether certificates are held against the majority of three looks."]
+    held: Annotated[int, "Labelled cases whose answers stay hidden until repeats are done."]
     ledger_head: Annotated[str | None, "The hash of the ledger's last record."]
     label_tools: Annotated[str | None, "The labelling tools whose exports gave labels."]
     shared_cases: Annotated[int, "Cases that several people labelled in such an export."]

@@ -24,6 +24,7 @@ from nullband.rounds.facts.progress import model_facts, round_facts
 from nullband.rounds.facts.relabelling import between_labellings
 from nullband.rounds.facts.teachers import with_teachers
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import look_rows
 from nullband.rounds.measured import MeasuredPairs, is_biased, measurements
 from nullband.rounds.tries import tries_of
 from nullband.schemas import TryRow
@@ -57,6 +58,7 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
     failing = counted_share(round_) or failing
     tables |= {
         "rates": rates,
+        "looks": look_rows(round_),
         "broken_seals": broken.rename(names),
         "rounds": [round_facts(round_, failing, as_frame("cleanup", tables["cleanup"]))],
         "models": model_facts(round_),
@@ -68,8 +70,8 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
         **between_labellings(round_),
     }
     if found:
-        tables["judgements"] = pl.concat(pairs.judgements for pairs in found)
-        tables["set_aside"] = pl.concat(pairs.set_aside for pairs in found)
+        tables["judgements"] = pl.concat((p.judgements for p in found), how="diagonal")
+        tables["set_aside"] = pl.concat((p.set_aside for p in found), how="diagonal")
     if not is_biased(round_):
         tables |= _certificates(round_, found)
         tables["tries"] = _earlier_tries(round_)

@@ -17,6 +17,7 @@ FACTS = (
     *("rounds", "models", "tries", "broken_seals", "cleanup", "learning_curve", "probes"),
     *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
     "rates",
+    "looks",
 )
 """What only the ledger can tell about a round."""
 

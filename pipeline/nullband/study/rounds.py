@@ -6,6 +6,7 @@ from typing import Any
 from nullband.core.analysis import Analysis
 from nullband.core.errors import nearest, require
 from nullband.core.question import ONLY_QUESTION, Question
+from nullband.core.values import fold
 from nullband.study.models import LocalModel, ModelEntry
 from nullband.study.sections import build, gates_of, models_of, named, section
 from nullband.study.settings import CleanupSettings, ProjectionSettings, Round
@@ -40,7 +41,7 @@ def questions_of(study: Raw) -> dict[str, Raw]:
 def rounds_of(name: str, own: Raw, study: Raw, earlier: list[str]) -> dict[str, Round]:
     """The round by each question's name, in the order in which they are asked."""
     where, questions = f"rounds.{name}", questions_of(study)
-    for key in ("name", "question_name"):
+    for key in ("name", "question_name", "later_columns"):
         require(key not in own, f'[{where}] has no setting "{key}".')
     if "question" in own or not questions:
         require("questions" not in own, f'[{where}] "questions" picks from [questions.NAME].')
@@ -96,6 +97,13 @@ def _round(name: str, own: Raw, study: Raw, earlier: list[str], where: str) -> R
         require(key in parts, f"the section [{key}] is missing.")
     parts["gates"] = gates_of(own.get("gates", study.get("gates", [])), f"rounds.{name}.gates")
     parts["models"] = _chosen_models(name, own, study, parts["question"].type)
+    if isinstance(columns := own.get("label_column"), list):
+        require(
+            len(columns) == len({fold(str(column)) for column in columns}) == 3,
+            f'[{where}] "label_column" is one column or, with appeals, a list of three different '
+            "ones: the first, second and third look.",
+        )
+        own = own | {"label_column": columns[0], "later_columns": columns[1:]}
     round_ = build(Round, own, where, name=name, **parts)
     trainers = [m.train_on for m in round_.models.values() if isinstance(m, LocalModel)]
     for other in filter(None, trainers):

@@ -164,6 +164,7 @@ class Round:
     """One question of a round, with the study's sections filled in where it does not override them.
 
     `questions` names all that the round asks, in order, and `question_name` this one.
+    Where the study lists three columns as `label_column`, `later_columns` has the last two.
     """
 
     name: str
@@ -184,6 +185,7 @@ class Round:
     labels: str | None = None
     label_id: str = "id"
     label_column: str = "label"
+    later_columns: tuple[str, ...] = ()
     label_map: dict[str, Value] = field(default_factory=dict)
     labeller: str = ""
     skip_invalid: bool = False
@@ -193,6 +195,7 @@ class Round:
     draw: Literal["random", "guided"] = "random"
     guide: str | None = None
     pool: PositiveInt | None = None
+    appeals: bool = False
     cascade: tuple[str, ...] = ()
     questions: tuple[str, ...] = (ONLY_QUESTION,)
     question_name: str = ONLY_QUESTION
@@ -221,6 +224,7 @@ class Round:
         require(signal != "within_one" or kind == "number", "within_one is for number questions.")
         object.__setattr__(self, "gates", tuple(map(self._with_audit, self.gates)))
         self._check_targets()
+        self._check_appeals()
         if self.cascade:
             self._check_cascade()
         if self.draw == "guided":
@@ -246,6 +250,30 @@ class Round:
         for option in analysis.targets:
             problem = f'targets names no option "{option}". {nearest(option, self.question.labels)}'
             require(option in self.question.labels, problem)
+
+    def _check_appeals(self) -> None:
+        require(
+            not self.later_columns or (self.appeals and self.labels),
+            "three columns in label_column need appeals = true, and labels to name their file.",
+        )
+        if not self.appeals:
+            return
+        require(self.purpose != "triage", "a triage round certifies nothing: leave out appeals.")
+        require(
+            len(self.questions) == 1,
+            "appeals are for one question at a time. Choose it in the round: "
+            f'questions = ["{self.questions[0]}"]',
+        )
+        require(
+            not self.source,
+            "appeals need cases whose answers nobody has seen, so they cannot be added to those of "
+            f'"{self.source}". Leave out appeals, or let this round draw its own cases.',
+        )
+        require(
+            not self.cascade,
+            "a cascade is certified on single looks. Leave out appeals, or put the cascade in a "
+            f'round with labels_from = "{self.name}".',
+        )
 
     def _check_cascade(self) -> None:
         require(

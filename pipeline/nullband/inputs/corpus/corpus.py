@@ -262,6 +262,7 @@ def _recorded(study: Study) -> list[tuple[RecordedModel, tuple[str, ...]]]:
 def reserved_columns(study: Study) -> list[str]:
     """The columns that hold labels or recorded answers, in any round."""
     names = {round_.label_column for round_ in study.every_question}
+    names.update(name for round_ in study.every_question for name in round_.later_columns)
     for model, labels in _recorded(study):
         names |= {*model.columns(labels), *model.confidences, *filter(None, [model.served_model])}
     return sorted(names)

@@ -34,8 +34,10 @@ from nullband.rounds.guided import (
     require_few_unscored,
     reveal,
 )
+from nullband.rounds.labels.back_test import next_first_looks, seal_later_looks
 from nullband.rounds.labels.importing import Import, plan_import, seal_import
 from nullband.rounds.labels.label_files import fixed_labels, study_file
+from nullband.rounds.labels.looks import held_note, release_settled
 from nullband.rounds.payloads import projector_of, unchanged
 from nullband.rounds.tries import guide_level, record_tries
 from nullband.rounds.waiting import askable, waiting_cases
@@ -54,6 +56,8 @@ def ask_models(questions: list[OpenRound], summary: Summary, *, retry_failed: bo
         for own in questions:
             if any(len(waiting_cases(own, model)) for model in models):
                 record_tries(own, newest=False)
+        if not round_.settings.guide:  # New answers are not to hold back those that are settled.
+            release_settled(round_)
         if guide := round_.settings.guide:
             _ask_each([round_], [guide], summary, retry_failed)
             try:
@@ -64,7 +68,15 @@ def ask_models(questions: list[OpenRound], summary: Summary, *, retry_failed: bo
         others = sorted(
             (m for m in models if m != guide), key=lambda m: isinstance(models[m], LocalModel)
         )
-        _ask_each(questions, others, summary, retry_failed)
+        if round_.settings.later_columns and not guide:
+            try:
+                _back_test_appeals(round_, others, summary, retry_failed)
+            except NullbandError as error:
+                summary.add_problem(error)
+        else:
+            _ask_each(questions, others, summary, retry_failed)
+        release_settled(round_)
+        summary.notes += filter(None, [held_note(round_)])
 
 
 def _ask_each(
@@ -93,16 +105,46 @@ def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
     if not settings.labels or summary.problems or not is_scored(round_):
         return
     round_.require_unchanged()
-    if reading := study_file(round_)[1]:
-        reading.skips.clear()  # The walk may never pick those cases, and stops at one that it does.
+    if settings.later_columns:
+        seal_later_looks(round_)
     # A label that turns out to be exposed counts as an error, after which the walk wants more.
     while (rows := back_test(round_, guide_level(round_), audit_cases(round_))).height:
-        plan = plan_import(
-            round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller, reading)
-        )
-        require(not plan.doubts, f"Nothing was sealed. {' '.join(plan.doubts)}")
-        if seal_import(round_, plan).is_empty():
+        if not _seal_picked(round_, rows):
             return
+        if settings.later_columns:
+            seal_later_looks(round_)
+
+
+def _back_test_appeals(
+    round_: OpenRound, models: list[str], summary: Summary, retry_failed: bool
+) -> None:
+    """Label some cases, ask about them and repeat those that are due, until the looks are spent."""
+    round_.require_unchanged()
+    if round_.settings.purpose == "pilot":
+        seal_later_looks(round_)
+        _ask_each([round_], models, summary, retry_failed)
+        return
+    has_more = True
+    while has_more and not summary.problems:
+        seal_later_looks(round_)
+        has_more = _seal_picked(round_, next_first_looks(round_))
+        _ask_each([round_], models, summary, retry_failed)
+    seal_later_looks(round_)
+    summary.notes[:] = dict.fromkeys(summary.notes)
+
+
+def _seal_picked(round_: OpenRound, rows: pl.DataFrame) -> bool:
+    """Seal those rows of a back-test's file. False if none was new."""
+    settings = round_.settings
+    if rows.is_empty():
+        return False
+    if reading := study_file(round_)[1]:
+        reading.skips.clear()  # The walk may never pick those cases, and stops at one that it does.
+    plan = plan_import(
+        round_, rows, Import(settings.labels or "", FROM_STUDY, settings.labeller, reading)
+    )
+    require(not plan.doubts, f"Nothing was sealed. {' '.join(plan.doubts)}")
+    return not seal_import(round_, plan).is_empty()
 
 
 def spent_on(study: Study, model: str) -> float:

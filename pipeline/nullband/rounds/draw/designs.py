@@ -15,6 +15,7 @@ from nullband.stats.cutoffs.guided import GuidedWalk
 
 _UNLABELLED = ~pl.col("sealed") & ~pl.col("skipped")
 _BATCH = 25
+MOST_LOOKS = 3
 
 
 class DrawDesign(Protocol):
@@ -52,6 +53,8 @@ class HashOrder:
 
     def labels_left(self) -> int:
         state = self._round.state
+        if looks_to_spare(self._round) in range(MOST_LOOKS):
+            return 0
         audits = state.cases(ids=audit_cases(self._round), where=_UNLABELLED)
         return state.count(_UNLABELLED & ~pl.col("gated")) + audits.height
 
@@ -124,6 +127,15 @@ class Triage(HashOrder):
         cases = super().to_label().join(ranks, on="case_id", how="left", maintain_order="left")
         ranked = cases.sort("rank", nulls_last=True, maintain_order=True)
         return ranked.select("case_id", drawn_by=pl.repeat("triage", pl.len()))
+
+
+def looks_to_spare(round_: OpenRound) -> int | None:
+    """What is left of `sample` in a back-test with appeals, where it counts looks."""
+    settings, state = round_.settings, round_.state
+    if not (settings.later_columns and settings.sample and settings.purpose == "measure"):
+        return None
+    spent = state.count(pl.col("reached") & ~pl.col("gated")) + state.mark.looks
+    return max(0, settings.sample - spent)
 
 
 def drawn_by(round_: OpenRound) -> pl.Expr:

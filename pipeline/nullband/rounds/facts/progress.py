@@ -8,6 +8,7 @@ from nullband.core.columns import surely_distinct
 from nullband.ledger.records import Record
 from nullband.rounds.draw.designs import design_of
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import looks_left
 from nullband.rounds.measured import is_biased, one_look
 from nullband.rounds.tries import tries_of
 from nullband.rounds.waiting import waiting_cases
@@ -33,10 +34,16 @@ def case_counts(round_: OpenRound) -> CaseCounts:
         "gated": state.count(pl.col("gated")),
         "sealed": state.count(sealed),
         "skipped": state.count(pl.col("skipped")),
-        "to_label": design_of(round_).labels_left(),
+        "to_label": labels_left(round_),
         "broken": state.count(pl.col("broken")),
         "exposed": int(state.cases("exposed", where=sealed)["exposed"].sum()),
     }
+
+
+def labels_left(round_: OpenRound) -> int:
+    """With the repeats, which a guided round's own count includes."""
+    repeats = 0 if round_.settings.guide and round_.state.holds_answers else looks_left(round_)
+    return design_of(round_).labels_left() + repeats
 
 
 def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> RoundRow:
@@ -56,6 +63,8 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
         purpose=settings.purpose,
         draw=settings.draw,
         guide=settings.guide,
+        appeals=state.holds_answers,
+        held=len(state.held_cases()),
         chosen_by="disagreed" if is_biased(round_) else chosen_by,
         corpus=state.facts.draw.get("corpus"),
         drawn=counts["drawn"],

@@ -1,6 +1,7 @@
 """Labels in a table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -23,11 +24,36 @@ from nullband.rounds.labels.sheet_keys import (
     mark_column,
 )
 from nullband.rounds.labels.tool_labels import ExportReading, has_question, tool_labels
+from nullband.stats.judgements import LATER_LOOKS
 from nullband.study.settings import Round
 
 
 def study_labels(round_: OpenRound) -> pl.DataFrame:
-    return study_file(round_)[0]
+    """Where the study names three columns, the later two are there as `LATER_LOOKS`."""
+    rows, settings = study_file(round_)[0], round_.settings
+    for name, column in zip(LATER_LOOKS, settings.later_columns, strict=False):
+        path = round_.study.path(settings.labels or "")
+        table = read_label_file(path, settings.label_id, [column])
+        require(
+            isinstance(table, Table) and table.find(column),
+            f'{settings.labels} has no column "{column}", which label_column names.',
+        )
+        later = labels_of(round_, table, replace(settings, label_column=column))[0]
+        later = later.select("case_id", pl.col("label").alias(name))
+        rows = rows.join(later, on="case_id", how="left", maintain_order="left")
+    return rows
+
+
+def fixed_study_labels(round_: OpenRound) -> pl.DataFrame:
+    """Those of a back-test, which must be what they were before a model was asked."""
+    rows, frozen = study_labels(round_), round_.state.facts.frozen
+    require(
+        "projection" not in frozen or labels_hash(rows) == frozen.get("labels_hash"),
+        f"{round_.settings.labels} is not what it was when the "
+        f"{'guide' if round_.settings.guide else 'model'} was asked, so it seals nothing more. "
+        f"Put it back, or give further labels with: nullband label {round_.name}",
+    )
+    return rows
 
 
 def study_cases(round_: OpenRound) -> pl.Series:
@@ -45,14 +71,15 @@ def study_file(round_: OpenRound) -> tuple[pl.DataFrame, ExportReading | None]:
 
 def labels_hash(rows: pl.DataFrame) -> str:
     """Of the labels that a file gives, whatever their order and its other columns."""
-    return digest(rows.select("case_id", "label").sort("case_id").to_dict(as_series=False))[:32]
+    labels = rows.select("case_id", "label", *(name for name in LATER_LOOKS if name in rows))
+    return digest(labels.sort("case_id").to_dict(as_series=False))[:32]
 
 
 def fixed_labels(round_: OpenRound) -> dict[str, str]:
-    """What a guided round freezes of its label file, before its guide is asked."""
+    """What a back-test freezes of its label file, before a model is asked."""
     settings, frozen = round_.settings, "projection" in round_.state.facts.frozen
-    guided = settings.guide and settings.labels and not frozen
-    return {"labels_hash": labels_hash(study_labels(round_))} if guided else {}
+    back_test = (settings.guide or settings.later_columns) and settings.labels and not frozen
+    return {"labels_hash": labels_hash(study_labels(round_))} if back_test else {}
 
 
 def read_labels(

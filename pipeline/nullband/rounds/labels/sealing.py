@@ -26,7 +26,8 @@ def seal_supplied(round_: OpenRound) -> list[str]:
         _skip_as_in(round_, round_.other(settings.labels_from))
     if not settings.labels:
         return []
-    if settings.draw == "guided":  # Its guide has yet to pick from the file, so it is only read.
+    # The answers decide what a back-test takes from its file, so here that is only read.
+    if settings.draw == "guided" or (settings.later_columns and settings.purpose == "measure"):
         study_labels(round_)
         return []
     rows, reading = study_file(round_)

@@ -1,0 +1,234 @@
+"""Later looks: which cases of a round are due one, for whom, and sealing it.
+
+With appeals, a case is repeated if the model disagreed with its first look, or as a decoy. Showing
+only the other cases would tell which are which, and flatter the model. So every answer is held
+back, and they are released together once the repeats among them are done.
+
+A pilot repeats a few random cases before its model is asked, only to measure slips.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from nullband.core.errors import NullbandError, count, some
+from nullband.core.values import fold
+from nullband.ledger import Entry
+from nullband.ledger.records import FROM_ROUND, FROM_STUDY, GivenLabel
+from nullband.rounds.frozen import OpenRound
+from nullband.rounds.guided import Pool
+from nullband.rounds.labels.exposure import Exposure
+from nullband.rounds.measured import answers_of, has_appeals, is_finished, later_labels
+from nullband.rounds.payloads import unchanged
+from nullband.rounds.tries import guide_level
+from nullband.stats.cutoffs.appeals import decoys, marks_of, needs_look
+from nullband.stats.judgements import sample_of
+
+BATCH = 20
+"""Answers are appealed and released so many at a time, so that no count is about one case."""
+LOOKS_BETWEEN, TIME_BETWEEN = 20, timedelta(hours=12)
+"""Either puts a look well after the one before."""
+PILOT_SHARE, PILOT_REPEATS = 0.25, 40
+
+_ID = pl.col("case_id")
+
+
+def due_looks(round_: OpenRound, labeller: str | None = None) -> pl.DataFrame:
+    """The repeats for that person, or for anyone, with the longest wait first.
+
+    `case_id` has its `look`, 2 or 3. One that is `early` was seen by that person a moment ago: it
+    comes last, and is to be offered only when there is nothing else. A case waits for a labeller
+    of the round who has not seen it, until half a day has passed.
+    """
+    due = _due(round_).with_columns(early=pl.lit(False))
+    if due.is_empty():
+        return due
+    history, name = _history(round_), fold(labeller or "")
+    people = {name, *history["labeller"]} - {""}
+    long_ago = (datetime.now(UTC) - TIME_BETWEEN).strftime("%Y-%m-%dT%H:%M:%S")
+    seen = history.with_row_index().group_by("case_id")
+    due = due.join(seen.agg("labeller", pl.col("index", "time").max()), on="case_id").sort("index")
+    if labeller is not None:
+        is_again = pl.col("labeller").list.contains(name) & (pl.col("time") > long_ago)
+        others = pl.col("labeller").list.set_difference([""]).list.len() < len(people)
+        is_recent = pl.col("index") >= history.height - LOOKS_BETWEEN
+        due = due.filter(~(is_again & others)).with_columns(early=is_again & is_recent)
+    return due.sort("early", maintain_order=True).select("case_id", "look", "early")
+
+
+def looks_left(round_: OpenRound) -> int:
+    return _due(round_).height
+
+
+def under_appeal(round_: OpenRound) -> pl.Series:
+    """The cases whose answer must stay hidden: the repeats, and all that are held with them."""
+    return round_.state.held_cases()
+
+
+def seal_look(
+    round_: OpenRound, entry: Entry, case: str, look: int, given: GivenLabel, *, source: str
+) -> None:
+    """One look from the page. An empty label is a skip."""
+    row = {"case_id": case, "look": look, **given._asdict(), "blind_labeller": given.labeller}
+    seal_looks(round_, entry, pl.DataFrame([row]), source=source)
+
+
+def seal_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: str) -> None:
+    """Seal each `label` as that `look` at its `case_id`, or none of them if one is not due.
+
+    A null or empty label is a skip, which loses the appeal. `labeller` gave it, `note` is optional,
+    and `blind_labeller` is as for `Exposure.exposed`.
+    """
+    is_due = looks.join(_due(round_), on=["case_id", "look"], how="semi")["case_id"]
+    refused = looks.filter(~_ID.is_in(is_due.implode()) | _ID.is_duplicated())["case_id"]
+    if len(refused):
+        raise NullbandError(
+            f"No such label is wanted for {some(refused.unique().sort().to_list())}, and one that "
+            "was counted cannot be changed. Nothing was sealed."
+        )
+    looks = looks.with_columns(pl.col("label").cast(pl.String).replace("", None))
+    first = _first_looks(round_).select("case_id", first="label")
+    looks = looks.with_columns(exposed=Exposure(round_).exposed(looks))
+    entry.looks(looks.join(first, on="case_id", maintain_order="left"), source=source)
+
+
+def release_settled(round_: OpenRound) -> None:
+    """Release the held answers whose repeats are done."""
+    if under_appeal(round_).is_empty():
+        return
+    with round_.writing() as entry:
+        _skip_vanished(round_, entry)
+        batch, due = _batch(round_), _due(round_)["case_id"]
+        if len(open_ := batch.is_in(due.implode()).arg_true()):
+            # A guided round may be looked at any time. A random one may have only one look.
+            batch = batch.head(open_[0] // BATCH * BATCH if round_.settings.guide else 0)
+        if len(batch):
+            last = entry.state.cases("position", ids=batch)["position"].to_list()[-1]
+            up_to = entry.state.count() if is_finished(round_) else last + 1
+            entry.record("release", cases=batch.to_list(), up_to=up_to)
+
+
+def held_note(round_: OpenRound) -> str | None:
+    """Why answers are missing from the results, and what brings them."""
+    if not (held := len(under_appeal(round_))):
+        return None
+    name = round_.name
+    why = "until some of those cases have been labelled again"
+    if not looks_left(round_):
+        why = f"until there are {BATCH} of them, or the round is labelled to its end"
+    return (
+        f"{name}: the answers to {count(held, 'case')} stay hidden {why}. "
+        f"Next: nullband label {name}, and then nullband run {name}"
+    )
+
+
+def look_rows(round_: OpenRound) -> pl.DataFrame:
+    """The table `looks`. A case is left out while its answer is held."""
+    looks = round_.state.looks().filter(~_ID.is_in(under_appeal(round_).implode()))
+    first = looks.filter(look=2).select("case_id", "look", label="first")
+    first = first.join(_first_looks(round_).drop("label", "source"), on="case_id", how="left")
+    rows = pl.concat([first.with_columns(look=1), looks.drop("first")], how="diagonal_relaxed")
+    at_random = round_.settings.purpose == "pilot" or decoys(round_.settings.seed, rows["case_id"])
+    return rows.select(
+        *("case_id", "look", "label", "exposed"),
+        labeller=pl.col("labeller").replace("", None),
+        sealed_at="time",
+        at_random=pl.lit(at_random, pl.Boolean),
+    ).sort("case_id", "look")
+
+
+def _due(round_: OpenRound) -> pl.DataFrame:
+    """`case_id` and `look`, for anyone."""
+    if round_.settings.purpose == "pilot":
+        cases = _pilot_repeats(round_)
+    elif round_.state.holds_answers:
+        cases = _appeals(round_)
+    else:
+        return pl.DataFrame(schema={"case_id": pl.String, "look": pl.Int64})
+    has_second = _ID.is_in(round_.state.looks()["case_id"].implode())
+    return cases.to_frame("case_id").with_columns(look=2 + has_second.cast(pl.Int64))
+
+
+def _appeals(round_: OpenRound) -> pl.Series:
+    """With several models, a case is repeated if any of them needs it."""
+    state, settings = round_.state, round_.settings
+    held = under_appeal(round_) if settings.guide else _batch(round_)
+    if held.is_empty():
+        return held
+    cases = _first_looks(round_).select("case_id", "label", lost="exposed")
+    cases = cases.join(later_labels(state), on="case_id", how="left")
+    cases = cases.filter(_ID.is_in(held.implode()))
+    due: set[str] = set()
+    for model in (name for name in state.facts.served if has_appeals(round_, name)):
+        given = answers_of(state, model, settings.question, hidden=bool(settings.guide), held=True)
+        if (own := cases.join(given, on="case_id")).height:
+            marks = marks_of(sample_of(own, settings.question, appeals=True), settings.analysis)
+            wanted = needs_look(marks, decoys(settings.seed, own["case_id"]))
+            due.update(own["case_id"].filter(wanted))
+    found = held.filter(held.is_in(list(due)))
+    if settings.guide:
+        spent = state.count(pl.col("reached") & ~pl.col("gated")) + state.mark.looks
+        return found.head(max(0, (settings.sample or 0) - spent))
+    return found
+
+
+def _batch(round_: OpenRound) -> pl.Series:
+    """The held cases in whole batches, or all of them once no new case is left."""
+    held, state = under_appeal(round_), round_.state
+    if round_.settings.guide:
+        is_over = Pool(round_).walk(guide_level(round_)).next_case() is None
+    else:
+        is_over = not state.count(~pl.col("gated") & ~pl.col("reached")) or bool(
+            round_.settings.later_columns
+        )
+    return held if is_over else held.head(len(held) // BATCH * BATCH)
+
+
+def _pilot_repeats(round_: OpenRound) -> pl.Series:
+    """Once a model has answered a case, anyone may have seen that, so it is not repeated."""
+    state, settings = round_.state, round_.settings
+    ids = state.cases(where=~pl.col("gated"))["case_id"]
+    ids = ids.head(0 if settings.questions[1:] else round(2 * PILOT_REPEATS / PILOT_SHARE))
+    ids = ids.filter(np.asarray(decoys(settings.seed, ids, PILOT_SHARE))).head(PILOT_REPEATS)
+    cases = state.cases("source", ids=ids, where=pl.col("sealed") & ~pl.col("answered"))
+    source = pl.col("source")
+    if not settings.later_columns:
+        cases = cases.filter(source != FROM_STUDY, ~source.str.starts_with(FROM_ROUND))
+    return cases.join(state.looks(), on="case_id", how="anti", maintain_order="left")["case_id"]
+
+
+def _first_looks(round_: OpenRound) -> pl.DataFrame:
+    """With appeals it is the label that the answer was held against, whatever became of it."""
+    state = round_.state
+    if not state.holds_answers:
+        return state.cases("label", "labeller", "exposed", "time", "source", where=pl.col("sealed"))
+    if round_.settings.guide:
+        return state.first_seals().drop("seal")
+    asked = state.cases(
+        *("asked_label", "asked_labeller", "asked_exposed", "asked_time", "asked_source"),
+        where=pl.col("answered"),
+    )
+    return asked.rename(lambda name: name.removeprefix("asked_"))
+
+
+def _history(round_: OpenRound) -> pl.DataFrame:
+    """Who looked at which case, in the order of time."""
+    state, columns = round_.state, ("case_id", "labeller", "time")
+    seals = state.cases("labeller", "time", where=pl.col("sealed"))
+    both = pl.concat(own.select(columns) for own in (_first_looks(round_), seals, state.looks()))
+    names = {name: fold(name) for name in both["labeller"].unique()}
+    both = both.unique(maintain_order=True).sort("time", maintain_order=True)
+    return both.with_columns(pl.col("labeller").replace(names))
+
+
+def _skip_vanished(round_: OpenRound, entry: Entry) -> None:
+    """Nobody can be shown a document that has changed or is gone, so its appeal is lost."""
+    due = _due(round_)
+    if due.is_empty():
+        return
+    gone = due.filter(~_ID.is_in(unchanged(round_, due["case_id"]).implode()))
+    if gone.height:
+        nobody = pl.lit(None, pl.String)
+        skips = gone.with_columns(label=nobody, labeller=pl.lit(""), blind_labeller=nobody)
+        seal_looks(round_, entry, skips, source=FROM_STUDY)

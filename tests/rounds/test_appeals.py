@@ -1,0 +1,242 @@
+"""Appeals in rounds: who is repeated, what stays hidden, and what a hopeful user cannot gain."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from nullband import NullbandError
+from nullband.ledger import Ledger
+from nullband.ledger.records import FROM_PAGE, GivenLabel
+from nullband.rounds.facts.status import status
+from nullband.rounds.labels.looks import BATCH, due_looks, seal_look, under_appeal
+from nullband.stages import answers, judgements
+from nullband.stats.cutoffs.appeals import decoys
+from tests.support.guided import ANALYSIS, guided, pool
+from tests.support.studies import RECORDED, SEALING, Project
+
+ASKING = (*SEALING, answers.answers, judgements.judgements)
+COLUMNS = ["label", "again", "third"]
+OTHER = {"yes": "no", "no": "yes"}
+LABEL = {"yes": "true", "no": "false"}
+
+
+def slipping(n=120, every=10):
+    """The model is always right. Some first looks are slips, and no later look is."""
+    for number, row in enumerate(pool(n)):
+        truth = "yes" if float(row["probability"]) > 0.5 else "no"
+        first = OTHER[truth] if number % every == 0 else truth
+        yield row | {"label": first, "again": truth, "third": truth}
+
+
+def appealing(project, rows=None, **settings):
+    first = {"labels": "cases.csv", "appeals": True} | settings
+    return project.fill(rows or slipping(), analysis=ANALYSIS, rounds={"first": first})
+
+
+def look(project, case, number, label, name="ben"):
+    round_ = project.round()
+    with round_.writing() as entry:
+        given = GivenLabel(label, name, False, "")
+        seal_look(round_, entry, case, number, given, source=FROM_PAGE)
+
+
+def label(project, ids, name="ana", flipped=False):
+    round_, rows = project.round(), {row["id"]: row for row in project.rows}
+    with round_.writing() as entry:
+        round_.freeze_question(entry)
+        for case in ids:
+            own = OTHER[rows[case]["label"]] if flipped else rows[case]["label"]
+            given = GivenLabel(LABEL[own], name, False, "")
+            entry.seal_one(case, given, exposed=False, source=FROM_PAGE)
+
+
+def repeat_all(project, leave=0):
+    truth = {row["id"]: LABEL[row["again"]] for row in project.rows}
+    while (due := due_looks(project.round()).sort("case_id")[leave:]).height:
+        for case, number, _ in due.iter_rows():
+            look(project, case, number, truth[case])
+
+
+def slips(project):
+    return {row["id"] for row in project.rows if row["label"] != row["again"]}
+
+
+def by_hand(project, n=120):
+    project.fill(slipping(n), analysis=ANALYSIS, rounds={"first": {"appeals": True}}).seal()
+    return project.ids()
+
+
+@pytest.mark.slow
+def test_a_random_round_is_labelled_run_repeated_and_run(project):
+    notes = appealing(project).run().notes
+    assert "nullband label first" in " ".join(notes)
+    ids = project.ids()
+    repeats = slips(project) | set(pl.Series(ids).filter(decoys(0, ids)))
+    assert set(due_looks(project.round())["case_id"]) == repeats > slips(project)
+    assert set(under_appeal(project.round())) == set(ids)
+    assert status(project.study, "first")["to_label"] == len(repeats)
+    for table in ("answers", "judgements", "mistakes", "verdicts", "looks"):
+        assert project.table(table) == []
+    assert project.rows[0]["probability"] not in project.round().ledger.path.read_text()
+
+    repeat_all(project)
+    project.run()
+    assert under_appeal(project.round()).is_empty()
+    pairs = project.table("judgements")
+    assert {row["case_id"] for row in pairs if row["label"] != row["answer"]} == slips(project)
+    assert {row["case_id"] for row in pairs if row["third_label"]} == slips(project)
+    assert set(project.ids("looks")) == repeats
+    assert project.round().ledger.verify()[0] > 0
+
+
+@pytest.mark.slow
+def test_stopping_before_the_last_repeat_shows_nothing_and_has_spent_the_try(project):
+    appealing(project).run(steps=ASKING)
+    repeat_all(project, leave=1)
+    project.run(steps=ASKING)
+    assert project.table("cutoffs") == project.table("answers") == []
+    [spent] = project.round().state.facts.tries
+    assert (spent["number"], spent.get("free")) == (1, None)
+
+
+@pytest.mark.slow
+def test_no_run_tells_about_one_case(project):
+    ids = by_hand(project)
+    label(project, ids[: BATCH - 1])
+    assert slips(project) & set(ids[: BATCH - 1])
+    project.run(steps=ASKING)
+    assert due_looks(project.round()).is_empty()
+    assert project.table("answers") == []
+    label(project, ids[BATCH - 1 : BATCH + 5])
+    project.run(steps=ASKING)
+    repeat_all(project)
+    project.run(steps=ASKING)
+    assert project.ids("judgements") == ids[:BATCH]
+    assert project.table("measurements")[0]["lost"] == 0
+
+
+@pytest.mark.slow
+def test_a_look_is_final_and_is_taken_only_when_due(project):
+    appealing(project).run(steps=ASKING)
+    case = min(slips(project))
+    agreed = next(c for c in project.ids() if c not in due_looks(project.round())["case_id"])
+    look(project, case, 2, "true")
+    for refused in ((case, 2), (agreed, 2)):
+        with pytest.raises(NullbandError, match="cannot be changed"):
+            look(project, *refused, "false")
+
+
+@pytest.mark.slow
+def test_a_repeat_goes_to_someone_else_or_comes_well_after(project):
+    ids = by_hand(project)
+    label(project, ids)
+    project.run(steps=ASKING)
+    alone = due_looks(project.round(), "ana")
+    assert alone.height == due_looks(project.round()).height
+    assert set(alone.filter("early")["case_id"]) == set(alone["case_id"]) & set(ids[-20:])
+    case = min(slips(project))
+    look(project, case, 2, LABEL[project.rows[0]["again"]])
+    assert due_looks(project.round(), "Ana")["case_id"].to_list() == [case]
+    assert due_looks(project.round(), "ben").height == alone.height
+
+
+@pytest.mark.slow
+def test_appeals_cannot_be_switched_on_after_the_results(project):
+    appealing(project, appeals=False).run(steps=ASKING)
+    before = project.table("cutoffs")
+    appealing(project, label_column=COLUMNS)
+    assert "its appeals (frozen as False)" in str(project.run(steps=ASKING).problems)
+    assert (project.table("cutoffs"), project.table("looks")) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"labels_from": "first"}, "nobody has seen"),
+        ({"same_cases_as": "first"}, "nobody has seen"),
+        ({"purpose": "triage"}, "leave out appeals"),
+        ({"cascade": ["m", "n"]}, "single looks"),
+        ({"labels": "cases.csv", "label_column": ["label", "again", "Label"]}, "three different"),
+        ({"labels": "cases.csv", "label_column": COLUMNS, "appeals": False}, "need appeals"),
+    ],
+)
+def test_what_appeals_cannot_serve_is_refused(project, settings, message):
+    rounds = {"first": {}, "second": {"appeals": True} | settings}
+    project.fill(5, rounds=rounds, models={"m": RECORDED, "n": RECORDED})
+    with pytest.raises(NullbandError, match=message):
+        project.round()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("draw", ["random", "guided"])
+def test_a_back_test_counts_looks_and_reads_a_later_one_only_when_due(project, draw):
+    appealing(project, slipping(600, 8), label_column=COLUMNS, sample=200, draw=draw)
+    summary = project.run()
+    state, ids = project.round().state, project.ids("labels")
+    assert (summary.problems, under_appeal(project.round()).to_list()) == ([], [])
+    assert len(ids) + state.mark.looks <= 200
+    repeats = slips(project) & set(ids) | set(pl.Series(ids).filter(decoys(0, ids)))
+    assert set(state.looks()["case_id"]) == repeats
+    assert status(project.study, "first")["to_label"] == 0
+    head = project.round().ledger.head
+    project.run(steps=ASKING)
+    assert project.round().ledger.head == head
+
+
+@pytest.mark.slow
+def test_later_looks_that_are_filled_in_after_the_answers_are_refused(project):
+    rows = list(slipping())
+    appealing(project, [row | {"again": ""} for row in rows], label_column=COLUMNS)
+    project.run(steps=ASKING)
+    problems = project.fill(rows).run(steps=ASKING).problems
+    assert "is not what it was when the model was asked" in str(problems)
+    assert project.round().state.mark.looks == 0
+
+
+@pytest.mark.slow
+def test_changing_a_guided_label_does_not_escape_its_appeal(project):
+    guided(project, list(slipping(300, 1)), appeals=True).run(steps=ASKING)
+    label(project, ids := project.ids()[:3])
+    label(project, ids, flipped=True)
+    project.run(steps=ASKING)
+    assert (
+        set(due_looks(project.round())["case_id"]) == set(ids) == set(project.ids("broken_seals"))
+    )
+
+
+@pytest.mark.slow
+def test_a_model_that_comes_after_the_answers_were_shown_has_single_looks(project):
+    from nullband.rounds.measured import measurements
+
+    appealing(project, label_column=COLUMNS).run(steps=ASKING)
+    project.set(models={"m": RECORDED, "n": RECORDED}).run(steps=ASKING)
+    assert {m.model: m.appeals for m in measurements(project.round())} == {"m": True, "n": False}
+
+
+@pytest.mark.slow
+def test_a_pilot_repeats_a_few_random_cases_before_it_is_run(project):
+    project.fill(slipping(), rounds={"first": {"purpose": "pilot"}}).seal()
+    label(project, project.ids())
+    assert 15 < (repeats := due_looks(project.round()).height) <= 40
+    repeat_all(project)
+    project.run(steps=ASKING)
+    assert [row["at_random"] for row in project.table("looks")] == [True] * 2 * repeats
+    assert len(project.table("judgements")) == 120
+
+
+@pytest.mark.slow
+def test_looks_from_two_copies_are_merged_and_kept_by_a_checkpoint(project, tmp_path, monkeypatch):
+    appealing(project).run(steps=ASKING)
+    other = Project(shutil.copytree(project.root, tmp_path / "other"))
+    one, two = sorted(slips(project))[:2]
+    look(project, one, 2, "true")
+    look(other, two, 2, "false", "cy")
+    path = project.round().ledger.path
+    path.write_text(path.read_text() + other.round().ledger.path.read_text().splitlines(True)[-1])
+    assert project.round().ledger.merge()
+    monkeypatch.setattr("nullband.ledger.ledger.EVERY_BYTES", 1)
+    for _ in range(2):
+        state = Ledger(project.study, "first").read()
+        assert state.looks()["case_id", "labeller"].rows() == [(one, "ben"), (two, "cy")]
+        assert state.answers("m", "p").is_empty()

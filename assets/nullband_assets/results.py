@@ -10,6 +10,7 @@ import dagster as dg
 from nullband.core.errors import BAD_INPUT, NullbandError
 from nullband.core.summary import Summary
 from nullband.flow import materialise
+from nullband.rounds.pilots import waiting_note, waits_to_be_named
 from nullband.study.study import Study
 from nullband_assets.resources import StudyFolder
 
@@ -18,13 +19,20 @@ Metadata = dict[str, Any]
 MEASURED = "measured"
 """Marks the failure of a step that did its work, and fails only to report the run's problems."""
 NO_HISTORY = "Dagster could not write its history of the run. Check the disk."
+_UNNAMED = {"dagster/backfill", "dagster/sensor_name", "dagster/schedule_name"}
+"""The tags of a run whose round nobody picked by itself."""
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
 def run_step(
     context: dg.AssetExecutionContext, study: StudyFolder, step: Callable[[Study, str], Summary]
 ) -> Metadata:
-    return as_metadata(context, step(study.load(), context.partition_key))
+    loaded, name = study.load(), context.partition_key
+    if _UNNAMED.intersection(context.run.tags) and waits_to_be_named(loaded, name):
+        raise NullbandError(
+            f"{waiting_note(name)}, or launch whole_round for this partition alone."
+        )
+    return as_metadata(context, step(loaded, name))
 
 
 def run_stage(context: dg.AssetExecutionContext, study: StudyFolder, stage: str) -> Metadata:

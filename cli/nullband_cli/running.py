@@ -1,6 +1,7 @@
 """Commands that run a study, and say where it stands."""
 
 import sys
+import textwrap
 from contextlib import redirect_stdout
 from datetime import datetime
 from functools import partial
@@ -53,12 +54,11 @@ def run(
 ) -> None:
     """Seal labels, ask the models and print whether each may act alone.
 
+    In a study with a pilot, a main round starts only when you name it.
+
     With a deployment's name, decide its inbox and read its audits. Exits 1 if it is halted.
     """
-    from nullband.report import painter
-    from nullband.rounds.facts.freshness import is_fresh
     from nullband.study.study import Study
-    from nullband_cli.answers import AnswerPrinter
 
     loaded = Study.load(study)
     if name and name in loaded.settings.deployments:
@@ -70,7 +70,31 @@ def run(
         when = day.date() if day else None
         return _finish([deployments.run_day(loaded, name, when, yes=yes, as_json=as_json)])
     require(not day, "--day goes with a deployment's name.")
-    names = _rounds(loaded, name)
+    run_study(
+        loaded, name, yes=yes, retry_failed=retry_failed, force=force, png=png, as_json=as_json
+    )
+
+
+def run_study(
+    loaded: "Study",
+    only: str | None = None,
+    *,
+    starting: str | None = None,
+    yes: bool = False,
+    retry_failed: bool = False,
+    force: bool = False,
+    png: bool = False,
+    as_json: bool = False,
+) -> None:
+    """That one round, or else all that do not wait to be named, and the one that is `starting`."""
+    from nullband.report import painter
+    from nullband.rounds.facts.freshness import is_fresh
+    from nullband.rounds.pilots import waiting_note, waits_to_be_named
+    from nullband_cli.answers import AnswerPrinter
+
+    names = _rounds(loaded, only)
+    waiting = [n for n in names if n not in (only, starting) and waits_to_be_named(loaded, n)]
+    names = [name for name in names if name not in waiting]
     force = force or png
     has_work = force or retry_failed or not all(is_fresh(loaded, name) for name in names)
     if has_work and loaded.settings.executor != "celery":
@@ -91,7 +115,30 @@ def run(
                 force=force,
             )
     printer.finish(stopped=[name for name, summary in found.items() if summary.stopped])
+    for name in waiting:
+        warn(waiting_note(name))
+    if not (as_json or starting or any(own.stopped or own.problems for own in found.values())):
+        _advise(loaded, names)
     _finish(list(found.values()))
+
+
+def _advise(study: "Study", names: list[str]) -> None:
+    """The last word of a pilot's run: whether to go on."""
+    from nullband.rounds.facts.going_on import pilot_advice
+    from nullband.rounds.frozen import OpenRound
+    from nullband.store.parquet import read_tables
+
+    for name in (name for name in names if study.round(name).purpose == "pilot"):
+        for pilot in OpenRound.each(study, name):
+            tables = read_tables(pilot.study, name, ["verdicts", "forecasts"])
+            if advice := pilot_advice(pilot, tables):
+                say(f"\n{_filled(f'{pilot.written.key}: {advice.reason}')}\nNext: {advice.step}")
+
+
+def _filled(text: str) -> str:
+    from nullband.report.text import WIDTH
+
+    return textwrap.fill(text, WIDTH, break_on_hyphens=False)
 
 
 def _finish(summaries: "list[Summary]") -> None:
@@ -116,6 +163,7 @@ def status(
     from nullband.report.names import CLEARANCES, GUIDED
     from nullband.report.numbers import NONE, whole
     from nullband.rounds.facts.status import status as status_of
+    from nullband.rounds.pilots import waiting_note
     from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []
@@ -142,6 +190,10 @@ def status(
         say("\n".join(columns(table, right=range(2, len(_STATUS_COLUMNS) + 2))))
         for row in (row for row in rows if row["summary"]):
             say(f"{round_key(row['round'], row['question'])}: {row['summary']}")
+        for row in (row for row in rows if row["advice"]):
+            say(f"{round_key(row['round'], row['question'])}: {row['advice']}")
+        for own in dict.fromkeys(row["round"] for row in rows if row["waits"]):
+            say(waiting_note(own))
         for row in (row for row in rows if row["draw"] == "guided"):
             say(f"{row['round']}: {GUIDED}")
         for row in (row for row in rows if row["next_try"]):

@@ -10,7 +10,7 @@ import typer
 
 from nullband.core.errors import require
 from nullband_cli.pairs import AnswersOption, ConfidenceOption, ConfidenceOrderOption, GradesOption
-from nullband_cli.running import run
+from nullband_cli.running import run_study
 from nullband_cli.terminal import (
     NoStudy,
     OutcomeOption,
@@ -28,12 +28,13 @@ Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The study'
 def demo(folder: Folder = None, study: NoStudy = None) -> None:
     """Write the example study (default ./demo) and run it, offline."""
     from nullband.starter.writing import write_demo
+    from nullband.study.study import Study
 
     root = (folder or study or Path("demo")).expanduser()
     warn(f"Writing the demo to {root.resolve()}")
     write_demo(root)
     say("The notes and labels are generated. The model is real, trained on other such notes.\n")
-    run(study=root)
+    run_study(Study.load(root), starting="main")
     where = "" if root.resolve() == Path.cwd().resolve() else f" --study {shlex.quote(shown(root))}"
     warn(f"\nNext: nullband report main{where}   (or preview main, status, ui, sql QUERY)")
 

@@ -96,7 +96,7 @@ def test_a_table_without_ids_is_numbered_and_stars_are_a_number(project, fitted)
     assert (study["question"]["min"], study["question"]["max"]) == (1, 5)
     assert "reviews-numbered.jsonl" in said and "models" not in study
     assert project.seal("main").problems == []
-    assert project.round("main").state.mark.seals == 20
+    assert project.round("main").state.mark.seals == 15  # The pilot has the others.
 
 
 def test_one_faulty_probability_is_named_by_the_run_and_does_not_hide_its_column(project, fitted):
@@ -141,6 +141,30 @@ def test_data_that_makes_no_study_leaves_nothing_behind(project, nullband, conte
     path = project.write("data.csv", content) if content else project.root / "data.csv"
     assert message in nullband("init", project.root, "--from", path, status=2).err
     assert not (project.root / "study.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("size", "blank", "pilot"), [(20, 0, 5), (100, 0, 30), (1000, 0, 200), (1000, 800, 50)]
+)
+def test_labelled_cases_are_split_between_a_pilot_and_the_main_round(
+    project, fitted, size, blank, pilot
+):
+    rows = [
+        {"id": row["id"], "text": row["text"], "label": "" if k < blank else row["label"]}
+        for k, row in enumerate(generated(size))
+    ]
+    study, _ = fitted(project.save("cases.csv", rows))
+    assert study["rounds"]["first"]["purpose"] == "pilot"
+    for name in ("main", "first"):
+        assert project.seal(name).problems == []
+    assert not set(project.ids(name="first")) & set(project.ids(name="main"))
+    seals = [project.round(name).state.mark.seals for name in ("first", "main")]
+    assert seals == [pilot, size - blank - pilot]
+
+
+def test_recorded_answers_get_no_pilot(project, fitted):
+    study, _ = fitted(project.save("cases.csv", generated(100)))
+    assert list(study["rounds"]) == ["main"]
 
 
 def test_a_study_is_never_replaced(project, nullband):

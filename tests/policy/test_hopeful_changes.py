@@ -202,7 +202,7 @@ def test_a_confirmation_pays_for_the_rounds_that_it_could_have_picked(project, o
 
 
 def test_cases_that_a_local_guide_must_not_be_measured_on_do_not_block_its_round(project):
-    rows = [row | {"customer": k % 100} for k, row in enumerate(clear_cases(300))]
+    rows = [row | {"customer": k % 3} for k, row in enumerate(clear_cases(300))]
     rounds = {
         "pilot": {"labels": "cases.csv", "sample": 30, "purpose": "pilot", "models": []},
         "first": {"draw": "guided", "sample": 100},

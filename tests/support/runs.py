@@ -9,14 +9,18 @@ from nullband_assets.sensor import study_changes
 from tests.support import dagster_home
 
 
-def launch(project, *only, job="whole_round"):
+def launch(project, *only, job="whole_round", **options):
     """The job on the round "first", or only the named assets of it."""
     chosen = [dg.AssetKey(name) for name in only] or None
     definition = pipeline(project.study).resolve_job_def(job)
     dagster_home.prepare(project)
     with open_instance(project.study) as instance:
         return definition.execute_in_process(
-            instance=instance, partition_key="first", asset_selection=chosen, raise_on_error=False
+            instance=instance,
+            partition_key="first",
+            asset_selection=chosen,
+            raise_on_error=False,
+            **options,
         )
 
 

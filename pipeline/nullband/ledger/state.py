@@ -68,6 +68,7 @@ class Facts:
     training: dict[str, Record] = field(default_factory=dict)
     withheld: dict[str, list[str]] = field(default_factory=dict)
     views: dict[str, list[str]] = field(default_factory=dict)
+    pilot_mates: dict[str, list[str]] = field(default_factory=dict)
     confirmations: list[Record] = field(default_factory=list)
     tries: list[Record] = field(default_factory=list)
     exports: dict[str, Record] = field(default_factory=dict)
@@ -313,6 +314,8 @@ class State:
                 facts.withheld.setdefault(model, []).extend(record["cases"])
             case "view":
                 facts.views.setdefault(record.get("viewer", ""), []).extend(record["cases"])
+            case "pilot_mates":
+                facts.pilot_mates.setdefault(model, []).extend(record["cases"])
             case "confirmation":
                 facts.confirmations.append(record)
             case "try":

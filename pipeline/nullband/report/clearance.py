@@ -137,20 +137,20 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
             return f"Write the cutoffs to a policy file: {_policy_command(v, own, round_)}"
         return "Write the cutoffs to a policy file: add --policy policy.json to nullband check."
     if v.get("barred_by") == "does_not_discriminate":
-        return "Try another model, or give this one more of each document."
+        return _or_improving("Try another model, or give this one more of each document.", v, own)
     if v.get("barred_by") == "refuted":
         return "Stop using its policy, and certify again in a new round on today's cases."
     if found := obstacle(v, own):
         more = _more_labels(v, round_) if found.name == "rare_answer" else None
         return f"{found.step} {more}" if more else found.step
     if v["clearance"] == "out_of_reach":
-        return _lower_target(v, round_)
+        return _or_improving(_lower_target(v, round_), v, own)
     if v.get("barred_by") == "pilot":
         step, missing = "To certify, label a round that is not a pilot.", v["labels_missing"] or 0
         if 0 < missing < _TOO_MANY_LABELS:
             step += f" About {about(v['n'] + missing)} labels might do."
-        return step
-    return _more_labels(v, round_)
+        return _or_improving(step, v, own)
+    return _or_improving(_more_labels(v, round_), v, own)
 
 
 def notes(v: VerdictRow, own: Tables) -> list[str]:
@@ -263,6 +263,12 @@ def _vote_notes(v: VerdictRow, own: Tables) -> list[str]:
     if _is_certified(v) and too_many_lost(v["lost_share"]) and (v["automated_share"] or 0) < 1:
         said.append(f"With fewer lost cases, it might do more. {regaining_lost(v, own)}")
     held = obstacle(v, own)
+    models = where(own.get("models", []), model=v.get("model"))
+    if mates := sum(row.get("pilot_mates") or 0 for row in models):
+        said.append(
+            f"It may have been fitted to the pilot's near-copies and cluster-mates, here "
+            f"{count(mates, 'case')}. Together they count once if right, and each time if wrong."
+        )
     if (copies := v.get("copies")) and not (held and held.name == "copies"):
         said.append(
             f"The cases include {count(copies, 'repeat')} of a text, exact or nearly. Copies count "
@@ -283,6 +289,28 @@ def _policy_command(v: VerdictRow, own: Tables, round_: RoundRow) -> str:
             f"nullband policy {round_['round']} --question {question}{model} --out {question}.json"
         )
     return f"nullband policy {round_['round']}{model} --out policy.json"
+
+
+def _or_improving(step: str | None, v: VerdictRow, own: Tables) -> str | None:
+    """The step, and the other way to a certificate: a model that errs less."""
+    round_ = next(iter(own.get("rounds", [])), None)
+    if not round_ or v["agreement"] in (None, 1):
+        return step
+    command = f"nullband mistakes {round_['round']}"
+    if (question := round_["question_name"]) != ONLY_QUESTION:
+        command += f" --question {question}"
+    if where(own.get("models", []), model=v["model"], kind="recorded"):
+        improving = f"To see where it errs: {command}"
+    elif round_["purpose"] == "pilot":
+        improving = f"Editing the model is free here, so start from its mistakes: {command}"
+    else:
+        improving = (
+            'To improve the model, edit it in a round with purpose = "pilot", and certify it on '
+            f"fresh cases. Start from its mistakes: {command}"
+        )
+    if not step:
+        return improving
+    return f"{step} {improving}" if step.endswith(".") else f"{improving}. {step}"
 
 
 def _lower_target(v: VerdictRow, round_: RoundRow | None) -> str:

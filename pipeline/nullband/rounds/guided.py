@@ -20,6 +20,7 @@ from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.label_files import fixed_study_labels
 from nullband.rounds.measured import (
     answers_of,
+    as_one_family,
     later_labels,
     scoring_version,
     undrawn_lost,
@@ -49,6 +50,7 @@ class Pool:
         scores = scores.filter(served_model=scoring_version(round_))
         cases = state.cases("family", "weight", "cluster", where=~pl.col("gated"))
         cases = without_training(cases, state, self._guide)
+        cases = as_one_family(cases, state.facts.pilot_mates.get(self._guide, []))
         self._cases = cases.join(scores, on="case_id", maintain_order="left")
         self._unscored, self.ids = _pool_size(round_) - self._cases.height, self._cases["case_id"]
 

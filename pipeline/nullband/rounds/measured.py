@@ -1,6 +1,7 @@
 """The pairs of label and answer that a ledger allows to be measured, by model and version."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,6 +45,7 @@ class MeasuredPairs:
     undrawn: int
     withheld: pl.DataFrame
     appeals: bool = False
+    pilot_mates: Sequence[str] = ()
 
     @property
     def judged(self) -> Judged:
@@ -62,7 +64,7 @@ class MeasuredPairs:
         )
         others = self.unmeasured.select(*_DRAWN, *_SCORE, "failed").with_columns(lost=True)
         rows = pl.concat([*answered, others], how="diagonal_relaxed")
-        rows = rows.with_columns(pl.col("family").hash())
+        rows = as_one_family(rows, self.pilot_mates).with_columns(pl.col("family").hash())
         if up_to is not None and (rows["position"] >= up_to).any():
             rows = rows.filter(pl.col("position") < up_to)
         return rows if rows["position"].is_sorted() else rows.sort("position")
@@ -126,6 +128,7 @@ def measurements(round_: OpenRound, *, held: bool = False) -> list[MeasuredPairs
                     undrawn=undrawn,
                     withheld=withheld.filter(of_this_version),
                     appeals=appeals,
+                    pilot_mates=state.facts.pilot_mates.get(model, []),
                 )
             )
     return found
@@ -161,9 +164,16 @@ def without_training(cases: pl.DataFrame, state: State, model: str) -> pl.DataFr
     """
     if not (withheld := state.facts.withheld.get(model)):
         return cases
-    case = pl.col("case_id")
-    family = pl.when(case.is_in(withheld)).then(pl.lit(_WITHHELD)).otherwise("family")
-    return cases.filter(~case.is_in(training_rows(state, model))).with_columns(family=family)
+    unlearned = cases.filter(~pl.col("case_id").is_in(training_rows(state, model)))
+    return as_one_family(unlearned, withheld)
+
+
+def as_one_family(cases: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
+    """The cases, with those that a model may have been fitted to as copies of one another."""
+    if not ids:
+        return cases
+    fitted = pl.col("case_id").is_in(ids)
+    return cases.with_columns(family=pl.when(fitted).then(pl.lit(_WITHHELD)).otherwise("family"))
 
 
 def is_sampled_at_random(round_: OpenRound) -> bool:

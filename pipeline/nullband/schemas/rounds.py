@@ -77,6 +77,9 @@ class ModelRow(OfRound):
     failed: Annotated[int, "Cases that failed."]
     waiting: Annotated[int, "Cases that the next run would ask."]
     trained_on: Annotated[int | None, "Local models: the number of training rows."]
+    pilot_mates: Annotated[
+        int, "Cases like a pilot's. Together they vote once if right, and each time if wrong."
+    ]
     withheld: Annotated[
         int | None, "Local models: cases not measured because they or their duplicates trained it."
     ]

@@ -13,6 +13,7 @@ from nullband.inputs.columns.mapping import NamedColumns
 from nullband.inputs.tables import Nested, Table
 from nullband.starter.recorded import AlreadyRecorded, Place
 from nullband.starter.survey import Survey, survey
+from nullband.stats.planning.forecast import FEWEST_SCORES
 from nullband.study.ignoring import write_gitignore
 from nullband.study.study import STUDY_FILE
 
@@ -23,17 +24,17 @@ _NO_MODEL = """\
 # model = "jev-1.13.0"          # Name a version: an alias can move.
 # key_env = "TYPESAFE_API_KEY"  # The environment variable that holds the key.
 """
-_UNLABELLED_ROUNDS = """\
-# A pilot is for trying things out: it gives every figure, and no certificate.
-[rounds.first]
-purpose = "pilot"
-sample = {pilot}
-
+_ABOUT_THE_PILOT = """\
+# The pilot is for improving the model: read its mistakes, edit, and run again as often as you like.
+# It certifies nothing, and says when to go on.
+"""
+_ABOUT_MAIN = "# It can certify, on other cases. It starts only when named: nullband run main\n"
+_UNLABELLED_MAIN = """\
 [rounds.main]
 # ruler = "..."   # How to judge. Labellers see it, and models do not.
 # sample = 600    # Default: all cases that no earlier round drew.
 """
-_PILOT = 50
+_MOST_TO_LABEL, _MOST_LABELLED = 50, 200
 _ANALYSIS = """\
 [analysis]
 # target = 0.9   # How often the model must be right where it acts alone.
@@ -68,7 +69,7 @@ def write_fitted(
     write_file(path, "\n".join(_sections(found, corpus, root.resolve(), at_random)).encode())
     write_gitignore(root, found.path, corpus.path)
     choices = list(_choices(found, corpus, at_random))
-    return Fitted(path, choices, "main" if found.recorded.labels else "first")
+    return Fitted(path, choices, "first" if _pilot_size(found) else "main")
 
 
 def _numbered_copy(table: Table, path: Path) -> Place:
@@ -129,18 +130,43 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
         )
     else:
         yield _NO_MODEL
-    if found.recorded.labels:
-        file, id_name = located(found.recorded.labels)
-        main = _section(
-            "rounds.main",
-            labels=file,
-            label_id=id_name,
-            label_column=found.recorded.labels.column,
-            sampled_at_random=at_random or None,
-        )
-        yield main + _IF_RANDOM if found.unlabelled and not at_random else main
-    else:
-        yield _UNLABELLED_ROUNDS.format(pilot=max(1, min(_PILOT, found.size // 4)))
+    pilot = _pilot_size(found)
+    if not found.recorded.labels:
+        if pilot:
+            yield _ABOUT_THE_PILOT + _section("rounds.first", purpose="pilot", sample=pilot)
+        yield _ABOUT_MAIN + _UNLABELLED_MAIN if pilot else _UNLABELLED_MAIN
+        return
+    file, id_name = located(found.recorded.labels)
+    labels = {"labels": file, "label_id": id_name, "label_column": found.recorded.labels.column}
+    labels_are_doubtful = bool(found.unlabelled) and not at_random
+    if_random = _IF_RANDOM if labels_are_doubtful else ""
+    main = _section("rounds.main", **labels, sampled_at_random=at_random or None) + if_random
+    if not pilot:
+        yield main
+        return
+    first = _section(
+        "rounds.first",
+        purpose="pilot",
+        sample=pilot,
+        **labels,
+        cases="labelled" if labels_are_doubtful else None,
+        sampled_at_random=at_random or None,
+    )
+    yield _ABOUT_THE_PILOT + first + if_random
+    yield _ABOUT_MAIN + main
+
+
+def _pilot_size(found: Survey) -> int:
+    """A quarter of the cases, and enough for a forecast if that leaves twice as many.
+
+    Recorded answers cannot be improved, so their study has no pilot.
+    """
+    if found.recorded.answers:
+        return 0
+    cases = found.size - found.unlabelled if found.recorded.labels else found.size
+    fewest = FEWEST_SCORES if cases >= 3 * FEWEST_SCORES else 1
+    most = _MOST_LABELLED if found.recorded.labels else _MOST_TO_LABEL
+    return min(most, max(fewest, cases // 4))
 
 
 def _log_fields(found: Survey) -> list[str]:
@@ -188,8 +214,9 @@ def _choices(found: Survey, corpus: Place, at_random: bool) -> Iterator[tuple[st
     if at_random:
         yield "Unlabelled", f"{blank}, which do not count: the others were picked at random"
     elif found.unlabelled:
+        rounds = "both rounds" if _pilot_size(found) else "[rounds.main]"
         way_on = "If the labelled ones were picked at random, set sampled_at_random = true"
-        yield "Unlabelled", f"{blank}, which count as wrong. {way_on} in [rounds.main]"
+        yield "Unlabelled", f"{blank}, which count as wrong. {way_on} in {rounds}"
     answers, judge = found.recorded.answers, found.recorded.judge
     if answers and judge:
         yield "Model", f"a judge's recorded answers, {some(judge.answers)} in {answers.path.name}"
@@ -209,6 +236,8 @@ def _choices(found: Survey, corpus: Place, at_random: bool) -> Iterator[tuple[st
         yield "Model", f"none: {unfit}. Fill in [models.vendor]"
     else:
         yield "Model", "no recorded probabilities found. Fill in [models.vendor]"
+    if pilot := _pilot_size(found):
+        yield "Pilot", f'{count(pilot, "case")}, in the round "first". "main" certifies on others'
     yield "Groups", ", ".join(found.groups) or "none"
     yield "Cluster", found.cluster or "none"
     sent = " and ".join(_log_fields(found)) or "the opening of the text"

@@ -39,6 +39,7 @@ from nullband.rounds.labels.importing import Import, plan_import, seal_import
 from nullband.rounds.labels.label_files import fixed_labels, study_file
 from nullband.rounds.labels.looks import held_note, release_settled
 from nullband.rounds.payloads import projector_of, unchanged
+from nullband.rounds.pilots import record_pilot_mates
 from nullband.rounds.tries import guide_level, record_tries
 from nullband.rounds.waiting import askable, waiting_cases
 from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
@@ -173,6 +174,8 @@ def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool
             "nothing was sent, because you have not approved it yet. See what would leave, and "
             f"agree: nullband preview {round_.name} --approve",
         )
+        for own in group:
+            record_pilot_mates(own, name, due[own.question])
         if isinstance(entry, HttpModel):
             _send(Asking(group, name, due), entry, summary, retry_failed)
         else:

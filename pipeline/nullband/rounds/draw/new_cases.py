@@ -16,6 +16,7 @@ from nullband.rounds.measured import measurements, reached
 from nullband.study.settings import Round
 
 _BATCH = 50_000
+_PILOT_CLUSTERS = 20
 _NOBODY = NO_CASES.select("case_id", "text")
 
 
@@ -72,7 +73,30 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
         ids, texts = ids.filter(~ids.is_in(taken["case_id"].implode())), taken["text"]
     if draws_only_labelled(settings):
         ids = _among(ids, study_cases(round_))
-    return ids if settings.source else in_hash_order(ids, settings.seed, settings.name), texts
+    if settings.source:
+        return ids, texts
+    ids = in_hash_order(ids, settings.seed, settings.name)
+    return _few_clusters_first(round_, ids) if settings.purpose == "pilot" else ids, texts
+
+
+def _few_clusters_first(pilot: OpenRound, ids: pl.Series) -> pl.Series:
+    """A pilot keeps to some clusters, picked at random, since its cluster-mates lose their vote.
+
+    They are as few as hold its sample, but enough for it to see some variety.
+    """
+    column, settings = pilot.sampling().get("cluster"), pilot.settings
+    if not column or not settings.sample or settings.draw == "guided":
+        return ids
+    pilot.corpus.require_key(column, "[corpus] cluster")
+    every = pl.concat([ids, pilot.state.cases()["case_id"]])
+    cells = pilot.corpus.groups(every, column).replace("", None)
+    clusters = cells.fill_null(every).alias("cluster")  # A case with no cluster is its own.
+    order = in_hash_order(clusters.unique(), settings.seed, settings.name)
+    sizes = order.to_frame().join(clusters.value_counts(), on="cluster", maintain_order="left")
+    needed = int((sizes["count"].cum_sum() < settings.sample).sum()) + 1
+    picked = order.head(max(needed, min(_PILOT_CLUSTERS, len(order) // 5)))
+    inside = clusters.head(len(ids)).is_in(picked.implode())
+    return pl.concat([ids.filter(inside), ids.filter(~inside)])
 
 
 def random_share(source: OpenRound) -> pl.Expr | None:

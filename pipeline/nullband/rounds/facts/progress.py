@@ -124,6 +124,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
             waiting=len(waiting_cases(round_, name)),
             trained_on=len(training["cases"]) if training else None,
             withheld=len(set(state.facts.withheld.get(name, []))) if training else None,
+            pilot_mates=len(set(state.facts.pilot_mates.get(name, []))),
             cost_usd=state.spent(name) or None,
             latency_median_ms=times.quantile(0.5, "linear"),
             latency_p95_ms=times.quantile(0.95, "linear"),

@@ -10,9 +10,11 @@ from nullband.report import clearance
 from nullband.report.obstacles import Obstacle, obstacle
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.facts.freshness import is_fresh
+from nullband.rounds.facts.going_on import PilotAdvice, pilot_advice
 from nullband.rounds.facts.progress import CaseCounts, case_counts
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import is_biased, measurements
+from nullband.rounds.pilots import waits_to_be_named
 from nullband.rounds.tries import next_tries
 from nullband.rounds.waiting import waiting_cases
 from nullband.schemas import Tables, VerdictRow
@@ -27,7 +29,8 @@ class Status(CaseCounts):
     `summary` says it in sentences. `held_back_by` is lost_votes, copies, rare_answer or
     failed_calls, where that is what keeps the model from a certificate.
 
-    `next_try` and its level are what asking the round's new models would cost.
+    `next_try` and its level are what asking the round's new models would cost. A round that
+    `waits` starts only when it is named. A pilot says whether to `go_on`, and why in `advice`.
     """
 
     round: str
@@ -42,6 +45,9 @@ class Status(CaseCounts):
     missing: int | None
     next_try: int | None
     next_try_level: float | None
+    waits: bool
+    go_on: bool | None
+    advice: str | None
     next: str
 
 
@@ -54,6 +60,7 @@ def status(study: Study, name: str) -> Status:
     best = min(verdicts or [], key=_distance, default=None)
     own = of_measurement(tables, best) if best else tables
     held = obstacle(best, own) if best else None
+    advice = pilot_advice(round_, tables)
     row = Status(
         round=name,
         question=round_.question,
@@ -70,14 +77,17 @@ def status(study: Study, name: str) -> Status:
         missing=_cases_missing(round_, verdicts),
         next_try=planned.number if planned else None,
         next_try_level=planned.level if planned else None,
+        waits=waits_to_be_named(study.whole, name),
+        go_on=advice.go_on if advice else None,
+        advice=advice.reason if advice else None,
         next="",
     )
-    return row | {"next": _next_step(round_, row, fresh, held)}
+    return row | {"next": _next_step(round_, row, fresh, held, advice)}
 
 
 def _results(round_: OpenRound) -> Tables:
     with suppress(NullbandError):
-        tables: Tables = read_tables(round_.study, round_.name, clearance.TABLES)
+        tables: Tables = read_tables(round_.study, round_.name, (*clearance.TABLES, "forecasts"))
         return tables
     return Tables()
 
@@ -98,7 +108,9 @@ def _cases_missing(round_: OpenRound, verdicts: list[VerdictRow] | None) -> int 
     return max((reading.cases_missing for reading in readings), default=None)
 
 
-def _next_step(round_: OpenRound, row: Status, fresh: bool, held: Obstacle | None) -> str:
+def _next_step(
+    round_: OpenRound, row: Status, fresh: bool, held: Obstacle | None, advice: PilotAdvice | None
+) -> str:
     name, settings = round_.name, round_.settings
     try:
         round_.require_unchanged()
@@ -114,7 +126,11 @@ def _next_step(round_: OpenRound, row: Status, fresh: bool, held: Obstacle | Non
         return held.step
     if row["to_label"]:
         return f"nullband label {settings.labels_from or name}"
+    if advice:
+        return advice.step
     settled = row["clearance"] in ("certified", "out_of_reach") or settings.draw == "guided"
     if not settled and settings.sample and (more := row["labels_missing"] or row["missing"]):
         return f"raise sample in [rounds.{name}] by about {more:,}, or start a new round"
+    if row["clearance"] == "out_of_reach":
+        return f"nullband mistakes {name}"
     return f"nullband report {name}"

@@ -1,0 +1,88 @@
+"""What a pilot means for the study's other rounds: they wait, and gain nothing from its cases."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import polars as pl
+
+from nullband.core.errors import NullbandError
+from nullband.ledger import Ledger
+from nullband.rounds.draw.drawn import describe
+from nullband.rounds.draw.families import with_families
+from nullband.rounds.frozen import OpenRound
+from nullband.study.models import LocalModel, RecordedModel
+from nullband.study.study import Study
+
+_MARKS = ("case_id", "text", "family", "cluster")
+
+
+def waits_to_be_named(study: Study, name: str) -> bool:
+    """In a study with a pilot, a round asks a model for the first time only if it is named.
+
+    Until then nothing is drawn or sealed for it either, since a seal freezes its question.
+    Recorded answers cannot be edited, so they do not wait.
+    """
+    rounds, settings = study.rounds.values(), study.round(name)
+    could_certify = settings.purpose == "measure" and settings.cases != "disagreed"
+    if not could_certify or not any(own.purpose == "pilot" for own in rounds):
+        return False
+    editable = {
+        model
+        for model, entry in settings.models.items()
+        if not isinstance(entry, RecordedModel)
+        and not (isinstance(entry, LocalModel) and entry.train_on == name)
+    }
+    try:
+        states = Ledger.of(study, name).states().values()
+    except NullbandError:  # A damaged ledger, which the round's own run reports.
+        return False
+    asked = {model for state in states for model in state.facts.served}
+    has_no_model_yet = not asked and not any(own.models for own in rounds)
+    return has_no_model_yet or bool(editable - asked)
+
+
+def waiting_note(name: str) -> str:
+    return (
+        f"{name} waits, so that its try is not spent while you edit in the pilot. "
+        f"It starts when you name it: nullband run {name}"
+    )
+
+
+def record_pilot_mates(round_: OpenRound, model: str, ids: pl.Series) -> None:
+    """Before the model is asked about these cases, note those that it may have been fitted to.
+
+    They share a text, a family or a cluster with a case of a pilot. Being on record, they stay the
+    same whatever a later pilot looks at.
+    """
+    if round_.settings.purpose != "measure" or not (piloted := list(_pilot_cases(round_))):
+        return
+    seen = pl.concat(piloted)
+    alike = pl.any_horizontal(
+        pl.col(mark).is_in(seen[mark].drop_nulls().implode()) for mark in _MARKS
+    )
+    known = pl.Series(round_.state.facts.pilot_mates.get(model, []), dtype=pl.String)
+    cases = round_.state.cases("text", "family", "cluster", ids=ids)
+    mates = cases.filter(alike, ~pl.col("case_id").is_in(known.implode()))["case_id"]
+    if len(mates):
+        with round_.writing() as entry:
+            entry.record("pilot_mates", model=model, cases=mates.to_list())
+
+
+def _pilot_cases(round_: OpenRound) -> Iterator[pl.DataFrame]:
+    """The labelled cases of each pilot that asked a model, also if the study has dropped it.
+
+    Each comes as its pilot recorded it and as this round would, since a family follows the
+    projection, which may have been edited.
+    """
+    for name in Ledger.rounds(round_.study):
+        states = []
+        with suppress(NullbandError):  # That round's own run says what is wrong.
+            states = list(Ledger.of(round_.study, name).states().values())
+        for state in states:
+            kinds = {own["identity"]["kind"] for own in state.facts.models.values()}
+            if state.facts.frozen.get("purpose") != "pilot" or not kinds - {"recorded"}:
+                continue
+            cases = state.cases("text", "family", "cluster", where=pl.col("sealed"))
+            yield cases.select(_MARKS)
+            ids = cases["case_id"].filter(cases["case_id"].is_in(round_.corpus.ids.implode()))
+            yield with_families(round_, describe(round_, ids)).select(_MARKS)

@@ -21,6 +21,7 @@ from nullband.results.pages import (
     diagrams,
     gate_clearances,
     headline,
+    mistake_commands,
     true_rates,
 )
 from nullband.stages import answers as asking
@@ -161,6 +162,8 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
         "verdict": dg.MetadataValue.md(as_markdown(headline(loaded, name))),
         **true_rates(loaded, name),
     }
+    if commands := mistake_commands(loaded, name):
+        shown["to read the mistakes"] = dg.MetadataValue.text(commands)
     if study.png:
         with progress.task("Drawing the reliability diagrams"):
             shown |= {title: image(png) for title, png in diagrams(loaded, name).items()}

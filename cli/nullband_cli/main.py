@@ -16,6 +16,7 @@ from nullband_cli import (
     deciding,
     deployments,
     labels,
+    mistakes,
     pairs,
     planning,
     production,
@@ -33,7 +34,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
     *(results.report, comparing.compare, results.sql, verifying.verify, running.ui, running.worker),
-    *(pairs.check, planning.plan, pairs.workbench),
+    *(mistakes.mistakes, pairs.check, planning.plan, pairs.workbench),
     *(sending.probe, production.policy, deciding.decide, production.monitor, deployments.clear),
 ):
     # A query may open with a comment, which looks like an option.

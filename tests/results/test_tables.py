@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nullband import assess
+from nullband.results.tables import MISTAKES_LISTED
 from tests.support.outputs import flowing
 from tests.support.studies import generated
 
@@ -21,7 +22,8 @@ def test_a_round_and_its_pairs_give_the_same_tables(project):
     del found.tables["verdicts"][0]["labels_missing"]  # A round pays for its next look.
     for name in ("verdicts", "cutoffs", "bins", "baselines", "history", "mistakes"):
         assert found.tables[name]
-        for own, stored in zip(found.tables[name], project.table(name), strict=True):
+        listed = project.table(name)[: MISTAKES_LISTED if name == "mistakes" else None]
+        for own, stored in zip(found.tables[name], listed, strict=True):
             assert own == pytest.approx({column: stored[column] for column in own})
 
 

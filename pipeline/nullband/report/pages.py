@@ -14,6 +14,7 @@ from nullband.report import (
     comparing,
     facts,
     gates,
+    mistakes,
     names,
     numbers,
     rate,
@@ -35,7 +36,7 @@ _FORMATS = (
     "minute",
 )
 _TO_TYPE = re.compile(
-    r"(nullband (?:label|policy|run) .*|nullband check|\w+ = (?:true|[\d.]*\d)"
+    r"(nullband (?:label|mistakes|policy|run) .*|nullband check|\w+ = (?:true|[\d.]*\d)"
     r"|--[a-z-]+(?: [\d.]*\d| \S+json)?)"
 )
 
@@ -60,6 +61,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"clearance": clearance, "gates": gates, "CLEARANCES": names.CLEARANCES}
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
+    environment.globals |= {"mistakes": mistakes}
     environment.filters["with_code"] = _with_code
     return environment
 

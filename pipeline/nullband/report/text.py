@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
-from nullband.report import agreement, clearance, facts, gates, rate, samples, words
+from nullband.report import agreement, clearance, facts, gates, mistakes, rate, samples, words
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
@@ -88,7 +88,8 @@ def version_name(tables: Tables, model: str, served: str | None) -> str:
 
 def _clearance(title: str, v: VerdictRow, own: Tables) -> list[str]:
     headline = f"{title}   {CLEARANCES[v['clearance']].upper()}"
-    return [headline, *_wrapped([*clearance.paragraphs(v, own), _guided(own)])]
+    pointer = None if v["clearance"] == "certified" else mistakes.pointer(v, own)
+    return [headline, *_wrapped([*clearance.paragraphs(v, own), pointer, _guided(own)])]
 
 
 def _cascade(name: str, tables: Tables) -> list[str]:

@@ -11,7 +11,7 @@ from nullband.results import simulations
 from nullband.results.inputs import Measurement
 from nullband.results.judge_tables import UNCALIBRATED
 from nullband.results.samples import sample_rows
-from nullband.results.tables import history_rows, measurement_tables, mistake_rows
+from nullband.results.tables import history_rows, measurement_tables
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
 from nullband.stats.calibration.measurement import read_whole
@@ -56,9 +56,6 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     )
     [verdict] = tables["verdicts"]
     tables["history"] = history_rows(judged, analysis, verdict, chances["history"])
-    tables["mistakes"] = mistake_rows(
-        judged, labels, lambda places: _case_ids(measurement, pairs["position"].gather(places))
-    )
 
     def forecasts(own: Judged) -> list[Row]:
         return _forecast_rows(own, analysis) if verdict["barred_by"] == "pilot" else []
@@ -80,12 +77,6 @@ def comparison_rows(one: Measurement, other: Measurement) -> list[Row]:
         key | {"figure": figure, "n": own.height} | difference.named("difference")
         for figure, difference in differences(one.judge(own), other.judge(theirs)).items()
     ]
-
-
-def _case_ids(measurement: Measurement, positions: pl.Series) -> list[str]:
-    listed = measurement.scan("judgements").filter(pl.col("position").is_in(positions.implode()))
-    ids = dict(listed.select("position", "case_id").collect(engine="streaming").rows())
-    return [ids[position] for position in positions]
 
 
 def _forecast_rows(pilot: Judged, analysis: Analysis) -> list[Row]:

@@ -2,25 +2,39 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
+
+import polars as pl
 
 from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
-from nullband.report import agreement, clearance, gates, painter
+from nullband.report import agreement, clearance, gates, mistakes, painter
 from nullband.report.facts import is_guided
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary
+from nullband.schemas import MistakeRow
 from nullband.store.lineage import CERTIFIED, FACTS, READS, RESULTS
-from nullband.store.parquet import read_tables
+from nullband.store.parquet import read_tables, scan_table
 from nullband.study.models import HttpModel
 from nullband.study.study import Study
 
 PANEL = "panel.html"
-_MOST_ROWS = {"cleanup": limits.CLEANUP_ROWS}
+_MOST_ROWS = {"cleanup": limits.CLEANUP_ROWS, "mistakes": 0}
 
 
 def round_tables(study: Study, name: str) -> Tables:
-    return read_tables(study, study.round(name).name, READS["charts"], _MOST_ROWS)
+    return _read(study, study.round(name).name, READS["charts"])
+
+
+def _read(study: Study, name: str, tables: Sequence[str]) -> Tables:
+    """Of a table with a row for each case, only as many as a page lists."""
+    found = read_tables(study, name, tables, _MOST_ROWS)
+    if "mistakes" in tables:
+        is_listed = pl.int_range(pl.len()).over("model", "served_model") < mistakes.ON_THE_PANEL
+        every = scan_table(study, "mistakes", name).collect()
+        found["mistakes"] = cast(list[MistakeRow], every.filter(is_listed).to_dicts())
+    return found
 
 
 def draw(study: Study, name: str, *, png: bool = False) -> int:
@@ -89,6 +103,15 @@ def clearances(study: Study, name: str) -> tuple[str, bool]:
     return "\n".join(lines), all(certified)
 
 
+def mistake_commands(study: Study, name: str) -> str:
+    """A line for each measurement that has mistakes to show."""
+    each = _by_question(study, name, ("verdicts", "rounds", "models", "mistakes"))
+    found = (
+        mistakes.command(v, of_measurement(own, v)) for _, own in each for v in own["verdicts"]
+    )
+    return "\n".join(dict.fromkeys(filter(None, found)))
+
+
 def true_rates(study: Study, name: str) -> dict[str, float]:
     """Each measurement's rate and its limits, as numbers that Dagster can plot over runs."""
     return {
@@ -113,8 +136,7 @@ def _by_question(study: Study, name: str, tables: Sequence[str]) -> list[tuple[s
     """The tables of the study's question or of each, after the words that tell them apart."""
     views = [study] if study.question else study.by_question(name)
     return [
-        (f"{view.question}: " if views[1:] else "", read_tables(view, name, tables, _MOST_ROWS))
-        for view in views
+        (f"{view.question}: " if views[1:] else "", _read(view, name, tables)) for view in views
     ]
 
 

@@ -169,7 +169,7 @@ def history_rows(
 def mistake_rows(
     judged: Judged, labels: Sequence[str], ids_of: Callable[[list[int]], Sequence[str]]
 ) -> list[Row]:
-    """The wrong answers that the model was surest of. `ids_of` names cases by their places."""
+    """The surest wrong answers among ready pairs. `ids_of` names cases by their places."""
     sureness = np.maximum(judged.p, 1 - judged.p) if judged.kind == "truth" else judged.p
     wrong = np.flatnonzero(~judged.right & ~judged.tied)
     surest = wrong[np.argsort(-sureness[wrong].round(9), kind="stable")[:MISTAKES_LISTED]]

@@ -167,7 +167,9 @@ class Tables(TypedDict, total=False):
     ]
     confusion: Annotated[list[ConfusionRow], "pair of label and likeliest answer"]
     history: Annotated[list[HistoryRow], "size that the round passed through"]
-    mistakes: Annotated[list[MistakeRow], "one of the 25 surest wrong answers"]
+    mistakes: Annotated[
+        list[MistakeRow], "case on which a model and the label differ, surest first"
+    ]
     comparisons: Annotated[
         list[ComparisonRow], "pair of measurements and figure, on the cases that both answered"
     ]

@@ -297,6 +297,13 @@ class MistakeRow(OfMeasurement):
     probability: shared.Probability
     answer: shared.Answer
     label: shared.Label
+    side: NotRequired[
+        Annotated[
+            str,
+            "accept, reject or review: at the chosen cutoffs or, without any, at those nearest to "
+            "passing.",
+        ]
+    ]
 
 
 class ComparisonRow(OfMeasurement):

@@ -20,6 +20,7 @@ from nullband.results.tables import certificate_tables
 from nullband.rounds.asking.probing import probe_rows
 from nullband.rounds.facts.cleanup import cleanup_rows, counted_share
 from nullband.rounds.facts.lost_cases import lost_cases
+from nullband.rounds.facts.mistakes import COLUMNS, mistakes
 from nullband.rounds.facts.progress import model_facts, round_facts
 from nullband.rounds.facts.relabelling import between_labellings
 from nullband.rounds.facts.teachers import with_teachers
@@ -72,9 +73,12 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
     if found:
         tables["judgements"] = pl.concat((p.judgements for p in found), how="diagonal")
         tables["set_aside"] = pl.concat((p.set_aside for p in found), how="diagonal")
+    cutoffs: list[Row] = []
     if not is_biased(round_):
-        tables |= _certificates(round_, found)
+        tables |= (tested := _certificates(round_, found))
+        cutoffs = tested["cutoffs"]
         tables["tries"] = _earlier_tries(round_)
+    tables["mistakes"] = mistakes(round_, cutoffs).select(COLUMNS)
     summary.counts = write_tables(study, name, head, tables)
     summary.counts |= {"pairs": summary.counts["judgements"], "broken": broken.height}
     return summary

@@ -18,12 +18,13 @@ FACTS = (
     *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
     "rates",
     "looks",
+    "mistakes",
 )
 """What only the ledger can tell about a round."""
 
 RESULTS = (
     *("verdicts", "bins", "baselines", "risk_coverage", "thresholds", "inversions", "buckets"),
-    *("difficulty", "subgroups", "confusion", "history", "mistakes", "comparisons"),
+    *("difficulty", "subgroups", "confusion", "history", "comparisons"),
     *("joint_automation", "forecasts", "samples"),
     *("ranking", "switches", "differing_cases"),
 )

@@ -77,7 +77,7 @@ class Exposure:
     def _viewed(self, cases: Values, others: list[tuple[str, str, State]]) -> Bools:
         round_ = self._round
         states = [s for _, name, s in others if s.facts.views and is_reworded(round_, name, s)]
-        seen = np.zeros(len(cases["case_id"]), dtype=bool)
+        seen: Bools = np.zeros(len(cases["case_id"]), dtype=bool)
         for state in (round_.state, *states):
             if not (views := sum(map(len, state.facts.views.values()))):
                 continue
@@ -147,7 +147,9 @@ class _Viewed:
     def __init__(self, state: State, round_: OpenRound) -> None:
         self._takes_cases = bool(round_.settings.source)
         views = (
-            state.cases("content", "text", "columns", ids=ids).with_columns(viewer=pl.lit(viewer))
+            state.cases("content", "text", "columns", ids=ids).with_columns(
+                viewer=pl.lit(fold(viewer))
+            )
             for viewer, ids in state.facts.views.items()
         )
         self._views = _Matches(pl.concat(views))
@@ -158,7 +160,7 @@ class _Viewed:
         by_them = self._holds({**cases, "viewer": names}, "viewer")
         by_everyone = self._holds({**cases, "viewer": [""] * len(names)}, "viewer")
         unnamed = np.array([not name for name in names], dtype=bool)
-        return by_them | by_everyone | (unnamed & self._holds(cases))
+        return np.asarray(by_them | by_everyone | (unnamed & self._holds(cases)))
 
     def _holds(self, cases: Values, *also: str) -> Bools:
         copied = self._views.any(cases, "content", *also)

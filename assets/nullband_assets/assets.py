@@ -23,6 +23,7 @@ from nullband.results.pages import (
     headline,
     mistake_commands,
     true_rates,
+    variant_cells,
 )
 from nullband.stages import answers as asking
 from nullband.stages import cases as drawing
@@ -32,7 +33,15 @@ from nullband.stages import projections as projecting
 from nullband_assets.boundary import step
 from nullband_assets.notices import IN_ORDER, in_order
 from nullband_assets.resources import StudyFolder, rounds
-from nullband_assets.results import Metadata, as_markdown, as_metadata, image, run_stage, run_step
+from nullband_assets.results import (
+    Metadata,
+    as_markdown,
+    as_metadata,
+    image,
+    run_stage,
+    run_step,
+    table,
+)
 from nullband_assets.schedules import schedule_faults
 
 Result = dg.MaterializeResult[None]
@@ -161,6 +170,7 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
         "clearance": dg.MetadataValue.md(as_markdown(answer)),
         "verdict": dg.MetadataValue.md(as_markdown(headline(loaded, name))),
         **true_rates(loaded, name),
+        **{title: table(cells) for title, cells in variant_cells(loaded, name).items()},
     }
     if commands := mistake_commands(loaded, name):
         shown["to read the mistakes"] = dg.MetadataValue.text(commands)

@@ -59,6 +59,15 @@ def as_markdown(text: str) -> str:
     return re.sub(r"(?<=.)\n(?=.)", "  \n", plain)
 
 
+def table(cells: list[list[str]]) -> dg.TableMetadataValue:
+    """From a header and its rows."""
+    header, *rows = cells
+    return dg.MetadataValue.table(
+        [dg.TableRecord(dict(zip(header, row, strict=True))) for row in rows],
+        dg.TableSchema([dg.TableColumn(name) for name in header]),
+    )
+
+
 def image(content: bytes, kind: str = "png") -> dg.MarkdownMetadataValue:
     encoded = base64.b64encode(content).decode()
     return dg.MetadataValue.md(f"![chart](data:image/{kind};base64,{encoded})")

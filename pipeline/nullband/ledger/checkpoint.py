@@ -81,7 +81,7 @@ def load_checkpoint(path: Path, ledger: Path) -> Checkpoint | None:
             return None
         states = {}
         for number, held in enumerate(about["states"]):
-            state, logs = State(ledger.stem, Facts(**held["facts"])), Logs()
+            state, logs = State(ledger.stem, Facts.restored(held["facts"])), Logs()
             for name, sizes in held["sizes"].items():
                 data = (archive.read(f"{number}/{name}/{part}") for part in range(len(sizes)))
                 getattr(logs, name).restore(zip(sizes, data, strict=True))

@@ -94,7 +94,7 @@ class Entry:
             for row, new, old, asked in zip(
                 relabelled["index"], given, before, relabelled["asked_label"], strict=True
             )
-            if _changes_nothing(GivenLabel(*new), GivenLabel(*old), asked=asked is not None)
+            if self._changes_nothing(GivenLabel(*new), GivenLabel(*old), asked)
         ]
         repeats = pl.repeat(False, rows.height, eager=True).scatter(repeating, True)
         if (noted := rows.filter(repeats, pl.col("row").is_not_null())).height:
@@ -112,7 +112,7 @@ class Entry:
         if held is None:
             raise NullbandError(f'The round has not drawn the case "{case}".')
         given = given._replace(note=given.note[: limits.NOTE_CHARACTERS])
-        if held.given and _changes_nothing(given, held.given, asked=held.asked_label is not None):
+        if held.given and self._changes_nothing(given, held.given, held.asked_label):
             return
         row = {"case": case, "content": held.content, **given._asdict(), "exposed": exposed}
         self._add_seals({name: [value] for name, value in row.items()}, question, source)
@@ -200,6 +200,12 @@ class Entry:
         is_held = record["kind"] == "answer" and self.state.holds_answers
         self._write(veil(record) if is_held else record)
 
+    def _changes_nothing(self, given: GivenLabel, held: GivenLabel, asked: str | None) -> bool:
+        """Once a model has been `asked` under a seal, its mark and note are final."""
+        if asked is None or self.state.pilot:
+            return given.repeats(held)
+        return given.label == held.label
+
     def _frozen_question(self) -> str:
         frozen = self.state.facts.frozen
         require("question" in frozen, "A label needs the round's question frozen first.")
@@ -238,8 +244,3 @@ class Entry:
 def _storable(reasoning: str) -> str:
     """Cut to length, and without the half of a character that JSON cannot hold."""
     return reasoning[: limits.REASONING_CHARACTERS].encode(errors="replace").decode()
-
-
-def _changes_nothing(given: GivenLabel, held: GivenLabel, *, asked: bool) -> bool:
-    """Once a model has been asked under a seal, its mark and note are final."""
-    return given.label == held.label if asked else given.repeats(held)

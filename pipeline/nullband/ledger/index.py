@@ -49,7 +49,7 @@ def _seals() -> RecordLog:
 def _answers() -> RecordLog:
     fields = {
         **dict.fromkeys(("case", "model", "served", "payload", "reasoning", "sure_in"), _TEXT),
-        "samples": _TEXT,
+        **dict.fromkeys(("samples", "entry"), _TEXT),
         **dict.fromkeys(("confidence", "latency_ms", "cost", "mass"), _REAL),
         "p": LogColumn(pl.Float64(), convert=lambda p: None if type(p) is list else p),
         "probabilities": LogColumn(
@@ -63,7 +63,7 @@ def _answers() -> RecordLog:
 
 
 def _failures() -> RecordLog:
-    texts = dict.fromkeys(("case", "model", "error", "paid"), _TEXT)
+    texts = dict.fromkeys(("case", "model", "entry", "error", "paid"), _TEXT)
     return RecordLog(texts | {"retry": _FLAG, "latency_ms": _REAL, "cost": _REAL})
 
 
@@ -92,13 +92,16 @@ class Logs:
     )
 
 
-def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
+def index_of(
+    logs: Logs, only: Collection[str] | None = None, *, pilot: bool = False
+) -> pl.DataFrame:
     """A row for each case, or for `only` those, in the order in which they were drawn.
 
     - A later `case` record replaces an earlier one, and a later seal an earlier one.
     - A seal is in force (`sealed`) while the case has the content that it was given on.
     - `asked_row` is the seal under which a model first answered. Any other label since that request
-      left makes it `broken`, even if it was changed back.
+      left makes it `broken`, even if it was changed back. In a pilot it is `corrected` instead,
+      and `scored_row`, whose label the answers are held against, is the latest seal.
     - A seal ends a skip.
     """
 
@@ -154,6 +157,8 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
     )
     sealed = latest["content_key"].eq_missing(drawn["content_key"])
     skipped = skip["at"].is_not_null() & (latest["at"] < skip["seals"]).fill_null(True)
+    changed = pl.int_range(size, dtype=pl.UInt32).is_in(broken.implode())
+    scored = latest["at"] if pilot else asked["seal_row"]
     return pl.select(
         first_row=ids["at"],
         case_row=drawn["at"],
@@ -162,7 +167,9 @@ def index_of(logs: Logs, only: Collection[str] | None = None) -> pl.DataFrame:
         looked_at=first["answers"],
         gated=drawn["gate"],
         answered=asked["at"].is_not_null(),
-        broken=pl.int_range(size, dtype=pl.UInt32).is_in(broken.implode()),
+        broken=changed & (not pilot),
+        corrected=changed & pilot,
+        scored_row=pl.when(asked["seal_row"].is_not_null()).then(scored),
         case_id=ids["case"],
         sealed=sealed,
         skipped=skipped,

@@ -19,7 +19,7 @@ class Joining:
         self.added: list[Record] = []
         self._settings: Record = {}
         self._cases: dict[str, Record] = {}
-        self._entries: dict[str, str] = {}
+        self._entries: dict[str, set[str]] = defaultdict(set)
         self._trained: set[str] = set()
         self._seals: dict[str, Record] = {}
         self._in_force: dict[str, Record] = {}
@@ -28,6 +28,7 @@ class Joining:
         self._answering: set[str] = set()
         self._looks: Counter[str] = Counter()
         self._released: set[str] = set()
+        self._filed: set[tuple[str, str, str]] = set()
         for record in kept:
             self._note(record)
         if len({_how_drawn(kept), _how_drawn(other)} - {None}) > 1:
@@ -75,14 +76,19 @@ class Joining:
                 return False
             case "draw":  # The next run records the size of the joined draw.
                 return not self._drawn
+            case "case" if self._pilot and self._answered[case]:  # Only its gate may change.
+                held = self._cases[case]
+                return record != held and record["content"] == held["content"]
             case "case":
                 return not self._answered[case] and record != self._cases.get(case)
             case "freeze":
-                return self._freezes_more(record["settings"])
+                return record.get("replaces") or self._freezes_more(record["settings"])
+            case "model" if "variant" in record:
+                return True
             case "model":
-                return model not in self._answering and record["entry"] != self._entries.get(model)
+                return model not in self._answering and record["entry"] not in self._entries[model]
             case "training":
-                return model not in self._trained
+                return self._pilot or model not in self._trained
             case "seal":
                 return not self._answered[case] or self._fits(record)
             case (
@@ -92,14 +98,18 @@ class Joining:
             case "skip":
                 return case not in self._our_seals
             case "failure":
-                return model not in self._answered[case]
+                return self._pilot or model not in self._answered[case]
             case "answer":
-                if record["entry"] != self._entries[model]:
+                if record["entry"] not in self._entries[model]:
                     raise self._refusal(f'asked different models under the name "{model}"')
                 seal = self._seals.get(record.get("seal", ""))
                 sealed = "seal" not in record or (seal is not None and self._fits(seal))
-                return sealed and model not in self._answered[case]
+                return sealed and (case, model, record["entry"]) not in self._filed
         return True
+
+    @property
+    def _pilot(self) -> bool:
+        return self._settings.get("purpose") == "pilot"
 
     def _fits(self, seal: Record) -> bool:
         """Whether the seal is on the content that the case has here."""
@@ -124,8 +134,10 @@ class Joining:
                 self._cases[case] = _bare(record)
             case "freeze":
                 self._settings = record["settings"] | self._settings
+            case "model" if "variant" in record:
+                self._entries[model].add(record["entry"])
             case "model":
-                self._entries[model] = record["entry"]
+                self._entries[model] = {record["entry"]}
             case "training":
                 self._trained.add(model)
             case "seal":
@@ -137,6 +149,7 @@ class Joining:
             case "answer":
                 self._answered[case].add(model)
                 self._answering.add(model)
+                self._filed.add((case, model, record["entry"]))
                 if "seal" in record:
                     self._asked.setdefault(case, self._seals[record["seal"]])
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
 
@@ -11,7 +11,9 @@ from nullband.core.columns import among, first_of_each, surely_distinct
 from nullband.core.id_index import IdIndex
 from nullband.ledger.hidden_scores import decode_score, is_veiled
 from nullband.ledger.index import CaseState, Logs, after_first, index_of, place_of
+from nullband.ledger.log import RecordLog
 from nullband.ledger.records import FROM_ROUND, Record
+from nullband.ledger.variants import Variant, key_of
 
 CaseColumn = Literal[
     # From the draw. `content` hashes the text with `columns`, and `text` the text alone.
@@ -19,10 +21,10 @@ CaseColumn = Literal[
     # What near-copies share. Never null: it is the content where the ledger has no family for it.
     "family",
     # Flags, which `where` can use. `reached` means skipped, or sealed at some time.
-    "gated", "sealed", "skipped", "reached", "answered", "broken",
+    "gated", "sealed", "skipped", "reached", "answered", "broken", "corrected",
     # The seal in force, or null.
     "label", "labeller", "ambiguous", "note", "time", "seal", "source", "exposed", "seal_order",
-    # The seal under which a model first answered, or null.
+    # The seal under which a model first answered, or null. A pilot has its corrected label here.
     "asked_label", "asked_ambiguous", "asked_exposed", "asked_labeller", "asked_seal",
     "asked_order", "asked_time", "asked_source",
     # The latest seal, also if the content has changed since.
@@ -58,6 +60,9 @@ class Facts:
 
     With appeals, `released` has the cases whose answers may be shown, which cover the draw as far
     as `released_up_to`. `appealing` has the models that answered before any was.
+
+    `entries` has the same by the entry that the answers are filed under. Only a pilot has several
+    for a model, and only a pilot has `variants`, or `replaced` settings that were frozen before.
     """
 
     draw: Record = field(default_factory=dict)
@@ -78,6 +83,22 @@ class Facts:
     released: list[str] = field(default_factory=list)
     released_up_to: int = 0
     appealing: list[str] = field(default_factory=list)
+    entries: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    variants: dict[str, list[Variant]] = field(default_factory=dict)
+    replaced: list[Record] = field(default_factory=list)
+
+    @property
+    def first_frozen(self) -> Record:
+        """Each setting as it was before a pilot edited it."""
+        every = [*self.replaced, self.frozen]
+        return {key: value for held in reversed(every) for key, value in held.items()}
+
+    @classmethod
+    def restored(cls, stored: Record) -> Self:
+        """From JSON."""
+        held = stored["variants"].items()
+        variants = {model: [Variant(**own) for own in each] for model, each in held}
+        return cls(**stored | {"variants": variants})
 
 
 class State:
@@ -102,6 +123,12 @@ class State:
         """Whether an answer stays hidden until a `release` record names its case."""
         frozen = self.facts.frozen
         return bool(frozen.get("appeals")) and frozen.get("purpose") == "measure"
+
+    @property
+    def pilot(self) -> bool:
+        """Whether it may be edited. A guided pilot may not, as its guide picked its cases."""
+        frozen = self.facts.frozen
+        return frozen.get("purpose") == "pilot" and frozen.get("draw") != "guided"
 
     @property
     def untouched(self) -> bool:
@@ -145,11 +172,23 @@ class State:
         return str(log.take(pl.Series([0]), "time").item()) if len(log) else ""
 
     def spent(self, model: str) -> float:
-        costs = (
-            log.read("model", "cost")
-            for log in (self._logs.answers, self._logs.scores, self._logs.failures)
-        )
-        return float(pl.concat(costs).filter(model=model)["cost"].sum())
+        """On all its variants."""
+        return sum(self.cost(model, entry) for entry in self._entries(model))
+
+    def cost(self, model: str, entry: str | None = None) -> float:
+        """Of the answers and failures that are filed under that entry, or the current one."""
+        logs = (self._logs.answers, self._logs.scores, self._logs.failures)
+        return float(sum(self._filed(log, model, entry, "cost")["cost"].sum() for log in logs))
+
+    def versions(self, model: str) -> list[str]:
+        """Those that have answered as the model's current entry."""
+        entry = self.facts.models.get(model, {}).get("entry", "")
+        return self.facts.entries.get(model, {}).get(entry, [])
+
+    def variant(self, model: str) -> Variant | None:
+        """The current one, in a pilot that has asked the model."""
+        held = self.facts.variants.get(model, [])
+        return next((own for own in held if own.key == key_of(self.facts.models[model])), None)
 
     # Questions about its cases.
 
@@ -202,23 +241,32 @@ class State:
         self._looked_up[case] = CaseState(*(row[name] for name in CaseState._fields))
         return self._looked_up[case]
 
+    def ungated_in(self, variant: Variant) -> pl.Series:
+        """The cases that its gates let through."""
+        drawn = self._logs.cases.read("case", "gate").slice(0, variant.cases)
+        return drawn.filter(pl.col("case").is_last_distinct(), pl.col("gate").is_null())["case"]
+
     def answers(
-        self, model: str, *columns: AnswerColumn, hidden: bool = False, held: bool = False
+        self,
+        model: str,
+        *columns: AnswerColumn,
+        hidden: bool = False,
+        held: bool = False,
+        entry: str | None = None,
     ) -> pl.DataFrame:
         """`case_id` and those columns, for the model's first answer to each case.
 
         With `hidden`, they are its scores of cases that had no label, which must reach no table,
         page or message. The same goes for those that are `held` for appeals, which are otherwise
         left out if a column tells what the model said.
+
+        In a pilot they are the current variant's, unless `entry` is another's.
         """
-        found = (
-            (self._logs.scores if hidden else self._logs.answers)
-            .read("case", "model", *columns)
-            .filter(model=model)
-        )
+        log = self._logs.scores if hidden else self._logs.answers
+        found = self._filed(log, model, entry, "case", *columns)
         if self.holds_answers and not (hidden or held) and _TELLING.intersection(columns):
             found = found.filter(pl.col("case").is_in(self.facts.released))
-        return first_of_each(found, "case").drop("model").rename({"case": "case_id"})
+        return first_of_each(found, "case").rename({"case": "case_id"})
 
     def held_cases(self) -> pl.Series:
         """The cases whose answers wait for appeals, in the order in which they were labelled."""
@@ -245,8 +293,7 @@ class State:
 
     def failures(self, model: str) -> pl.DataFrame:
         """The latest failure of each case that the model has not answered since."""
-        log = self._logs.failures.read("case", "model", "error", "retry", "latency_ms", "cost")
-        own = log.slice(self.facts.failures_from.get(model, 0)).filter(model=model).drop("model")
+        own = self._failed(model, "error", "retry", "latency_ms", "cost")
         latest = own.filter(pl.col("case").is_last_distinct()).rename({"case": "case_id"})
         if latest.is_empty():
             return latest
@@ -255,8 +302,7 @@ class State:
 
     def paid_samples(self, model: str) -> dict[str, str]:
         """By case, the hidden samples that its latest failure has kept."""
-        log = self._logs.failures.read("case", "model", "paid")
-        own = log.slice(self.facts.failures_from.get(model, 0)).filter(model=model)
+        own = self._failed(model, "paid")
         latest = own.filter(pl.col("case").is_last_distinct()).drop_nulls("paid")
         return dict(latest.select("case", "paid").iter_rows())
 
@@ -264,9 +310,7 @@ class State:
         """The cases whose failure no retry can mend, or has mended in three runs."""
         failures = self.failures(model)
         if failures["retry"].any():
-            log = self._logs.failures.read("case", "model")
-            own = log.slice(self.facts.failures_from.get(model, 0)).filter(model=model)
-            often = own.filter(pl.len().over("case") >= RUNS_TO_GIVE_UP)["case"]
+            often = self._failed(model).filter(pl.len().over("case") >= RUNS_TO_GIVE_UP)["case"]
             failures = failures.filter(~pl.col("retry") | pl.col("case_id").is_in(often.implode()))
         return failures["case_id"]
 
@@ -302,9 +346,14 @@ class State:
                 if record.get("restart"):
                     self._logs = Logs()
                     self._forget_index()
+            case "freeze" if record.get("replaces"):
+                facts.replaced.append(facts.frozen)
+                facts.frozen = facts.frozen | record["settings"]
             case "freeze":
                 facts.frozen = record["settings"] | facts.frozen
-            case "model":  # An entry changes only while it has no answers.
+            case "model":  # Outside a pilot, an entry changes only while it has no answers.
+                if self.pilot:
+                    self._take_variant(record, model)
                 facts.models[model], facts.failures_from[model] = record, len(logs.failures)
             case "approval":
                 facts.approvals.append(record["of"])
@@ -323,7 +372,7 @@ class State:
             case "export":
                 facts.exports[record["source"]] = record
             case "failure":
-                logs.failures.add(record)
+                logs.failures.add(record | {"entry": facts.models.get(model, {}).get("entry")})
             case "row":
                 logs.rows.add(record)
             case "case":
@@ -357,6 +406,44 @@ class State:
     def restore(self, logs: Logs, index: pl.DataFrame) -> None:
         self._logs, self._index = logs, index
 
+    def _entries(self, model: str) -> list[str | None]:
+        """Every entry that the model's records are filed under. None stands for them all."""
+        if not self.pilot:
+            return [None]
+        failed = self._logs.failures.read("model", "entry").filter(model=model)["entry"].unique()
+        return [*{*self.facts.entries.get(model, ()), *failed}]
+
+    def _filed(self, log: RecordLog, model: str, entry: str | None, *columns: str) -> pl.DataFrame:
+        if not self.pilot:
+            return log.read("model", *columns).filter(model=model).drop("model")
+        entry = entry or self.facts.models.get(model, {}).get("entry", "")
+        return log.read("model", "entry", *columns).filter(model=model, entry=entry).select(columns)
+
+    def _failed(self, model: str, *columns: str) -> pl.DataFrame:
+        """The failures of the model as it is now."""
+        if self.pilot:
+            return self._filed(self._logs.failures, model, None, "case", *columns)
+        log = self._logs.failures.read("case", "model", *columns)
+        return log.slice(self.facts.failures_from.get(model, 0)).filter(model=model).drop("model")
+
+    def _take_variant(self, record: Record, model: str) -> None:
+        """A variant that never answered is forgotten. What a local model learned goes with it."""
+        facts, left = self.facts, self.variant(model)
+        held = facts.variants.setdefault(model, [])
+        if left:
+            left.cases = len(self._logs.cases)
+            training, withheld = facts.training.pop(model, {}), facts.withheld.pop(model, [])
+            for own in (own for own in held if own.entry == left.entry):
+                own.training, own.withheld = training, withheld
+            if not self.versions(model):
+                held.remove(left)
+        if not (taken := next((own for own in held if own.key == key_of(record)), None)):
+            held.append(taken := Variant(record, record.get("settings", facts.frozen)))
+        taken.cases = None
+        alike = next(own for own in held if own.entry == taken.entry)
+        if alike.training:
+            facts.training[model], facts.withheld[model] = alike.training, list(alike.withheld)
+
     def _families(self, rows: pl.Series) -> pl.Series:
         """A content has the family that was last recorded for it, so copies always share one."""
         log = self._logs.cases
@@ -388,6 +475,9 @@ class State:
         versions = record.get("block", {}).get("served") or [record["served"]]
         if not set(versions) <= set(known := self.facts.served.get(model, [])):
             self.facts.served[model] = sorted({*known, *versions})
+        filed = self.facts.entries.setdefault(model, {})
+        if not set(versions) <= set(known := filed.get(record["entry"], [])):
+            filed[record["entry"]] = sorted({*known, *versions})
 
     def _forget_index(self) -> None:
         self._index, self._places, self._looked_up = None, None, {}
@@ -404,14 +494,15 @@ class State:
     def _current(self) -> pl.DataFrame:
         """After a few labels, only those cases' rows are worked out again."""
         if self._index is None or len(self._outdated) > min(_PATCH_UP_TO, 0.9 * self._index.height):
-            self._index = index_of(self._logs).with_row_index("position").rechunk()
+            index = index_of(self._logs, pilot=self.pilot)
+            self._index = index.with_row_index("position").rechunk()
         elif self._outdated:
             self._index = self._patched(self._index)
         self._outdated.clear()
         return self._index
 
     def _patched(self, index: pl.DataFrame) -> pl.DataFrame:
-        patch = index_of(self._logs, self._outdated)
+        patch = index_of(self._logs, self._outdated, pilot=self.pilot)
         at = index["first_row"].search_sorted(patch["first_row"])
         return index.with_columns(
             index[c.name].clone().scatter(at, c) for c in patch.drop("case_id")
@@ -424,5 +515,7 @@ def _source(name: str) -> tuple[str, str, str]:
         return "cases", "case_row", name
     if name == "skip_reason":
         return "skips", "skip_row", "reason"
+    if name in ("asked_label", "asked_ambiguous"):
+        return "seals", "scored_row", name.removeprefix("asked_")
     which, _, column = name.partition("_")
     return ("seals", f"{which}_row", column) if column else ("seals", "seal_row", name)

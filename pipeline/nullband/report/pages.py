@@ -19,6 +19,7 @@ from nullband.report import (
     numbers,
     rate,
     samples,
+    variants,
     words,
 )
 from nullband.report import cascade_words as cascade
@@ -61,7 +62,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"clearance": clearance, "gates": gates, "CLEARANCES": names.CLEARANCES}
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
-    environment.globals |= {"mistakes": mistakes}
+    environment.globals |= {"mistakes": mistakes, "variants": variants}
     environment.filters["with_code"] = _with_code
     return environment
 

@@ -5,7 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
-from nullband.report import agreement, clearance, facts, gates, mistakes, rate, samples, words
+from nullband.report import (
+    agreement,
+    clearance,
+    facts,
+    gates,
+    mistakes,
+    rate,
+    samples,
+    variants,
+    words,
+)
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
@@ -69,6 +79,7 @@ def round_summary(tables: Tables) -> str:
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])],
         rate.lines(tables["rates"], WIDTH),
     ]
+    blocks += _variants(tables)
     blocks.append(_cascade(name, tables))
     audits = [] if tables.get("gate_certificates") else gates.audits(tables)
     about = [*audits, *facts.labellings(tables), *facts.teachers(tables)]
@@ -112,6 +123,15 @@ def _samples(own: Tables) -> list[str]:
         *columns(table, range(len(table[0]))),
         *_wrapped(samples.sentences(rows)),
     ]
+
+
+def _variants(tables: Tables) -> list[list[str]]:
+    blocks = []
+    for model, rows in variants.shown(tables).items():
+        table = variants.cells(rows)
+        said = _wrapped(variants.sentences(rows, tables))
+        blocks.append([variants.title(model), *columns(table, range(2, len(table[0]))), *said])
+    return blocks
 
 
 def _guided(tables: Tables) -> str | None:

@@ -1,13 +1,10 @@
 """A round's stored measurements into result tables: each alone, and two beside each other."""
 
-from dataclasses import asdict
-
-import numpy as np
 import polars as pl
 
-from nullband.core.analysis import Analysis
 from nullband.core.rows import Row
 from nullband.results import simulations
+from nullband.results.forecasts import forecast_rows
 from nullband.results.inputs import Measurement
 from nullband.results.judge_tables import UNCALIBRATED
 from nullband.results.samples import sample_rows
@@ -17,10 +14,7 @@ from nullband.stats.calibration.band import Calibration
 from nullband.stats.calibration.measurement import read_whole
 from nullband.stats.comparison.paired import differences
 from nullband.stats.design import average
-from nullband.stats.levels import try_level
-from nullband.stats.planning.forecast import FEWEST_SCORES, POOL, STUDIES, forecast
 
-_WORLDS_PER_STUDY = 500
 _NOTHING = {"n": 0, "verdict": "no_answer_yet", "reason": "enough_cases", "tolerance_met": False}
 
 
@@ -58,7 +52,9 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     tables["history"] = history_rows(judged, analysis, verdict, chances["history"])
 
     def forecasts(own: Judged) -> list[Row]:
-        return _forecast_rows(own, analysis) if verdict["barred_by"] == "pilot" else []
+        if verdict["barred_by"] != "pilot":
+            return []
+        return forecast_rows(measurement.study, own, analysis)
 
     tables["forecasts"] = forecasts(judged)
     tables["samples"] = sample_rows(measurement, pairs, forecasts)
@@ -77,19 +73,6 @@ def comparison_rows(one: Measurement, other: Measurement) -> list[Row]:
         key | {"figure": figure, "n": own.height} | difference.named("difference")
         for figure, difference in differences(one.judge(own), other.judge(theirs)).items()
     ]
-
-
-def _forecast_rows(pilot: Judged, analysis: Analysis) -> list[Row]:
-    """What a pilot says about the round that will follow it, as `nullband plan` does.
-
-    A study that asks for fewer simulated `worlds` than usual gets fewer of these too.
-    """
-    if len(pilot.p) < FEWEST_SCORES:
-        return []
-    studies = min(STUDIES, max(1, analysis.worlds // _WORLDS_PER_STUDY))
-    level, labelled = try_level(), np.ones(len(pilot.p), dtype=bool)
-    found = forecast(pilot, analysis, level, labelled=labelled, studies=studies)
-    return [asdict(own) | {"studies": studies, "pool": POOL} for own in found]
 
 
 def _as_first_sealed(

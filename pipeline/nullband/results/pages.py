@@ -9,7 +9,7 @@ import polars as pl
 from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
-from nullband.report import agreement, clearance, gates, mistakes, painter
+from nullband.report import agreement, clearance, gates, mistakes, painter, variants
 from nullband.report.facts import is_guided
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary
@@ -120,6 +120,15 @@ def true_rates(study: Study, name: str) -> dict[str, float]:
         for v in tables["verdicts"]
         for column in ("rate", "rate_low", "rate_high")
         if isinstance(share := v.get(column), float)
+    }
+
+
+def variant_cells(study: Study, name: str) -> dict[str, list[list[str]]]:
+    """The table of each model that a pilot has edited, by its title."""
+    return {
+        f"{about}{variants.title(model)}": variants.cells(rows)
+        for about, tables in _by_question(study, name, ("variants",))
+        for model, rows in variants.shown(tables).items()
     }
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from nullband.core.pooling import pool
 from nullband.core.rows import Row
+from nullband.results.forecasts import headline
 from nullband.results.inputs import Measurement
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.discrimination import auc
@@ -14,7 +15,6 @@ from nullband.stats.intervals import share_of
 from nullband.store.parquet import scan_table
 
 _STEPS = (1, 2, 3, 4, 5, 10, 20)
-_FORECAST = {"draw": "random", "labels": 400}
 
 
 def sample_rows(
@@ -32,7 +32,6 @@ def sample_rows(
         pooled = pl.Series(column, [pool(question, own[:k]) for own in each])
         judged = measurement.judge(pairs.with_columns(pooled))
         signal = judged.signals[judged.signal_name(measurement.settings.analysis.signal)]
-        shown = [row for row in forecast(judged) if _FORECAST.items() <= row.items()]
         rows.append(
             {
                 "samples": k,
@@ -40,8 +39,7 @@ def sample_rows(
                 "differing": sum(own[:k].count(own[0]) < k for own in each),
                 **auc(signal.cells).named("right_auc"),
                 **share_of(judged.agrees, judged.design).named("agreement"),
-                "forecast_share": shown[0]["expected_share"] if shown else None,
-                "forecast_labels": shown[0]["labels"] if shown else None,
+                **headline(forecast(judged)),
                 "cost_per_1000_usd": None if cost is None else 1000 * cost * k / most,
             }
         )

@@ -6,9 +6,12 @@ import polars as pl
 
 from nullband.core.question import Question
 from nullband.rounds.frozen import OpenRound
-from nullband.rounds.measured import blank_rows, is_sampled_at_random
+from nullband.rounds.measured import as_one_family, blank_rows, is_sampled_at_random
 from nullband.stats.cutoffs.gates import Audit
 from nullband.stats.judgements import sample_of
+
+GATES = ""
+"""In place of a model's name, for the cases that the gates may have been fitted to."""
 
 _AGREES = Question("Is the label the gate's answer?")
 
@@ -35,6 +38,7 @@ def audits_of(round_: OpenRound, up_to: int | None = None) -> list[Audit]:
         *("gate", "decision", "label", "exposed", "reached", "family", "cluster", "weight"),
         where=pl.col("gated") & drawn,
     )
+    gated = as_one_family(gated, state.facts.pilot_mates.get(GATES, []))
     if is_sampled_at_random(round_):
         gated = gated.filter("reached")
     first = state.labels_before_results(gated["case_id"]).rename({"label": "first_label"})

@@ -1,6 +1,7 @@
 """A round as its ledger has frozen it, whatever the study says now."""
 
 import json
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
@@ -27,6 +28,7 @@ _AT_FIRST_SEAL = ("question", "ruler", "purpose", "draw", "appeals")
 _AT_FIRST_REQUEST = ("gates", "projection", "analysis")
 _IF_NAMED = ("questions",)
 _IF_GUIDED = ("guide", "sample", "pool")
+_FREE_IN_A_PILOT = ("question", "ruler", *_AT_FIRST_REQUEST)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class OpenRound:
         if name in study.rounds:
             return cls.of(study, name)
         ledger = Ledger.of(study, name)
-        frozen = _thaw(ledger.read(question))
+        frozen = thawed(ledger.read(question).facts.frozen)
         if "projection" not in frozen:
             return None
         named = {key: value for key, value in frozen.items() if key not in ("draw", *_IF_GUIDED)}
@@ -79,7 +81,7 @@ class OpenRound:
 
     @cached_property
     def settings(self) -> Round:
-        frozen = _thaw(self.state)
+        frozen = self._binding()
         if frozen.get("question", self.written.question) != self.written.question:
             # These are spelt in the labels of the other question.
             frozen = {"gates": (), "analysis": Analysis()} | frozen
@@ -95,7 +97,7 @@ class OpenRound:
         if "analysis" in frozen:
             freed = _freed_sides(frozen["analysis"], self.written.analysis)
             frozen["analysis"] = replace(frozen["analysis"], accuracy_alone=freed)
-        return replace(self.written, **frozen)
+        return replace(self.written, **self._unedited() | frozen)
 
     def other(self, name: str) -> "OpenRound":
         """That round's same question, or its first if it has only others."""
@@ -103,9 +105,9 @@ class OpenRound:
 
     def require_unchanged(self) -> None:
         """A round whose study differs from what it froze takes no new labels or answers."""
-        held = _thaw(self.state)
+        held = self._binding()
         written = _without_free_changes(
-            migrations.with_earlier_names(self.written, self.state), held
+            migrations.with_earlier_names(self.written, self.state.facts.frozen), held
         )
         changed = [
             _difference(key, value, getattr(written, key))
@@ -120,8 +122,11 @@ class OpenRound:
             changed.append(f"[corpus] text (frozen as {was or 'a folder of documents'})")
         if "projection" in frozen and (was := frozen.get("sampling", {})) != self.sampling():
             changed.append(f"[corpus] cluster or weight (frozen as {was or 'none'})")
-        sources = frozen.get("sources", {}) | frozen.get("rule_sources", {})
-        changed = changed or usercode.edits(self.study.root, frozen.get("code", {}), sources)
+        code, sources = frozen.get("code", {}), frozen.get("sources", {})
+        if self.state.pilot:
+            code, sources = {}, {}
+        sources = sources | frozen.get("rule_sources", {})
+        changed = changed or usercode.edits(self.study.root, code, sources)
         require(
             not changed,
             f'The round "{self.name}" is frozen, and the study now differs in '
@@ -143,19 +148,32 @@ class OpenRound:
     def freeze_request(self, entry: Entry, **also: object) -> None:
         self.freeze_question(entry)
         if "projection" not in entry.state.facts.frozen:
-            more = {
-                "code": self.code(),
-                "sources": self.sources(),
-                "columns": self.columns(),
-                "sampling": self.sampling(),
-                "keep_names": self.written.projection.keep_names,
-            }
+            more = self._with_requests() | {"columns": self.columns(), "sampling": self.sampling()}
             keys: tuple[str, ...] = _AT_FIRST_REQUEST
             if self.written.draw == "guided":
                 keys += _IF_GUIDED
             if self.written.questions != (ONLY_QUESTION,):
                 keys += _IF_NAMED
             self._freeze(entry, keys, **more, **also)
+
+    def editable(self) -> dict[str, Any]:
+        """What a pilot may change, as the ledger would record it now."""
+        settings = {key: plain(getattr(self.settings, key)) for key in _FREE_IN_A_PILOT}
+        return settings | self._with_requests()
+
+    def edits_since(self, frozen: Mapping[str, Any]) -> list[str]:
+        """The settings of those that a pilot may change, in which the study now differs."""
+        held, now, root = thawed(frozen), self.settings, self.study.root
+        edited = {key for key in _FREE_IN_A_PILOT if key in held and held[key] != getattr(now, key)}
+        functions = {"projection": [now.projection.build], "gates": [g.function for g in now.gates]}
+        for key, named in functions.items():
+            code, sources = (
+                {name: value for name, value in frozen.get(kind, {}).items() if name in named}
+                for kind in ("code", "sources")
+            )
+            if usercode.edits(root, code, sources):
+                edited.add(key)
+        return [key for key in _FREE_IN_A_PILOT if key in edited]
 
     def code(self) -> dict[str, str]:
         return {name: usercode.code_hash(self.study.root, name) for name in self.settings.functions}
@@ -180,6 +198,29 @@ class OpenRound:
             "hidden": [corpus.id, *reserved_columns(self.study)],
         }
 
+    def _with_requests(self) -> dict[str, Any]:
+        keep_names = self.settings.projection.keep_names
+        return {"code": self.code(), "sources": self.sources(), "keep_names": keep_names}
+
+    def _binding(self) -> dict[str, Any]:
+        """The frozen settings that hold. In a pilot few do, while its labels fit the question."""
+        held = thawed(self.state.facts.frozen)
+        if not self.state.pilot:
+            return held
+        was, now = held["question"], self.written.question
+        if (was.type, was.labels) != (now.type, now.labels):
+            return held | {"question": replace(was, text=now.text)}
+        return {key: value for key, value in held.items() if key not in _FREE_IN_A_PILOT}
+
+    def _unedited(self) -> dict[str, Any]:
+        """What a pilot has not edited keeps the defaults of the release that began it."""
+        stored = self.state.facts.first_frozen
+        if not self.state.pilot or "projection" not in stored:
+            return {}
+        first, now = thawed(stored), migrations.with_earlier_names(self.written, stored)
+        now = migrations.with_earlier_defaults(now, first["analysis"], first["gates"])
+        return {key: first[key] for key in _AT_FIRST_REQUEST if first[key] == getattr(now, key)}
+
     def _freeze(self, entry: Entry, keys: tuple[str, ...], **more: object) -> None:
         # Another process may have frozen them since this one looked.
         if keys[0] in entry.state.facts.frozen:
@@ -199,10 +240,11 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else asdict(value)
 
 
-def _thaw(state: State) -> dict[str, Any]:
+def thawed(stored_settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A ledger's settings as the fields of a `Round`."""
     frozen = {
         k: v
-        for k, v in migrations.current_settings(state).items()
+        for k, v in migrations.current_settings(stored_settings).items()
         if k in (*_AT_FIRST_SEAL, *_AT_FIRST_REQUEST, *_IF_GUIDED, *_IF_NAMED)
     }
     for key in frozen.keys() & _SECTIONS.keys():

@@ -10,6 +10,7 @@ from nullband.core.columns import beside
 from nullband.core.question import Question
 from nullband.ledger import State
 from nullband.ledger.state import AnswerColumn
+from nullband.ledger.variants import Variant
 from nullband.rounds.frozen import OpenRound
 from nullband.stats.answers import Judged
 from nullband.stats.cutoffs.bounds import fewest_cases
@@ -254,22 +255,15 @@ def answers_of(
     *more: AnswerColumn,
     hidden: bool = False,
     held: bool = False,
+    variant: Variant | None = None,
 ) -> pl.DataFrame:
     """A model's answers in the warehouse's terms: its likeliest `answer`, and a `probability`.
 
     If one answer of a version is `ranked`, all are, since one cutoff takes them all.
     """
-    given = state.answers(
-        model,
-        "served",
-        "p",
-        "probabilities",
-        "confidence",
-        "ranked",
-        *more,
-        hidden=hidden,
-        held=held,
-    )
+    columns: tuple[AnswerColumn, ...] = ("served", "p", "probabilities", "confidence", "ranked")
+    entry = variant.entry if variant else None
+    given = state.answers(model, *columns, *more, hidden=hidden, held=held, entry=entry)
     each = pl.col("probabilities")
     top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
     return given.select(
@@ -277,21 +271,23 @@ def answers_of(
         "probabilities",
         "confidence",
         *more,
-        ranked=pl.col("served").is_in(_ranked_versions(state, model)),
+        ranked=pl.col("served").is_in(_ranked_versions(state, model, variant)),
         served_model="served",
         probability=pl.coalesce("p", each.list.max()),
         answer=pl.lit(pl.Series(question.labels)).gather(top),
     )
 
 
-def _ranked_versions(state: State, model: str) -> list[str]:
+def _ranked_versions(state: State, model: str, variant: Variant | None) -> list[str]:
     """Those that stated a verdict. A function or a file that gives only 0 and 1 states verdicts."""
     columns: tuple[AnswerColumn, ...] = ("served", "ranked", "p", "probabilities")
+    record = variant.record if variant else state.facts.models.get(model, {})
     given = pl.concat(
-        state.answers(model, *columns, hidden=hidden, held=True) for hidden in (False, True)
+        state.answers(model, *columns, hidden=hidden, held=True, entry=record.get("entry"))
+        for hidden in (False, True)
     )
     ranked = pl.col("ranked").any()
-    if state.facts.models.get(model, {}).get("identity", {}).get("kind") in ("python", "recorded"):
+    if record.get("identity", {}).get("kind") in ("python", "recorded"):
         ranked |= IS_CERTAIN.all()
     return given.group_by("served").agg(ranked=ranked).filter("ranked")["served"].to_list()
 

@@ -1,6 +1,8 @@
 """What a ledger from an earlier release leaves unsaid about its round, and what it meant then."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from nullband.core.analysis import Analysis
 from nullband.core.formats import Stored
@@ -11,13 +13,13 @@ from nullband.study.settings import Gate, Round
 from nullband.study.study import Study
 
 
-def current_settings(state: State) -> Stored:
+def current_settings(stored: Mapping[str, Any]) -> Stored:
     """The frozen settings, as they would be recorded today.
 
     Format 1 has only the random draw. Before the sides shared their level by what each could gain,
     they had equal shares, and such a round keeps those.
     """
-    frozen = dict(state.facts.frozen)
+    frozen = dict(stored)
     if frozen:
         frozen.setdefault("draw", "random")
         frozen.setdefault("appeals", False)
@@ -40,9 +42,9 @@ def with_earlier_defaults(written: Round, frozen: Analysis, gates: tuple[Gate, .
     )
 
 
-def with_earlier_names(written: Round, state: State) -> Round:
+def with_earlier_names(written: Round, frozen: Mapping[str, Any]) -> Round:
     """A round that froze before names could be struck keeps them, whatever the study says."""
-    if "projection" not in state.facts.frozen or "keep_names" in state.facts.frozen:
+    if "projection" not in frozen or "keep_names" in frozen:
         return written
     return replace(written, projection=replace(written.projection, keep_names=True))
 

@@ -6,7 +6,9 @@ from contextlib import suppress
 import polars as pl
 
 from nullband.core.errors import NullbandError
-from nullband.ledger import Ledger
+from nullband.ledger import Ledger, State
+from nullband.rounds.asking.unchanged import change_since
+from nullband.rounds.audits import GATES
 from nullband.rounds.draw.drawn import describe
 from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
@@ -52,11 +54,21 @@ def record_pilot_mates(round_: OpenRound, model: str, ids: pl.Series) -> None:
     """Before the model is asked about these cases, note those that it may have been fitted to.
 
     They share a text, a family or a cluster with a case of a pilot. Being on record, they stay the
-    same whatever a later pilot looks at.
+    same whatever a later pilot looks at. Gates that were edited get such a list too.
     """
-    if round_.settings.purpose != "measure" or not (piloted := list(_pilot_cases(round_))):
+    if round_.settings.purpose != "measure":
         return
-    seen = pl.concat(piloted)
+    pilots = list(_pilots(round_))
+    _record_mates(round_, model, ids, [p for p in pilots if not _read_as_is(round_, model, p)])
+    if round_.settings.gates:
+        gated = round_.state.cases(where=pl.col("gated"))["case_id"]
+        _record_mates(round_, GATES, gated, [p for p in pilots if _had_other_gates(round_, p)])
+
+
+def _record_mates(round_: OpenRound, model: str, ids: pl.Series, pilots: list[State]) -> None:
+    if not pilots:
+        return
+    seen = pl.concat(cases for pilot in pilots for cases in _pilot_cases(round_, pilot))
     alike = pl.any_horizontal(
         pl.col(mark).is_in(seen[mark].drop_nulls().implode()) for mark in _MARKS
     )
@@ -68,21 +80,42 @@ def record_pilot_mates(round_: OpenRound, model: str, ids: pl.Series) -> None:
             entry.record("pilot_mates", model=model, cases=mates.to_list())
 
 
-def _pilot_cases(round_: OpenRound) -> Iterator[pl.DataFrame]:
-    """The labelled cases of each pilot that asked a model, also if the study has dropped it.
-
-    Each comes as its pilot recorded it and as this round would, since a family follows the
-    projection, which may have been edited.
-    """
+def _pilots(round_: OpenRound) -> Iterator[State]:
+    """Each that asked a model, also if the study has dropped it."""
     for name in Ledger.rounds(round_.study):
         states = []
         with suppress(NullbandError):  # That round's own run says what is wrong.
             states = list(Ledger.of(round_.study, name).states().values())
         for state in states:
-            kinds = {own["identity"]["kind"] for own in state.facts.models.values()}
-            if state.facts.frozen.get("purpose") != "pilot" or not kinds - {"recorded"}:
-                continue
-            cases = state.cases("text", "family", "cluster", where=pl.col("sealed"))
-            yield cases.select(_MARKS)
-            ids = cases["case_id"].filter(cases["case_id"].is_in(round_.corpus.ids.implode()))
-            yield with_families(round_, describe(round_, ids)).select(_MARKS)
+            if state.facts.frozen.get("purpose") == "pilot" and state.facts.models:
+                yield state
+
+
+def _read_as_is(round_: OpenRound, model: str, pilot: State) -> bool:
+    """Whether these are recorded answers that the pilot began with, and it tried no others."""
+    facts = pilot.facts
+    came_later = any(
+        row["round"] == pilot.round for own in facts.tries for row in own.get("earlier", ())
+    )
+    entries = (len(filed) for filed in facts.entries.values())
+    if came_later or max(entries, default=0) > 1:
+        return False
+    return isinstance(round_.settings.models[model], RecordedModel) and any(
+        not change_since(round_, model, held, pilot) for held in facts.models.values()
+    )
+
+
+def _had_other_gates(round_: OpenRound, pilot: State) -> bool:
+    every = [*pilot.facts.replaced, pilot.facts.frozen]
+    return any("gates" in round_.edits_since(settings) for settings in every)
+
+
+def _pilot_cases(round_: OpenRound, pilot: State) -> Iterator[pl.DataFrame]:
+    """Its labelled cases, as it recorded them and as this round would.
+
+    A family follows the projection, which may have been edited.
+    """
+    cases = pilot.cases("text", "family", "cluster", where=pl.col("sealed"))
+    yield cases.select(_MARKS)
+    ids = cases["case_id"].filter(cases["case_id"].is_in(round_.corpus.ids.implode()))
+    yield with_families(round_, describe(round_, ids)).select(_MARKS)

@@ -15,8 +15,9 @@ _LABELS_TO_TELL, _SAME_KAPPA = 30, 0.9
 
 
 def is_reworded(round_: OpenRound, name: str, theirs: State) -> bool:
-    """As `tells`, for the question `name` of another state."""
-    return tells(round_, name, theirs.facts.frozen.get("question", {}).get("text", ""))
+    """As `tells`, for the question `name` of another state, in any wording that it had."""
+    every = [*theirs.facts.replaced, theirs.facts.frozen]
+    return any(tells(round_, name, own.get("question", {}).get("text", "")) for own in every)
 
 
 def tells(round_: OpenRound, name: str, text: str) -> bool:

@@ -40,7 +40,7 @@ def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) 
     due = askable(round_, model)
     if not asks_first:
         due &= pl.col("sealed") | (counted(round_, held=True) & pl.col("sealed").any())
-    if list(state.facts.served) == [model]:  # Then the index says what it has answered.
+    if list(state.facts.served) == [model] and not state.pilot:  # Then the index can tell.
         due &= ~pl.col("answered")
     cases = state.cases("sealed", where=due)
     if not asks_first and not cases["sealed"].all():  # One that is sealed later is asked afresh.

@@ -54,6 +54,7 @@ from nullband.schemas.rounds import (
     VerdictChangeRow,
 )
 from nullband.schemas.samples import SampleRow
+from nullband.schemas.variants import VariantChangeRow, VariantRow
 from nullband.schemas.verdicts import (
     BaselineRow,
     BinRow,
@@ -116,6 +117,8 @@ __all__ = [
     "ThresholdRow",
     "TryRow",
     "UnreadableRow",
+    "VariantChangeRow",
+    "VariantRow",
     "VerdictChangeRow",
     "VerdictRow",
 ]
@@ -159,6 +162,8 @@ class Tables(TypedDict, total=False):
     ]
     forecasts: Annotated[list[ForecastRow], "way to draw and label budget, after a pilot"]
     samples: Annotated[list[SampleRow], "number of samples pooled, for a model that has several"]
+    variants: Annotated[list[VariantRow], "variant of a pilot's model"]
+    variant_changes: Annotated[list[VariantChangeRow], "case that a variant mended or broke"]
     cascade: Annotated[list[CascadeRow], "cascade, and each of its two models alone"]
     tries: Annotated[list[TryRow], "earlier try that a measurement pays for"]
     difficulty: Annotated[list[DifficultyRow], "labeller's mark"]

@@ -17,6 +17,7 @@ from nullband.core.summary import Summary
 from nullband.report.cutoff_words import JudgeStyle, style_of
 from nullband.results.rates_of_round import round_rates
 from nullband.results.tables import certificate_tables
+from nullband.results.variants import variant_tables
 from nullband.rounds.asking.probing import probe_rows
 from nullband.rounds.facts.cleanup import cleanup_rows, counted_share
 from nullband.rounds.facts.lost_cases import lost_cases
@@ -69,6 +70,7 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
         "probes": probe_rows(round_),
         "cascade": cascades[round_.question],
         **between_labellings(round_),
+        **variant_tables(round_),
     }
     if found:
         tables["judgements"] = pl.concat((p.judgements for p in found), how="diagonal")

@@ -16,7 +16,7 @@ CERTIFIED = ("cutoffs", "gate_certificates")
 FACTS = (
     *("rounds", "models", "tries", "broken_seals", "cleanup", "learning_curve", "probes"),
     *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
-    "rates",
+    *("rates", "variants", "variant_changes"),
     "looks",
     "mistakes",
 )

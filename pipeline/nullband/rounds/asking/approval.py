@@ -11,7 +11,7 @@ from nullband.models.sending import Sending, must_download, sending
 from nullband.privacy import Projector, Redacted
 from nullband.rounds.asking.label_leaks import giveaways
 from nullband.rounds.asking.unchanged import as_begun
-from nullband.rounds.frozen import OpenRound
+from nullband.rounds.frozen import OpenRound, thawed
 from nullband.rounds.payloads import payloads
 from nullband.study.migrations import stored_projection
 from nullband.study.models import (
@@ -83,8 +83,8 @@ def approve(round_: OpenRound, model: str) -> None:
 
 
 def _what(round_: OpenRound, model: str, projected: ProjectionSettings) -> str:
-    """An approval lapses when the model, its address, the gates, the projection or the text
-    columns change."""
+    """An approval lapses when the model, its address, the question, the gates, the projection or
+    the text columns change."""
     settings = round_.settings
     entry = settings.models[model]
     address = entry.endpoint if isinstance(entry, HttpModel) else None
@@ -94,4 +94,7 @@ def _what(round_: OpenRound, model: str, projected: ProjectionSettings) -> str:
     sent = (model, identity(entry), address, settings.gates, projection, round_.code())
     if model == settings.guide:  # Agreeing to a sample, or to a smaller pool, does not cover it.
         sent += (round_.state.count(~pl.col("gated")),)
+    first = thawed(round_.state.facts.first_frozen)
+    if first.get("question", settings.question) != settings.question:  # A pilot's was reworded.
+        sent += (settings.question,)
     return digest(*sent, round_.sources(), round_.columns()["text"])[:32]

@@ -41,6 +41,7 @@ from nullband.rounds.labels.looks import held_note, release_settled
 from nullband.rounds.payloads import projector_of, unchanged
 from nullband.rounds.pilots import record_pilot_mates
 from nullband.rounds.tries import guide_level, record_tries
+from nullband.rounds.variants import asking_lock, record_edits, require_recorded
 from nullband.rounds.waiting import askable, waiting_cases
 from nullband.study.models import HttpModel, LocalModel, PythonModel, RecordedModel
 from nullband.study.study import Study
@@ -53,8 +54,13 @@ def ask_models(questions: list[OpenRound], summary: Summary, *, retry_failed: bo
     """
     round_ = questions[0]
     models = round_.settings.models
-    with locked(round_.study.scratch(f"locks/{round_.name}.asking")):  # Nothing is paid twice.
+    with asking_lock(round_):  # Nothing is paid twice.
         for own in questions:
+            try:
+                record_edits(own)
+            except NullbandError as error:
+                summary.add_problem(error)
+                return
             if any(len(waiting_cases(own, model)) for model in models):
                 record_tries(own, newest=False)
         if not round_.settings.guide:  # New answers are not to hold back those that are settled.
@@ -166,6 +172,7 @@ def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool
     if not any(map(len, due.values())):
         return
     if isinstance(entry, RecordedModel):
+        record_pilot_mates(round_, name, due[round_.question])
         with progress.task(f"Reading the answers of {name}"):
             _take_recorded(round_, name, entry, due[round_.question], summary)
     else:
@@ -186,6 +193,7 @@ def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool
 
 def _due(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> pl.Series:
     entry, state = round_.settings.models[name], round_.state
+    require_recorded(round_, name)
     require_same_model(round_, name)
     if isinstance(entry, HttpModel):
         bundles_for(entry, dict.fromkeys(round_.settings.questions, round_.settings.question))
@@ -217,7 +225,7 @@ def _send(asking: Asking, entry: HttpModel, summary: Summary, retry_failed: bool
             entry,
             {own.question: own.settings.question for own in group},
             spent=spent_on(study, name) if entry.max_cost else 0,
-            proven=name in group[0].state.facts.served,
+            proven=bool(group[0].state.versions(name)),
             retrying=retry_failed,
             paid=group[0].state.paid_samples(name),
         )

@@ -1,4 +1,7 @@
-"""A model that has answered stays as it is: its entry, its code, and its recorded answers."""
+"""A model that has answered stays as it is: its entry, its code, and its recorded answers.
+
+In a pilot, a change makes another variant instead (rounds/variants.py).
+"""
 
 from dataclasses import replace
 
@@ -8,7 +11,7 @@ import polars as pl
 from nullband.core.errors import count, require, some
 from nullband.core.hashing import digest
 from nullband.ledger.records import Record, filled
-from nullband.ledger.state import AnswerColumn
+from nullband.ledger.state import AnswerColumn, State
 from nullband.rounds.frozen import OpenRound
 from nullband.study import usercode
 from nullband.study.keys import without_keys
@@ -17,7 +20,7 @@ from nullband.study.models import HttpModel, ModelEntry, PythonModel, RecordedMo
 
 def model_record(round_: OpenRound, name: str) -> Record:
     """What the ledger records of a model as the study has it now."""
-    entry = as_begun(round_, name)
+    entry = round_.settings.models[name]
     functions = [entry.function] if isinstance(entry, PythonModel) else []
     prompt: Record = {}
     if isinstance(entry, HttpModel) and entry.chat and entry.prompt_format != 1:
@@ -33,7 +36,7 @@ def model_record(round_: OpenRound, name: str) -> Record:
 def is_recorded_as_is(round_: OpenRound, name: str) -> bool:
     """Until a model has answered, a changed entry simply replaces the recorded one."""
     facts = round_.state.facts
-    if name in facts.served:
+    if name in facts.served or round_.state.variant(name):
         return True
     held, now = facts.models.get(name, {}), model_record(round_, name)
     return (held.get("entry"), held.get("sources", {})) == (now["entry"], now["sources"])
@@ -42,25 +45,26 @@ def is_recorded_as_is(round_: OpenRound, name: str) -> bool:
 def as_begun(round_: OpenRound, name: str) -> ModelEntry:
     """The entry to ask with. A chat model keeps the prompt that its first answer here had."""
     entry, facts = round_.settings.models[name], round_.state.facts
-    if isinstance(entry, HttpModel) and entry.chat and name in facts.served:
+    if isinstance(entry, HttpModel) and entry.chat and round_.state.versions(name):
         return replace(entry, prompt_format=facts.models[name].get("prompt_format", 1))
     return entry
 
 
 def require_same_model(round_: OpenRound, name: str) -> None:
-    change = _change(round_, name) if name in round_.state.facts.served else None
+    state, change = round_.state, None
+    if state.versions(name):
+        change = change_since(round_, name, state.facts.models[name], state)
     require(
         not change,
         f"{change}. Put that back, and give the changed model a new name under [models].",
     )
 
 
-def _change(round_: OpenRound, name: str) -> str | None:
-    entry, facts, root = round_.settings.models[name], round_.state.facts, round_.study.root
-    held, variable = (
-        facts.models[name],
-        entry.key_variable if isinstance(entry, HttpModel) else None,
-    )
+def change_since(round_: OpenRound, name: str, held: Record, state: State) -> str | None:
+    """How the study's model differs from the one that `state` has recorded as `held`."""
+    entry, root = round_.settings.models[name], round_.study.root
+    versions = state.facts.entries.get(held["model"], {}).get(held["entry"], [])
+    variable = entry.key_variable if isinstance(entry, HttpModel) else None
     before = filled(without_keys(held["identity"], variable))  # Format 1 took a key in `body`.
     if digest(identity(entry)) not in (digest(before), digest(held["identity"])):
         for key in ("prompt", "system"):
@@ -74,10 +78,10 @@ def _change(round_: OpenRound, name: str) -> str | None:
     if isinstance(entry, PythonModel):
         edits = usercode.edits(root, {}, held.get("sources", {}))
         version = f"@{usercode.code_hash(root, entry.function)[:8]}"  # All that format 1 knows.
-        if edits or not any(served.endswith(version) for served in facts.served[name]):
+        if edits or (versions and not any(served.endswith(version) for served in versions)):
             what = edits[0] if edits else f"the code of {entry.function}"
             return f"{what} has changed since it answered"
-    if isinstance(entry, RecordedModel) and (edited := _edited(round_, name, entry)):
+    if isinstance(entry, RecordedModel) and (edited := _edited(round_, entry, held, state)):
         return (
             f"{entry.file} has changed since it was read, for {count(len(edited), 'case')}: "
             f"{some(edited)}. The round keeps the answers that it took"
@@ -85,7 +89,7 @@ def _change(round_: OpenRound, name: str) -> str | None:
     return None
 
 
-def _edited(round_: OpenRound, name: str, entry: RecordedModel) -> list[str]:
+def _edited(round_: OpenRound, entry: RecordedModel, held: Record, state: State) -> list[str]:
     """The cases to which the file now gives another answer. One that it has dropped is no
     change."""
     from nullband.models.recorded import read_recorded
@@ -94,6 +98,7 @@ def _edited(round_: OpenRound, name: str, entry: RecordedModel) -> list[str]:
         return []
     columns: tuple[AnswerColumn, ...] = ("served", "p", "probabilities", "confidence")
     now = read_recorded(entry, round_.settings.question, path).frame
-    both = round_.state.answers(name, *columns).join(now, on="case_id", maintain_order="left")
+    taken = state.answers(held["model"], *columns, entry=held["entry"])
+    both = taken.join(now, on="case_id", maintain_order="left")
     differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(f"{c}_right")) for c in columns)
     return both.filter(differs)["case_id"].to_list()

@@ -14,7 +14,7 @@ from nullband.rounds.draw.drawn import (
 from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.shifts import shift_warning, shifted
-from nullband.rounds.payloads import present_content
+from nullband.rounds.payloads import present_content, unchanged
 
 
 class IdsShifted(NullbandError):
@@ -37,7 +37,10 @@ def require_same_ids(round_: OpenRound, changed: pl.DataFrame) -> None:
 
 
 def changed_cases(round_: OpenRound, regate: bool, other_families: bool) -> pl.DataFrame:
-    """An answered case keeps its content and gate for good, and any case keeps its group values."""
+    """An answered case keeps its content and gate for good, and any case keeps its group values.
+
+    Only a pilot's gates are applied to answered cases again.
+    """
     state, present = round_.state, pl.col("case_id").is_in(round_.corpus.ids.implode())
     unanswered = state.cases(
         "content", "columns", "cluster", "weight", where=~pl.col("answered") & present
@@ -45,6 +48,9 @@ def changed_cases(round_: OpenRound, regate: bool, other_families: bool) -> pl.D
     edited = unanswered.filter(pl.col("content") != present_content(round_, unanswered))["case_id"]
     stale = pl.concat([edited, _resampled(round_, unanswered)]).unique(maintain_order=True)
     stale = unanswered["case_id"] if regate else stale
+    if regate and state.pilot:
+        answered = state.cases(where=pl.col("answered") & present)["case_id"]
+        stale = pl.concat([stale, unchanged(round_, answered)])
     ids = pl.concat([stale, _lacking_groups(round_, present)])
     read_again = unanswered["case_id"] if other_families else edited
     held = state.cases(*DRAWN, "family", ids=pl.concat([ids, read_again]))

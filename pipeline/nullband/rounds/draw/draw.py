@@ -14,6 +14,7 @@ from nullband.rounds.draw.families import with_families
 from nullband.rounds.draw.new_cases import new_cases
 from nullband.rounds.draw.record import draw_record, is_news, vanished
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.variants import follow_edits
 
 
 def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
@@ -23,6 +24,7 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     only grows, and a case is recorded again only if what is recorded of it has changed.
     """
     round_.require_unchanged()
+    follow_edits(round_)
     settings, _ = round_.settings, round_.corpus  # The corpus is read before the locks are taken.
     if settings.source and not (source := round_.other(settings.source)).state.facts.draw:
         update_draw(source)

@@ -109,7 +109,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
         if isinstance(entry, LocalModel) and entry.train_on == round_.name:
             continue
         asked = held["identity"] if held else identity(models[name])
-        served, training = state.facts.served.get(name, []), state.facts.training.get(name)
+        served, training = state.versions(name), state.facts.training.get(name)
         times = state.answers(name, "latency_ms")["latency_ms"]
         hosted = served and isinstance(entry, HttpModel)
         row = ModelRow(
@@ -125,7 +125,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
             trained_on=len(training["cases"]) if training else None,
             withheld=len(set(state.facts.withheld.get(name, []))) if training else None,
             pilot_mates=len(set(state.facts.pilot_mates.get(name, []))),
-            cost_usd=state.spent(name) or None,
+            cost_usd=state.cost(name) or None,
             latency_median_ms=times.quantile(0.5, "linear"),
             latency_p95_ms=times.quantile(0.95, "linear"),
         )

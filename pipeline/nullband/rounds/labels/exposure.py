@@ -119,10 +119,10 @@ class _Answered:
     def __init__(self, state: State, round_: OpenRound) -> None:
         self._takes_cases = bool(round_.settings.source)
         cases = state.cases(
-            *("content", "text", "columns", "asked_label", "asked_exposed"),
+            *("content", "text", "columns", "asked_label", "asked_exposed", "corrected"),
             where=pl.col("answered"),
         ).rename({"asked_label": "label"})
-        blind = cases.filter(~pl.col("asked_exposed"))
+        blind = cases.filter(~pl.col("asked_exposed") & ~pl.col("corrected"))
         if blind.height:  # A document that has only moved to another id is no copy.
             blind = blind.filter(among(blind["case_id"], round_.corpus.ids))
         self._all, self._blind = _Matches(cases), _Matches(blind)

@@ -126,7 +126,7 @@ def sharing_labels(round_: OpenRound) -> list[State]:
 def would_break(round_: OpenRound, ids: Collection[str]) -> set[str]:
     """The cases for which another label would break a seal, here or where it is reused."""
     whole = pl.col("answered") & ~pl.col("broken")
-    asked = (state for state in sharing_labels(round_) if state.facts.served and not state.triage)
+    asked = (s for s in sharing_labels(round_) if s.facts.served and not (s.triage or s.pilot))
     return {case for state in asked for case in state.cases(ids=ids, where=whole)["case_id"]}
 
 

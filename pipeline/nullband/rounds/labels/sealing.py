@@ -55,8 +55,8 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
     """Take an earlier round's seals, as they are or through the user's rule.
 
     A seal keeps its standing. One that was broken there comes with its first label, and is exposed
-    here, as an exposed one is. A rule may have been written with the answers in view, so its labels
-    are exposed as a file's are.
+    here, as an exposed one is, and one that a pilot corrected. A rule may have been written with
+    the answers in view, so its labels are exposed as a file's are.
     """
     settings, rule, origin = (
         round_.settings,
@@ -70,7 +70,7 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
         "those labels. Use same_cases_as to judge the cases again, or map them with label_rule.",
     )
     theirs = source.state.cases(
-        *("content", "text", "columns", "broken", "exposed"),
+        *("content", "text", "columns", "broken", "corrected", "exposed"),
         *("label", "labeller", "ambiguous", "seal"),
         *("asked_label", "asked_labeller", "asked_ambiguous", "asked_seal"),
         where=pl.col("sealed"),
@@ -85,7 +85,8 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
         .join(theirs, on=["case_id", "text"], suffix="_there", maintain_order="left")
         .filter(~same_columns | (pl.col("content") == pl.col("content_there")))
         .with_columns(
-            row=pl.col("seal").str.slice(0, 16), exposed=pl.col("exposed") | pl.col("broken")
+            row=pl.col("seal").str.slice(0, 16),
+            exposed=pl.any_horizontal("exposed", "broken", "corrected"),
         )
         .join(taken, on=["case_id", "row"], how="anti", maintain_order="left")
     )

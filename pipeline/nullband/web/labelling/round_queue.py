@@ -121,7 +121,8 @@ class RoundQueue:
 
     def _answers(self, step: Step) -> int:
         states = sharing_labels(self._rounds[step.question])
-        return sum(sum(state.facts.answer_counts.values()) for state in states if not state.triage)
+        binding = (state for state in states if not (state.triage or state.pilot))
+        return sum(sum(state.facts.answer_counts.values()) for state in binding)
 
 
 class _Order:

@@ -61,6 +61,7 @@ def test_a_bare_run_leaves_the_main_round_alone_until_it_is_named(project, nullb
         "nullband mistakes pilot",
         True,
     )
+    assert main["next"] == "after the pilot: nullband run first"
     nullband("run", "first", study=project)
     assert len(nullband("run", "--json", study=project).json) == 2
     project.set(models={"m": OWN, "new": OWN})

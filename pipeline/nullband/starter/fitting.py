@@ -103,7 +103,7 @@ def _sections(found: Survey, corpus: Place, root: Path, at_random: bool) -> Iter
         groups=found.groups,
         cluster=found.cluster,
     )
-    yield "# Put the question in your own words before you run: the first sealed label freezes it."
+    yield "# Put the question in your own words before you run. Only a pilot lets you edit it."
     yield _section(
         "question",
         type=question.type,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nullband.core.rows import of_measurement, where
-from nullband.report.numbers import percent, whole
+from nullband.report.numbers import whole
 from nullband.rounds.frozen import OpenRound
 from nullband.schemas import Tables
 from nullband.stats.planning.forecast import FEWEST_SCORES, Forecast
@@ -30,10 +30,8 @@ def pilot_advice(pilot: OpenRound, tables: Tables) -> PilotAdvice | None:
     main = main_round_after(pilot)
     mistakes = f"nullband mistakes {pilot.name}"
     if main is None:
-        reason = (
-            "No round is left to certify it. Once you have done editing, add one: [rounds.NAME]"
-        )
-        return PilotAdvice(False, f"{reason}.", mistakes)
+        reason = "No round has its try left. When you have done editing, add one on fresh cases."
+        return PilotAdvice(False, reason, mistakes)
     start, labels = _start(main), _labels_of(main, pilot)
     found = (_forecast(of_measurement(tables, v), main, labels) for v in verdicts)
     best = max(filter(None, found), key=lambda own: own.expected_share, default=None)
@@ -42,10 +40,14 @@ def pilot_advice(pilot: OpenRound, tables: Tables) -> PilotAdvice | None:
         if max(v["n"] for v in verdicts) < FEWEST_SCORES:
             reason = f"A forecast takes {FEWEST_SCORES} labelled cases."
         return PilotAdvice(False, f"{reason} To go on all the same: {start}", mistakes)
+    opening = f"With {whole(labels)} labels, {main.name}"
+    chance = round(best.chance_of_certificate, 1)
+    if not chance:
+        reason = f"Keep editing. {opening} would hardly certify anything."
+        return PilotAdvice(False, reason, mistakes)
     outlook = (
-        f"With {whole(labels)} labels, {main.name} would certify about "
-        f"{best.expected_share:.0%} of cases, with a chance of "
-        f"{percent(round(best.chance_of_certificate, 1))} of any."
+        f"{opening} would certify about {best.expected_share:.0%} of cases. "
+        f"The chance of any certificate is {'over 90%' if chance == 1 else f'about {chance:.0%}'}."
     )
     if best.chance_of_certificate >= _ENOUGH_CHANCE and best.expected_share >= _ENOUGH_SHARE:
         caveat = "Expect less if your edits fit only these cases."
@@ -58,8 +60,7 @@ def main_round_after(pilot: OpenRound) -> OpenRound | None:
     for name, settings in pilot.study.rounds.items():
         if settings.purpose == "measure" and not settings.source and settings.models:
             other = pilot.other(name)
-            is_unasked = settings.models.keys() - other.state.facts.served.keys()
-            if is_unasked:
+            if settings.models.keys() - other.state.facts.served.keys():
                 return other
     return None
 

@@ -82,7 +82,20 @@ def status(study: Study, name: str) -> Status:
         advice=advice.reason if advice else None,
         next="",
     )
-    return row | {"next": _next_step(round_, row, fresh, held, advice)}
+    step = _next_step(round_, row, fresh, held, advice)
+    if row["waits"] and not row["sealed"] and not _is_advised(round_.study):
+        step = f"after the pilot: {step}"
+    return row | {"next": step}
+
+
+def _is_advised(study: Study) -> bool:
+    """Whether some pilot, as it was last run and with nothing edited since, says to go on."""
+    for name, settings in study.rounds.items():
+        if settings.purpose == "pilot" and is_fresh(study, name):
+            pilot = OpenRound.of(study, name)
+            if (advice := pilot_advice(pilot, _results(pilot))) and advice.go_on:
+                return True
+    return False
 
 
 def _results(round_: OpenRound) -> Tables:

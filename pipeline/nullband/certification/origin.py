@@ -17,11 +17,11 @@ from nullband.inputs.columns.mapping import JudgeColumns
 from nullband.ledger.state import AnswerColumn
 from nullband.models.recorded import RecordedAnswers, read_recorded
 from nullband.policy.judges import judge_content
-from nullband.rounds.asking.unchanged import as_begun, require_same_model
 from nullband.rounds.frozen import OpenRound, plain
 from nullband.rounds.measured import IS_CERTAIN, MeasuredPairs
 from nullband.rounds.migrations import was_asked_in_format_1
 from nullband.rounds.payloads import unchanged
+from nullband.rounds.same_model import as_begun, require_same_model
 from nullband.schemas.policy import AnswerColumns, JudgeContent, Reach
 from nullband.study.models import HttpModel, LocalModel, RecordedModel
 

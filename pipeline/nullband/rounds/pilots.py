@@ -7,11 +7,11 @@ import polars as pl
 
 from nullband.core.errors import NullbandError
 from nullband.ledger import Ledger, State
-from nullband.rounds.asking.unchanged import change_since
 from nullband.rounds.audits import GATES
 from nullband.rounds.draw.drawn import describe
 from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.same_model import change_since
 from nullband.study.models import LocalModel, RecordedModel
 from nullband.study.study import Study
 

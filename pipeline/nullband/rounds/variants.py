@@ -15,9 +15,9 @@ from nullband.core.hashing import digest
 from nullband.ledger.records import Record
 from nullband.ledger.state import AnswerColumn
 from nullband.ledger.variants import Variant
-from nullband.rounds.asking.unchanged import change_since, model_record
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import answers_of
+from nullband.rounds.same_model import change_since, model_record
 from nullband.study.models import RecordedModel
 
 

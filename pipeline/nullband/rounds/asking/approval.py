@@ -10,9 +10,9 @@ from nullband.models.adapters import bundles_for
 from nullband.models.sending import Sending, must_download, sending
 from nullband.privacy import Projector, Redacted
 from nullband.rounds.asking.label_leaks import giveaways
-from nullband.rounds.asking.unchanged import as_begun
 from nullband.rounds.frozen import OpenRound, thawed
 from nullband.rounds.payloads import payloads
+from nullband.rounds.same_model import as_begun
 from nullband.study.migrations import stored_projection
 from nullband.study.models import (
     HttpModel,

@@ -17,12 +17,6 @@ from nullband.models.adapters import bundles_for
 from nullband.models.model import Model
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.asking.requests import Asking, carried_together
-from nullband.rounds.asking.unchanged import (
-    as_begun,
-    is_recorded_as_is,
-    model_record,
-    require_same_model,
-)
 from nullband.rounds.audits import audit_cases
 from nullband.rounds.draw.draw import update_draw
 from nullband.rounds.draw.record import gates_hash
@@ -40,6 +34,12 @@ from nullband.rounds.labels.label_files import fixed_labels, study_file
 from nullband.rounds.labels.looks import held_note, release_settled
 from nullband.rounds.payloads import projector_of, unchanged
 from nullband.rounds.pilots import record_pilot_mates
+from nullband.rounds.same_model import (
+    as_begun,
+    is_recorded_as_is,
+    model_record,
+    require_same_model,
+)
 from nullband.rounds.tries import guide_level, record_tries
 from nullband.rounds.variants import asking_lock, record_edits, require_recorded
 from nullband.rounds.waiting import askable, waiting_cases

@@ -10,28 +10,11 @@ from nullband.ledger import Ledger
 from nullband.ledger.records import FROM_PAGE, GivenLabel
 from nullband.rounds.facts.status import status
 from nullband.rounds.labels.looks import BATCH, due_looks, seal_look, under_appeal
-from nullband.stages import answers, judgements
+from nullband.rounds.measured import measurements
 from nullband.stats.cutoffs.appeals import decoys
-from tests.support.guided import ANALYSIS, guided, pool
-from tests.support.studies import RECORDED, SEALING, Project
-
-ASKING = (*SEALING, answers.answers, judgements.judgements)
-COLUMNS = ["label", "again", "third"]
-OTHER = {"yes": "no", "no": "yes"}
-LABEL = {"yes": "true", "no": "false"}
-
-
-def slipping(n=120, every=10):
-    """The model is always right. Some first looks are slips, and no later look is."""
-    for number, row in enumerate(pool(n)):
-        truth = "yes" if float(row["probability"]) > 0.5 else "no"
-        first = OTHER[truth] if number % every == 0 else truth
-        yield row | {"label": first, "again": truth, "third": truth}
-
-
-def appealing(project, rows=None, **settings):
-    first = {"labels": "cases.csv", "appeals": True} | settings
-    return project.fill(rows or slipping(), analysis=ANALYSIS, rounds={"first": first})
+from tests.support.appeals import ASKING, COLUMNS, LABEL, OTHER, appealing, slipping
+from tests.support.guided import ANALYSIS, guided
+from tests.support.studies import RECORDED, Project
 
 
 def look(project, case, number, label, name="ben"):
@@ -177,7 +160,8 @@ def test_a_back_test_counts_looks_and_reads_a_later_one_only_when_due(project, d
     assert (summary.problems, under_appeal(project.round()).to_list()) == ([], [])
     assert len(ids) + state.mark.looks <= 200
     repeats = slips(project) & set(ids) | set(pl.Series(ids).filter(decoys(0, ids)))
-    assert set(state.looks()["case_id"]) == repeats
+    assert set() < set(state.looks()["case_id"]) <= repeats
+    assert draw == "guided" or set(state.looks()["case_id"]) == repeats
     assert status(project.study, "first")["to_label"] == 0
     head = project.round().ledger.head
     project.run(steps=ASKING)
@@ -207,8 +191,6 @@ def test_changing_a_guided_label_does_not_escape_its_appeal(project):
 
 @pytest.mark.slow
 def test_a_model_that_comes_after_the_answers_were_shown_has_single_looks(project):
-    from nullband.rounds.measured import measurements
-
     appealing(project, label_column=COLUMNS).run(steps=ASKING)
     project.set(models={"m": RECORDED, "n": RECORDED}).run(steps=ASKING)
     assert {m.model: m.appeals for m in measurements(project.round())} == {"m": True, "n": False}

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from nullband.core.errors import nearest, require, some
+from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.ledger.state import CaseColumn
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import MeasuredPairs, is_biased, measurements, scoring_version
 
 RELATED: tuple[CaseColumn, ...] = ("text", "family", "cluster")
@@ -21,6 +22,8 @@ def certifiable(round_: OpenRound, model: str | None, served: str | None) -> Mea
 
 def measurement_of(round_: OpenRound, model: str | None, served: str | None) -> MeasuredPairs:
     found = [m for m in measurements(round_) if m.judgements.height or is_guide(round_, m)]
+    if not any(measured.judgements.height for measured in found) and (note := held_note(round_)):
+        raise NullbandError(note)
     require(found, f'"{round_.name}" has no measured answers yet. Run: nullband run {round_.name}')
     names = sorted({measured.model for measured in found})
     require(model or len(names) == 1, f"Name the model with --model: {some(names)}.")

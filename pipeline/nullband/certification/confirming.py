@@ -1,6 +1,7 @@
 """A policy's own cutoffs and gates, tested on fresh cases with nothing left to choose."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from nullband.policy.migrations import current_confirmation
 from nullband.policy.policy import Policy
 from nullband.rounds.audits import audits_of
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import one_look
 from nullband.schemas.policy import (
     Confirmation,
@@ -79,6 +81,14 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
             sources == content["sources"], f'"{round_.name}" differs from the policy in its code.'
         )
     measured = certifiable(round_, model or content["model"], policy.served_model)
+    if note := held_note(round_):
+        raise NullbandError(note)
+    require(
+        measured.appeals or not content["appeals"],
+        f'The policy is right by the majority of three looks, and in "{round_.name}" a slip would '
+        "count against it. Confirm it on a new round with appeals = true.",
+    )
+    measured = replace(measured, appeals=content["appeals"])
     # Its own scores may be of no use on these cases, which is all the more reason to test it.
     require_unbarred("pilot" if round_.settings.purpose == "pilot" else None)
     _require_same_form(round_, content["judge"], judge_of(round_, measured))
@@ -103,7 +113,9 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
             f'"{round_.name}" has been used for a confirmation. It takes a new round.',
         )
         # Texts and clusters that recur are no fresh evidence, but the policy decides them too.
-        unrelated = sample_of(fresh, measured.question, unscored=measured.undrawn)
+        unrelated = sample_of(
+            fresh, measured.question, unscored=measured.undrawn, appeals=measured.appeals
+        )
         result = confirmation(
             content,
             [unrelated, measured.sample()],
@@ -211,7 +223,7 @@ def confirmation(
     """
     result: Confirmation = {"confirmed": True}
     for promise in promises(content):
-        cuts = (_tested(content, promise, sample, look) for sample in samples)
+        cuts = (tested(content, promise, sample, look) for sample in samples)
         cut = min(cuts, key=lambda own: (not is_refuted(own), own["lower_bound"] or 0))
         result["confirmed"] &= (cut["lower_bound"] or 0) >= cut["target"]
         if cut["measure"] == "recall":
@@ -238,7 +250,7 @@ def gate_cut(tally: Tally, target: float, look: Look) -> GateCut:
     }
 
 
-def _tested(content: PolicyContent, promise: Promise, sample: Sample, look: Look) -> Cut:
+def tested(content: PolicyContent, promise: Promise, sample: Sample, look: Look) -> Cut:
     side, option, cut, *_ = promise
     # A recall may have been shown for a wider cutoff than the one that the policy acts on.
     cutoff, scored = (content[side] or cut)["cutoff"], sample.scored

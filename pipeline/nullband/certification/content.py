@@ -113,6 +113,7 @@ def policy_content(
         "guided_labels": standing.labelled if found.method == "guided" else None,
         "weighted": judged.weights is not None,
         "clustered": judged.clusters is not None,
+        "appeals": standing.sample.later is not None,
         "labels": list(judged.options),
         "accept": sides.get("accept"),
         "reject": sides.get("reject"),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from nullband.certification.allowance import note_slips
 from nullband.certification.choosing import (
     RELATED,
     certifiable,
@@ -64,6 +65,8 @@ def write_policy(
         found = recalibrated(seen, analysis, curve)
         standing = replace(standing, certificate=found, next_look=next_look(round_, own))
     content = policy_content(standing, analysis, origin, curve=curve, audit_share=audit_share)
+    if content["appeals"]:
+        note_slips(round_, measured, content)
     content["recalibrated_on"] = recalibrate_on
     content["earlier_tries"] = [row["round"] for row in own.earlier]
     anywhere = was_asked_in_format_1(round_.state)

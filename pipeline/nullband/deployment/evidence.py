@@ -26,6 +26,11 @@ _CLUSTERED = (
     "The policy was certified on clusters, and the monitor takes audits to be independent. Audit "
     "one case of a cluster at most, or it may raise false alarms."
 )
+_SINGLE_LOOKS = (
+    "The policy is right by the majority of three looks, and an audit is one look, which can slip. "
+    "So the alarm allows up to {} points more errors than the policy promises, as single looks "
+    "showed in its round. Auditors who slip more often than that can raise a false alarm."
+)
 
 
 class Labelled(NamedTuple):
@@ -121,10 +126,18 @@ def watch_labelled(
         passing_share=live.value if passing else None,
         shifted=shift.side_of(0) != 0 if passing else None,
         path=path,
-        notes=[*notes, _CLUSTERED] if content["clustered"] else list(notes),
+        notes=[*notes, *_own_notes(content)],
         signal=content["signal"],
         withdrawn=policy.withdrawn,
     )
+
+
+def _own_notes(content: PolicyContent) -> list[str]:
+    notes = [_CLUSTERED] if content["clustered"] else []
+    if content["appeals"]:
+        most = max(promise.cut.get("slips", 0) for promise in audited_promises(content))
+        notes.append(_SINGLE_LOOKS.format(f"{100 * most:.1f}"))
+    return notes
 
 
 def _certified_share(content: PolicyContent) -> float:
@@ -154,7 +167,7 @@ def _watch_promise(
     votes = [] if supply.unwatched else _votes(promise, labelled)
     wrong = np.array([error for _, error in votes], dtype=bool)
     weights = np.array([case.weight if recall else 1 for case, _ in votes], dtype=float)
-    run = cusum(wrong, target, weights, rare=rare and recall)
+    run = cusum(wrong, target - promise.cut.get("slips", 0), weights, rare=rare and recall)
     steps = np.array_split(np.arange(len(wrong)), min(_POINTS, len(wrong))) if votes else []
     peaks = [int(step[run.path[step].argmax()]) for step in steps]
     worth = int(round(weights.sum(), 6))
@@ -168,7 +181,7 @@ def _watch_promise(
         errors=int(wrong.sum()),
         skipped=sum(case.outcome is None for case, _ in votes),
         error_rate=float(np.average(wrong, weights=weights)) if weights.any() else None,
-        promised_error=round(run.promised, 9),
+        promised_error=round(1 - target, 9),
         cusum=float(run.path[-1]) if votes else None,
         alarm_row=None if run.alarm is None else votes[run.alarm][0].row,
         recent=min(supply.recent, worth),

@@ -33,6 +33,7 @@ def _from_format_2(content: Stored) -> Stored:
         "rare_answer": None,
         "answer_columns": None,
         "judge": None,
+        "appeals": False,
         "certified_gates": {},
         "uncertified_gates": [],
         "then": content["then"] and _from_format_2(content["then"]),

@@ -14,7 +14,7 @@ from nullband.report.obstacles import (
     regaining_lost,
     switch_to_accuracy,
 )
-from nullband.report.policy import blanket
+from nullband.report.policy import BY_MAJORITY, blanket
 from nullband.report.words import cut, earlier_tries
 from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.schemas.policy import PROTECTED
@@ -193,7 +193,10 @@ def warnings(v: VerdictRow, own: Tables) -> list[str]:
 
 def conditions(v: VerdictRow, own: Tables) -> list[str]:
     """What else the certificate had to show: for a rare answer, and for each gate."""
-    return [*rare_answer(v, own), *gates.certificates(own)]
+    said = [*rare_answer(v, own), *gates.certificates(own)]
+    if any(row.get("appeals") and row["model"] == v["model"] for row in own.get("models", [])):
+        said.insert(0, f"{BY_MAJORITY} The other figures use each case's first look.")
+    return said
 
 
 def in_brief(v: VerdictRow, own: Tables) -> list[str]:

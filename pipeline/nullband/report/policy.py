@@ -21,6 +21,8 @@ from nullband.schemas.policy import (
     staged_promises,
 )
 
+BY_MAJORITY = '"Right" means that the majority of three blind looks would agree with it.'
+
 
 def right(signal: str) -> str:
     """What an answer must be to count as right."""
@@ -174,6 +176,8 @@ def _remarks(content: PolicyContent) -> Iterator[str]:
             f"The model's scores picked the {count(content['guided_labels'], 'case')} to label "
             f"from a pool of {whole(content['n'])}."
         )
+    if content["appeals"]:
+        yield BY_MAJORITY
     if content["clustered"]:
         yield "The cases come in clusters. The bound by case and the bound by cluster both passed."
     if content["weighted"]:

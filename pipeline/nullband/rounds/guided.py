@@ -216,30 +216,41 @@ def pass_over(round_: OpenRound, ids: list[str]) -> None:
             entry.record("skip", case=case, reason="The document has changed or is gone.")
 
 
-def back_test(round_: OpenRound, level: float, audits: pl.Series) -> pl.DataFrame:
-    """The rows of the round's label file that the walk picks, up to the first that it lacks."""
+def back_test(
+    round_: OpenRound, level: float, audits: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """What the walk takes from the round's label file, up to the first label that it lacks.
+
+    That is the rows that it picks and, with appeals, each later `look` that falls due.
+    """
     rows, pool, labels = fixed_study_labels(round_), Pool(round_), round_.settings.question.labels
     given = pool.ids.to_frame().join(rows, on="case_id", how="left", maintain_order="left")
-    walk = pool.walk(level)
+    walk, picked, later = pool.walk(level), list[int](), list[tuple[str, int, str]]()
 
     def look_at(case: int, column: str = "label") -> int | None:
-        return (
-            labels.index(given[column][case]) if column in given and given[column][case] else None
-        )
+        label = given[column][case] if column in given else None
+        return labels.index(label) if label else None
 
-    picked: list[int] = []
-    while new := walk.run(look_at, most=1):
-        picked += new
-        for number, column in enumerate(LATER_LOOKS):
-            if new[0] in walk.due_looks() and (label := look_at(new[0], column)) is not None:
-                looks = walk.later[new]
-                looks[0, number] = label
-                walk.learn_later(np.array(new), looks)
-            else:
+    while True:
+        if round_.settings.later_columns and (due := walk.due_looks()[:1]):
+            looks = walk.later[due]
+            number = int(looks[0, 0] != UNKNOWN)
+            if (label := look_at(due[0], LATER_LOOKS[number])) is None:
                 break
+            looks[0, number] = label
+            walk.learn_later(np.array(due), looks)
+            later.append((pool.ids[due[0]], 2 + number, labels[label]))
+        elif new := walk.run(look_at, most=1):
+            picked += new
+        else:
+            break
     unlabelled = round_.state.cases(ids=audits, where=~pl.col("reached"))["case_id"]
     wanted = pl.concat([pool.ids.gather(picked), unlabelled]).to_frame()
-    return wanted.join(rows, on="case_id", maintain_order="left")
+    schema = pl.Schema({"case_id": pl.String, "look": pl.Int64, "label": pl.String})
+    return (
+        wanted.join(rows, on="case_id", maintain_order="left"),
+        pl.DataFrame(later, schema, orient="row"),
+    )
 
 
 def reveal(round_: OpenRound) -> None:

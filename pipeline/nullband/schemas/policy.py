@@ -6,7 +6,7 @@ docs/formats.md says what each key of the file holds.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypedDict, cast
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from nullband.core.judges import JudgeScale
 from nullband.core.values import parse_outcome
@@ -25,7 +25,7 @@ class Cut(TypedDict):
 
     `n` counts votes, of which `lost` are wrong only because their label is not known. For a recall,
     the votes are the cases of the answer that it protects, and "right" means that the cutoff left
-    one alone.
+    one alone. With appeals, `slips` is how much less the same cases showed by one look each.
     """
 
     cutoff: float
@@ -38,6 +38,7 @@ class Cut(TypedDict):
     accuracy: float | None
     lower_bound: float | None
     level: float
+    slips: NotRequired[float]
 
 
 class GateCut(TypedDict):
@@ -161,6 +162,7 @@ class PolicyContent(TypedDict):
     guided_labels: int | None
     weighted: bool
     clustered: bool
+    appeals: bool
     labels: list[str]
     accept: Cut | None
     reject: Cut | None

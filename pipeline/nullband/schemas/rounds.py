@@ -46,7 +46,7 @@ class RoundRow(OfRound):
         str, "random, or guided: a model was asked first, and picked what was labelled."
     ]
     guide: Annotated[str | None, "A guided round's model."]
-    appeals: Annotated[bool, "Whether certificates are held against the majority of three looks."]
+    appeals: Annotated[bool, "Whether cases are repeated where a model and the first look differ."]
     held: Annotated[int, "Labelled cases whose answers stay hidden until repeats are done."]
     ledger_head: Annotated[str | None, "The hash of the ledger's last record."]
     label_tools: Annotated[str | None, "The labelling tools whose exports gave labels."]
@@ -68,6 +68,7 @@ class ModelRow(OfRound):
     kind: Annotated[str, "The kind of entry in the study."]
     requested_model: Annotated[str | None, "The name or alias that was asked for."]
     wording: Annotated[str | None, "The model's own wording of the question, if it has one."]
+    appeals: Annotated[bool, "Whether its certificate is against the majority of three looks."]
     versions: Annotated[int, "How many versions answered."]
     pinned: Annotated[
         bool | None,

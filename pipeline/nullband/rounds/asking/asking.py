@@ -28,10 +28,10 @@ from nullband.rounds.guided import (
     require_few_unscored,
     reveal,
 )
-from nullband.rounds.labels.back_test import next_first_looks, seal_later_looks
+from nullband.rounds.labels.back_test import next_first_looks, seal_from_file, seal_later_looks
 from nullband.rounds.labels.importing import Import, plan_import, seal_import
 from nullband.rounds.labels.label_files import fixed_labels, study_file
-from nullband.rounds.labels.looks import held_note, release_settled
+from nullband.rounds.labels.looks import held_note, release_settled, require_sources_settled
 from nullband.rounds.payloads import projector_of, unchanged
 from nullband.rounds.pilots import record_pilot_mates
 from nullband.rounds.same_model import (
@@ -96,6 +96,7 @@ def _ask_each(
             try:
                 for round_ in group:
                     round_.require_unchanged()
+                    require_sources_settled(round_)
                 _ask(group, model, summary, retry_failed)
             except NullbandError as error:
                 about = group[0].name if group[1:] else group[0].written.key
@@ -112,14 +113,12 @@ def _follow_the_guide(round_: OpenRound, summary: Summary) -> None:
     if not settings.labels or summary.problems or not is_scored(round_):
         return
     round_.require_unchanged()
-    if settings.later_columns:
-        seal_later_looks(round_)
     # A label that turns out to be exposed counts as an error, after which the walk wants more.
-    while (rows := back_test(round_, guide_level(round_), audit_cases(round_))).height:
-        if not _seal_picked(round_, rows):
-            return
-        if settings.later_columns:
-            seal_later_looks(round_)
+    has_more = True
+    while has_more:
+        rows, looks = back_test(round_, guide_level(round_), audit_cases(round_))
+        has_more = _seal_picked(round_, rows)
+        seal_from_file(round_, looks)
 
 
 def _back_test_appeals(

@@ -9,7 +9,7 @@ from nullband.ledger.records import Record
 from nullband.rounds.draw.designs import design_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import looks_left
-from nullband.rounds.measured import is_biased, one_look
+from nullband.rounds.measured import has_appeals, is_biased, one_look
 from nullband.rounds.tries import tries_of
 from nullband.rounds.waiting import waiting_cases
 from nullband.schemas import ModelRow, RoundRow
@@ -117,6 +117,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
             kind=asked["kind"],
             requested_model=asked.get("model"),
             wording=asked.get("wording") or asked.get("prompt_text"),
+            appeals=has_appeals(round_, name),
             versions=len(served),
             pinned=is_pinned(asked["model"], served) if hosted else None,
             answered=len(times),

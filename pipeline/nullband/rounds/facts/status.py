@@ -13,6 +13,7 @@ from nullband.rounds.facts.freshness import is_fresh
 from nullband.rounds.facts.going_on import PilotAdvice, pilot_advice
 from nullband.rounds.facts.progress import CaseCounts, case_counts
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import is_biased, measurements
 from nullband.rounds.pilots import waits_to_be_named
 from nullband.rounds.tries import next_tries
@@ -67,7 +68,7 @@ def status(study: Study, name: str) -> Status:
         clearance=best["clearance"] if best else None,
         summary=" ".join([clearance.answer(best, own), *clearance.conditions(best, own)])
         if best
-        else None,
+        else held_note(round_),
         held_back_by=held.name if held else None,
         labels_missing=best["labels_missing"] if best and not best["barred_by"] else None,
         draw=round_.settings.draw,

@@ -6,7 +6,7 @@ from nullband.ledger.records import FROM_STUDY
 from nullband.rounds.draw.designs import MOST_LOOKS, HashOrder, looks_to_spare
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.label_files import fixed_study_labels
-from nullband.rounds.labels.looks import due_looks, seal_looks
+from nullband.rounds.labels.looks import due_looks, record_looks
 from nullband.stats.judgements import LATER_LOOKS
 
 
@@ -27,13 +27,15 @@ def seal_later_looks(round_: OpenRound) -> None:
         return
     rows = fixed_study_labels(round_).select("case_id", *LATER_LOOKS)
     for look, column in enumerate(LATER_LOOKS, 2):
-        with round_.writing() as entry:
-            due = due_looks(round_).filter(look=look).join(rows, "case_id", maintain_order="left")
-            given = due.drop_nulls(column).select(
-                *("case_id", "look"),
-                label=column,
-                labeller=pl.lit(""),
-                blind_labeller=pl.lit(None, pl.String),
-            )
-            if given.height:
-                seal_looks(round_, entry, given, source=FROM_STUDY)
+        due = due_looks(round_).filter(look=look).join(rows, "case_id", maintain_order="left")
+        seal_from_file(round_, due.drop_nulls(column).select("case_id", "look", label=column))
+
+
+def seal_from_file(round_: OpenRound, looks: pl.DataFrame) -> None:
+    """Each `label` is a `look` at its `case_id` that fell due. One that is there already stays."""
+    if looks.is_empty():
+        return
+    with round_.writing() as entry:
+        fresh = looks.join(entry.state.looks(), ["case_id", "look"], "anti", maintain_order="left")
+        unnamed = fresh.with_columns(labeller=pl.lit(""), blind_labeller=pl.lit(None, pl.String))
+        record_looks(round_, entry, unnamed, source=FROM_STUDY)

@@ -8,20 +8,22 @@ A pilot repeats a few random cases before its model is asked, only to measure sl
 """
 
 from datetime import UTC, datetime, timedelta
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from nullband.core.errors import NullbandError, count, some
+from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold
-from nullband.ledger import Entry
+from nullband.ledger import Entry, State
 from nullband.ledger.records import FROM_ROUND, FROM_STUDY, GivenLabel
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import Pool
 from nullband.rounds.labels.exposure import Exposure
-from nullband.rounds.measured import answers_of, has_appeals, is_finished, later_labels
+from nullband.rounds.measured import answers_of, is_finished, later_labels
 from nullband.rounds.payloads import unchanged
 from nullband.rounds.tries import guide_level
+from nullband.rounds.waiting import waiting_cases
 from nullband.stats.cutoffs.appeals import decoys, marks_of, needs_look
 from nullband.stats.judgements import sample_of
 
@@ -32,6 +34,7 @@ LOOKS_BETWEEN, TIME_BETWEEN = 20, timedelta(hours=12)
 PILOT_SHARE, PILOT_REPEATS = 0.25, 40
 
 _ID = pl.col("case_id")
+_last_due: WeakKeyDictionary[State, tuple[object, pl.DataFrame]] = WeakKeyDictionary()
 
 
 def due_looks(round_: OpenRound, labeller: str | None = None) -> pl.DataFrame:
@@ -87,6 +90,11 @@ def seal_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: 
             f"No such label is wanted for {some(refused.unique().sort().to_list())}, and one that "
             "was counted cannot be changed. Nothing was sealed."
         )
+    record_looks(round_, entry, looks, source=source)
+
+
+def record_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: str) -> None:
+    """As `seal_looks`, for a caller that knows them to be due."""
     looks = looks.with_columns(pl.col("label").cast(pl.String).replace("", None))
     first = _first_looks(round_).select("case_id", first="label")
     looks = looks.with_columns(exposed=Exposure(round_).exposed(looks))
@@ -99,11 +107,7 @@ def release_settled(round_: OpenRound) -> None:
         return
     with round_.writing() as entry:
         _skip_vanished(round_, entry)
-        batch, due = _batch(round_), _due(round_)["case_id"]
-        if len(open_ := batch.is_in(due.implode()).arg_true()):
-            # A guided round may be looked at any time. A random one may have only one look.
-            batch = batch.head(open_[0] // BATCH * BATCH if round_.settings.guide else 0)
-        if len(batch):
+        if _due(round_).is_empty() and len(batch := _batch(round_)):
             last = entry.state.cases("position", ids=batch)["position"].to_list()[-1]
             up_to = entry.state.count() if is_finished(round_) else last + 1
             entry.record("release", cases=batch.to_list(), up_to=up_to)
@@ -115,12 +119,34 @@ def held_note(round_: OpenRound) -> str | None:
         return None
     name = round_.name
     why = "until some of those cases have been labelled again"
-    if not looks_left(round_):
+    if round_.settings.guide:
+        why = "until the round is labelled to its end, repeats included"
+    elif not looks_left(round_) and len(_batch(round_)):
+        return f"{name}: its repeats are done. To see the results: nullband run {name}"
+    elif not looks_left(round_):
         why = f"until there are {BATCH} of them, or the round is labelled to its end"
     return (
         f"{name}: the answers to {count(held, 'case')} stay hidden {why}. "
         f"Next: nullband label {name}, and then nullband run {name}"
     )
+
+
+def require_sources_settled(round_: OpenRound) -> None:
+    """A round that takes another's cases would show the answers that are held there."""
+    for source in map(round_.other, round_.settings.reads):
+        if source.state.holds_answers:
+            failed = [source.state.failures(model)["case_id"] for model in source.settings.models]
+            unasked = (
+                not waiting_cases(source, model).is_in(own.implode()).all()
+                for model, own in zip(source.settings.models, failed, strict=True)
+            )
+            require(
+                under_appeal(source).is_empty() and not any(unasked),
+                f'nothing was asked, because "{source.name}" has not finished its appeals. To see '
+                f"what it needs: nullband run {source.name}",
+            )
+        if source.name == round_.settings.source:
+            require_sources_settled(source)
 
 
 def look_rows(round_: OpenRound) -> pl.DataFrame:
@@ -139,11 +165,19 @@ def look_rows(round_: OpenRound) -> pl.DataFrame:
 
 
 def _due(round_: OpenRound) -> pl.DataFrame:
-    """`case_id` and `look`, for anyone."""
+    """`case_id` and `look`, for anyone. The page asks several times for each label."""
+    state, facts = round_.state, round_.state.facts
+    read = (state.mark, sum(facts.answer_counts.values()), len(facts.released), round_.settings)
+    if state not in _last_due or _last_due[state][0] != read:
+        _last_due[state] = read, _find_due(round_)
+    return _last_due[state][1]
+
+
+def _find_due(round_: OpenRound) -> pl.DataFrame:
     if round_.settings.purpose == "pilot":
         cases = _pilot_repeats(round_)
     elif round_.state.holds_answers:
-        cases = _appeals(round_)
+        cases = _guided_appeals(round_) if round_.settings.guide else _appeals(round_)
     else:
         return pl.DataFrame(schema={"case_id": pl.String, "look": pl.Int64})
     has_second = _ID.is_in(round_.state.looks()["case_id"].implode())
@@ -152,37 +186,42 @@ def _due(round_: OpenRound) -> pl.DataFrame:
 
 def _appeals(round_: OpenRound) -> pl.Series:
     """With several models, a case is repeated if any of them needs it."""
-    state, settings = round_.state, round_.settings
-    held = under_appeal(round_) if settings.guide else _batch(round_)
-    if held.is_empty():
-        return held
+    state, settings, held = round_.state, round_.settings, _batch(round_)
     cases = _first_looks(round_).select("case_id", "label", lost="exposed")
     cases = cases.join(later_labels(state), on="case_id", how="left")
     cases = cases.filter(_ID.is_in(held.implode()))
     due: set[str] = set()
-    for model in (name for name in state.facts.served if has_appeals(round_, name)):
-        given = answers_of(state, model, settings.question, hidden=bool(settings.guide), held=True)
+    for model in state.facts.appealing:
+        given = answers_of(state, model, settings.question, held=True)
         if (own := cases.join(given, on="case_id")).height:
             marks = marks_of(sample_of(own, settings.question, appeals=True), settings.analysis)
             wanted = needs_look(marks, decoys(settings.seed, own["case_id"]))
             due.update(own["case_id"].filter(wanted))
-    found = held.filter(held.is_in(list(due)))
-    if settings.guide:
-        spent = state.count(pl.col("reached") & ~pl.col("gated")) + state.mark.looks
-        return found.head(max(0, (settings.sample or 0) - spent))
-    return found
+    return held.filter(held.is_in(list(due)))
+
+
+def _guided_appeals(round_: OpenRound) -> pl.Series:
+    """The walk repeats only the cases that could still bear on its certificate."""
+    if (held := under_appeal(round_)).is_empty():
+        return held
+    pool = Pool(round_)
+    due = pool.ids.gather(pl.Series(pool.walk(guide_level(round_)).due_looks(), dtype=pl.UInt32))
+    return held.filter(held.is_in(due.implode()))
 
 
 def _batch(round_: OpenRound) -> pl.Series:
-    """The held cases in whole batches, or all of them once no new case is left."""
-    held, state = under_appeal(round_), round_.state
-    if round_.settings.guide:
+    """The held cases that can be released together, once their repeats are done.
+
+    In a random round those are whole batches, or all once no new case is left. A guided round may
+    want another look at any of its cases until it ends.
+    """
+    held, settings = under_appeal(round_), round_.settings
+    if settings.guide:
         is_over = Pool(round_).walk(guide_level(round_)).next_case() is None
-    else:
-        is_over = not state.count(~pl.col("gated") & ~pl.col("reached")) or bool(
-            round_.settings.later_columns
-        )
-    return held if is_over else held.head(len(held) // BATCH * BATCH)
+        return held if is_over else held.clear()
+    if settings.later_columns or not round_.state.count(~pl.col("gated") & ~pl.col("reached")):
+        return held
+    return held.head(len(held) // BATCH * BATCH)
 
 
 def _pilot_repeats(round_: OpenRound) -> pl.Series:

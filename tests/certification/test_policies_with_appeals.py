@@ -11,10 +11,10 @@ from nullband.deployment.evidence import Labelled, Supply, watch_labelled
 from nullband.policy.policy import Policy
 from nullband.report.policy import policy_sides
 from nullband.rounds.facts.status import status
-from tests.support.appeals import ASKING, COLUMNS, appealing, slipping
+from tests.support.appeals import ASKING, COLUMNS, appealing, careless
 
 pytestmark = pytest.mark.slow
-BACK_TEST = {"labels": "cases.csv", "label_column": COLUMNS, "appeals": True, "sample": 400}
+BACK_TEST = {"labels": "cases.csv", "label_column": COLUMNS, "appeals": True, "sample": 900}
 
 
 def certified(project, name="first"):
@@ -25,32 +25,32 @@ def certified(project, name="first"):
 
 @pytest.mark.parametrize("draw", ["random", "guided"])
 def test_appeals_certify_what_slips_hide_and_the_monitor_allows_for_them(project, draw):
-    single = {"labels": "cases.csv", "sample": 400, "draw": draw}
+    single = {"labels": "cases.csv", "sample": 900, "draw": draw}
     rounds = {"first": BACK_TEST | {"draw": draw}, "single": single}
     if draw == "guided":
-        rounds = {name: own | {"pool": 1000} for name, own in rounds.items()}
-    appealing(project, slipping(2000, 5)).set(rounds=rounds)
+        rounds = {name: own | {"pool": 1500} for name, own in rounds.items()}
+    appealing(project, careless(3000)).set(rounds=rounds)
     for name in rounds:
         project.run(name, ASKING)
     with pytest.raises(NullbandError):
         certified(project, "single")
     policy = certified(project)
     assert "majority of three" in " ".join(policy_sides(policy.content, policy.content))
-    assert policy.content["accept"]["slips"] == pytest.approx(0.2, abs=0.1)
+    assert policy.content["accept"]["slips"] == pytest.approx(0.096, abs=0.04)
 
     def watched(wrong):
         rng = Random(0)
         audits = [Labelled(n, "accept", None, None, None, rng.random() > wrong) for n in range(900)]
         return watch_labelled(policy, audits, lambda _: Supply(900), None, void=False)
 
-    # A model that errs on 15% keeps its promise, and single looks show 29%.
-    assert (watched(0.29).status, watched(0.6).status) == ("holding", "alarm")
-    assert "one look" in watched(0.29).notes[0]
+    # A model that differs from the majority on 18% keeps its promise. Single looks show 27%.
+    assert (watched(0.27).status, watched(0.6).status) == ("holding", "alarm")
+    assert "one look" in watched(0.27).notes[0]
 
 
 def test_single_looks_do_not_confirm_or_refute_such_a_policy(project):
     rounds = {"first": BACK_TEST, "single": {"labels": "cases.csv", "sample": 300}}
-    appealing(project, slipping(1200, 6)).set(rounds=rounds | {"later": BACK_TEST})
+    appealing(project, careless(2100, 0.15)).set(rounds=rounds | {"later": BACK_TEST})
     for name in (*rounds, "later"):
         project.run(name, ASKING)
     certified(project)

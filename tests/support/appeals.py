@@ -1,5 +1,7 @@
 """A generated study in which first looks slip."""
 
+from random import Random
+
 from nullband.stages import answers, judgements
 from tests.support.guided import ANALYSIS, pool
 from tests.support.studies import SEALING
@@ -16,6 +18,14 @@ def slipping(n=120, every=10):
         truth = "yes" if float(row["probability"]) > 0.5 else "no"
         first = OTHER[truth] if number % every == 0 else truth
         yield row | {"label": first, "again": truth, "third": truth}
+
+
+def careless(n, rate=0.2):
+    """The model is always right, and every look slips by the same chance."""
+    rng = Random(1)
+    for row in slipping(n):
+        truth = row["again"]
+        yield row | {name: OTHER[truth] if rng.random() < rate else truth for name in COLUMNS}
 
 
 def appealing(project, rows=None, **settings):

@@ -14,7 +14,7 @@ from nullband.report.obstacles import (
     regaining_lost,
     switch_to_accuracy,
 )
-from nullband.report.policy import BY_MAJORITY, blanket
+from nullband.report.policy import BY_MAJORITY, HELD, blanket
 from nullband.report.words import cut, earlier_tries
 from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.schemas.policy import PROTECTED
@@ -49,6 +49,8 @@ def answer(v: VerdictRow, own: Tables) -> str:
     opening = "It may not act alone"
     if v["clearance"] == "not_yet":
         opening += " yet"
+    if _is_held(own):
+        return f"{opening}: its latest answers {HELD}."
     if barred := v.get("barred_by"):
         return f"{opening}: {_BARRED[barred]}."
     if found := obstacle(v, own):
@@ -136,6 +138,8 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
         if round_:
             return f"Write the cutoffs to a policy file: {_policy_command(v, own, round_)}"
         return "Write the cutoffs to a policy file: add --policy policy.json to nullband check."
+    if round_ and _is_held(own):
+        return f"nullband label {round_['round']}, and then nullband run {round_['round']}"
     if v.get("barred_by") == "does_not_discriminate":
         return _or_improving("Try another model, or give this one more of each document.", v, own)
     if v.get("barred_by") == "refuted":
@@ -217,6 +221,10 @@ def paragraphs(v: VerdictRow, own: Tables) -> list[str]:
 
 def _is_certified(v: VerdictRow) -> bool:
     return v["clearance"] == "certified"
+
+
+def _is_held(own: Tables) -> bool:
+    return any(row.get("held") for row in own.get("rounds", []))
 
 
 def _certified(own: Tables) -> list[CutoffRow]:

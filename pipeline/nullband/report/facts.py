@@ -6,6 +6,7 @@ from nullband.core.errors import count
 from nullband.core.rows import where
 from nullband.report.agreement import is_judge
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
+from nullband.report.policy import HELD
 from nullband.report.words import HEADLINES
 from nullband.schemas import Tables
 from nullband.stats.calibration.sizes import FEWEST_CASES
@@ -35,6 +36,8 @@ def no_verdict(tables: Tables) -> str:
         return f"No label is sealed yet. Once the pool is scored, go on with: nullband label {name}"
     if not facts["sealed"]:
         return f"No label is sealed yet, so no model was asked. Start with: nullband label {name}"
+    if facts.get("held"):
+        return f"Its answers {HELD}. Go on with: nullband label {name}"
     return f"{count(facts['sealed'], 'label')} sealed, and no answer to measure yet."
 
 

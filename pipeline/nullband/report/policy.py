@@ -21,6 +21,7 @@ from nullband.schemas.policy import (
     staged_promises,
 )
 
+HELD = "stay hidden until the labels that the round still wants, repeats included, are in"
 BY_MAJORITY = '"Right" means that the majority of three blind looks would agree with it.'
 
 

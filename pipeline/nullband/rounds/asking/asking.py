@@ -83,7 +83,8 @@ def ask_models(questions: list[OpenRound], summary: Summary, *, retry_failed: bo
         else:
             _ask_each(questions, others, summary, retry_failed)
         release_settled(round_)
-        summary.notes += filter(None, [held_note(round_)])
+        if note := held_note(round_):
+            summary.notes.append(f"{round_.name}: {note}")
 
 
 def _ask_each(

@@ -136,6 +136,8 @@ def _next_step(
     supplied = settings.labels or settings.labels_from or not row["drawn"]
     if waiting or (not fresh and (supplied or not row["to_label"])):
         return f"nullband run {name}"
+    if len(round_.state.held_cases()):
+        return f"nullband {'label' if row['to_label'] else 'run'} {name}"
     if held and (held.name == "lost_votes" or not row["to_label"]):
         return held.step
     if row["to_label"]:

@@ -122,11 +122,11 @@ def held_note(round_: OpenRound) -> str | None:
     if round_.settings.guide:
         why = "until the round is labelled to its end, repeats included"
     elif not looks_left(round_) and len(_batch(round_)):
-        return f"{name}: its repeats are done. To see the results: nullband run {name}"
+        return f"The repeats are done. To see the results: nullband run {name}"
     elif not looks_left(round_):
         why = f"until there are {BATCH} of them, or the round is labelled to its end"
     return (
-        f"{name}: the answers to {count(held, 'case')} stay hidden {why}. "
+        f"The answers to {count(held, 'case')} stay hidden {why}. "
         f"Next: nullband label {name}, and then nullband run {name}"
     )
 

@@ -173,6 +173,7 @@ def cut_of(found: Trial) -> Cut:
         "accuracy": found.accuracy,
         "lower_bound": found.lower_bound,
         "level": found.level,
+        "slips": 0,
     }
 
 

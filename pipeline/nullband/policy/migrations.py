@@ -38,7 +38,7 @@ def _from_format_2(content: Stored) -> Stored:
         "uncertified_gates": [],
         "then": content["then"] and _from_format_2(content["then"]),
     }
-    current = cast(PolicyContent, _with_defaults(content, {"lost": 0}) | added)
+    current = cast(PolicyContent, _with_defaults(content, {"lost": 0, "slips": 0}) | added)
     if tried := content["confirmation"]:
         current["confirmation"] = current_confirmation(
             tried, current["target"], current["weighted"]
@@ -48,7 +48,7 @@ def _from_format_2(content: Stored) -> Stored:
 
 def current_confirmation(stored: Stored, target: float, weighted: bool) -> Confirmation:
     """A policy's confirmation, as any release stored it in the file or in a ledger."""
-    tried = _with_defaults(stored, {"lost": 0, "measure": "accuracy", "target": target})
+    tried = _with_defaults(stored, {"lost": 0, "slips": 0, "measure": "accuracy", "target": target})
     if "recall" in tried:
         tried.setdefault("recall_side", "reject")
     if not weighted:  # With clusters, `accuracy` used to be a mean over the clusters.

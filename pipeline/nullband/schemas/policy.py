@@ -6,7 +6,7 @@ docs/formats.md says what each key of the file holds.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
+from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 from nullband.core.judges import JudgeScale
 from nullband.core.values import parse_outcome
@@ -38,7 +38,7 @@ class Cut(TypedDict):
     accuracy: float | None
     lower_bound: float | None
     level: float
-    slips: NotRequired[float]
+    slips: float
 
 
 class GateCut(TypedDict):

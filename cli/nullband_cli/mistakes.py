@@ -42,6 +42,9 @@ def mistakes(
         str, typer.Option(help="Only this side of the cutoffs: accept, reject or review.")
     ] = "",
     model: Annotated[str, typer.Option(metavar="NAME", help="Only this model's.")] = "",
+    variant: Annotated[
+        str, typer.Option(metavar="N", help="In a pilot: this variant, and not the current one.")
+    ] = "",
     question: QuestionOption = None,
     limit: Annotated[
         int | None,
@@ -75,7 +78,7 @@ def mistakes(
         f'No model has answered in "{name}" yet. To see what comes next: nullband status {name}',
     )
     listed = MistakeList(questions)
-    wanted = MistakeFilter(question or "", model, answer, label, side, tuple(group or ()))
+    wanted = MistakeFilter(question or "", model, answer, label, side, variant, tuple(group or ()))
     rows = listed.matching(wanted)
     if listed.held_back:
         warn(listed.held_back)

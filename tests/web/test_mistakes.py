@@ -13,9 +13,12 @@ from nullband.rounds.frozen import OpenRound
 from nullband.web.labelling.queue import Step
 from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.mistakes.listing import MistakeFilter, MistakeList
+from tests.inputs.tables.test_logs import LOGS
 from tests.rounds.test_appeals import appealing, repeat_all, slipping, slips
+from tests.rounds.test_questions import rows as with_questions
+from tests.rounds.test_questions import several
 from tests.support.axe import serious_faults
-from tests.support.studies import generated, read_csv
+from tests.support.studies import RECORDED, generated, read_csv
 from tests.web.browsing import PHONE, settle, text
 
 QUICK = {"worlds": 100, "resamples": 100}
@@ -88,10 +91,9 @@ def test_the_filters_and_their_slips(project, nullband):
     assert ids("--side", "accept") == wrong(r for r in rows if r["probability"] >= 0.7)
     assert ids("--side", "reject") == wrong(r for r in rows if r["probability"] <= 0.3)
     assert ids("--side", "accept") | ids("--side", "reject") | ids("--side", "review") == ids()
-    for flag in ("--answer", "--group", "--side", "--model", "--question"):
-        assert (
-            "Choose from" in nullband("mistakes", "first", flag, "x", study=project, status=2).err
-        )
+    for flag in ("--answer", "--variant", "--group", "--side", "--model", "--question"):
+        told = nullband("mistakes", "first", flag, "x", study=project, status=2).err
+        assert f'has no {flag[2:]} "x"' in told
 
 
 def test_a_round_without_answers_says_so(project, nullband):
@@ -132,6 +134,45 @@ def test_what_was_sent_and_the_reasoning_are_shown(project):
     project.fill([rows[0] | {"text": "Another text."}])
     [shown] = view(project, "")
     assert (shown["document"], shown["sent"]) == (None, None)
+
+
+@pytest.mark.slow
+def test_a_logs_reasoning_and_the_labellers_note_are_shown(project):
+    log = str(LOGS / "inspect_epochs.eval")
+    models = {"m": {"kind": "recorded", "file": log, "answer": "verdict"}}
+    project.set(corpus={"path": log, "text": "output"}, models=models, rounds={"first": {}}).seal()
+    round_ = project.round()
+    with RoundQueue(round_).writing(Step("q2", round_.question)) as record:
+        record(GivenLabel("true", "ann", True, "Near enough."))
+    project.run()
+    [shown] = view(project, "")
+    assert shown["reasoning"] == "Generated reason 2.\nGRADE: I"
+    assert (shown["labeller"], shown["ambiguous"], shown["note"]) == ("ann", True, "Near enough.")
+
+
+@pytest.mark.slow
+def test_each_question_has_its_own_mistakes_and_views(project, nullband):
+    several(project, with_questions(200)).run()
+    shown = nullband("mistakes", "first", "--json", "--question", "team", study=project).json
+    expected = {r["id"] for r in project.rows if (r["p_team_red"] > 0.5) != (r["team"] == "red")}
+    assert {row["case_id"] for row in shown} == expected != set()
+    viewed = [own.question for own in listed(project).rounds.values() if own.state.facts.views]
+    assert viewed == ["team"]
+
+
+@pytest.mark.slow
+def test_an_earlier_variant_shows_its_own_answers_and_payloads(project, nullband):
+    models = {"m": {"kind": "python", "function": "model.py:ask"}}
+    project.write("model.py", "def ask(payload):\n    return 0.9 if 'team' in payload else 0.1\n")
+    measured(project, 20, models=models, rounds={"first": PILOT})
+    project.set(projection={"fields": ["text", "team"]}).run()
+    for flags, number, answer in ((["--variant", 1], 1, "no"), ([], 2, "yes")):
+        shown = nullband("mistakes", "first", "--json", *flags, study=project).json
+        assert {r["case_id"] for r in shown} == {
+            r["id"] for r in project.rows if r["label"] != answer
+        }
+        assert {(r["variant"], r["answer"]) for r in shown} == {(number, answer)}
+        assert {"team" in json.loads(r["sent"]) for r in shown} == {number == 2}
 
 
 @pytest.mark.slow
@@ -196,14 +237,20 @@ def test_a_view_exposes_a_copy_in_the_same_round(project, labeller, exposed):
 
 @pytest.mark.slow
 def test_a_corrected_label_trains_but_reaches_no_certificate(project):
-    measured(project, rounds={"first": PILOT, "main": {"labels_from": "first"}})
+    student = {"student": {"kind": "local", "train_on": "first"}}
+    rounds = {"first": PILOT, "main": {"labels_from": "first"}}
+    rounds |= {"taught": FIRST | {"same_cases_as": "first", "models": ["student"]}}
+    measured(project, models={"m": RECORDED} | student, rounds=rounds)
     own = listed(project)
     own.correct(project.round().question, "c0", "yes", "ann")
     assert project.round().state.case("c0").label == "true"
     assert "c0" not in listed(project).matching(MistakeFilter())["case_id"]
     project.run("main")
-    exposed = [row["case_id"] for row in project.table("judgements", "main") if row["exposed"]]
-    assert exposed == ["c0"]
+    exposed = {row["case_id"] for row in project.table("judgements", "main") if row["exposed"]}
+    assert exposed == {"c0"}
+    project.run("taught")
+    learned = project.round("taught").state.facts.training["student"]
+    assert learned["labels"][learned["cases"].index("c0")] == 1
 
 
 @pytest.mark.slow

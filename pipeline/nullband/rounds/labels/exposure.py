@@ -89,7 +89,7 @@ class Exposure:
     def _exposed(self, cases: Values) -> Bools:
         round_, own, everything = self._round, self._round.state, self._other_states()
         # A case stays exposed, or changing its label and changing it back would clear it.
-        exposed = np.array(cases["exposed"], dtype=bool) | self._viewed(cases, everything)
+        exposed: Bools = np.array(cases["exposed"], dtype=bool) | self._viewed(cases, everything)
         if own.facts.answer_counts:
             exposed |= self._of(own).under_other_label(cases) & ~np.array(cases["answered"], bool)
         asked = [s for _, name, s in everything if s.facts.served and is_reworded(round_, name, s)]

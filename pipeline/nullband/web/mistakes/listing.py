@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import orjson
@@ -13,13 +13,15 @@ from nullband.core.rows import Row
 from nullband.core.values import fold
 from nullband.ledger import Ledger
 from nullband.ledger.records import FROM_PAGE, GivenLabel
+from nullband.ledger.variants import Variant
 from nullband.privacy.projection import payload_hash
 from nullband.rounds.facts.freshness import record_aside
 from nullband.rounds.facts.mistakes import SIDES, mistakes
-from nullband.rounds.frozen import OpenRound
+from nullband.rounds.frozen import OpenRound, thawed
 from nullband.rounds.labels.looks import held_note, under_appeal
 from nullband.rounds.payloads import payload_texts
 from nullband.rounds.same_question import is_reworded
+from nullband.rounds.variants import numbered
 from nullband.store.parquet import read_tables
 from nullband.web.labelling.shown import answer_names, shown_columns, shown_texts
 
@@ -32,13 +34,17 @@ _NO_CASES = pl.Series(dtype=pl.String)
 
 @dataclass(frozen=True)
 class MistakeFilter:
-    """An empty field lets everything through. Each of `groups` is NAME=VALUE."""
+    """An empty field lets everything through. Each of `groups` is NAME=VALUE.
+
+    Without a `variant`, a pilot shows each model's current one.
+    """
 
     question: str = ""
     model: str = ""
     answer: str = ""
     label: str = ""
     side: str = ""
+    variant: str = ""
     groups: tuple[str, ...] = ()
 
 
@@ -53,6 +59,7 @@ class ShownMistake(TypedDict):
     question: str
     model: str
     served_model: str
+    variant: int | None
     answer: str
     label: str
     looks: list[str]
@@ -75,12 +82,13 @@ class MistakeList:
         self.rounds = {own.question: own for own in questions}
         self.name, self._study = questions[0].name, questions[0].study
         self._columns = shown_columns(*questions)
+        self._variant: int | None = None
         self.refresh()
 
     def refresh(self) -> None:
         """Read the list again. Until then a corrected case keeps its place in it."""
         self._heads, self.choices = self._ledger_heads(), self._choices()
-        rows = pl.concat(map(_listed, self.rounds.values()))
+        rows = pl.concat(_listed(own, self._variant) for own in self.rounds.values())
         self._rows = rows.sort("sureness", descending=True, maintain_order=True)
         self.held_back = " ".join(filter(None, map(held_note, self.rounds.values())))
 
@@ -94,7 +102,9 @@ class MistakeList:
             for held in own.state.cases("groups", where=pl.col("answered"))["groups"].unique()
             for group in _group_names(held or "{}")
         }
+        variants = [len(each) for own in rounds for each in own.state.facts.variants.values()]
         return {
+            "variant": [str(number + 1) for number in range(max(variants, default=0))],
             "question": list(self.rounds),
             "model": list(dict.fromkeys(m for own in rounds for m in own.state.facts.served)),
             "answer": list(dict.fromkeys(names)),
@@ -105,7 +115,9 @@ class MistakeList:
 
     def spelt(self, wanted: MistakeFilter) -> MistakeFilter:
         """With each value as it stands among the `choices`, or an error if it is none of them."""
-        given = {field: value for field in _FIELDS if (value := getattr(wanted, field))}
+        given = {
+            field: value for field in (*_FIELDS, "variant") if (value := getattr(wanted, field))
+        }
         fields = {field: self._choice(field, value) for field, value in given.items()}
         return MistakeFilter(
             **fields, groups=tuple(self._choice("group", g) for g in wanted.groups)
@@ -113,9 +125,12 @@ class MistakeList:
 
     def matching(self, wanted: MistakeFilter) -> pl.DataFrame:
         """The rows to pass to `show`. Taking them is no view."""
-        if self._ledger_heads() != self._heads:
+        wanted = self.spelt(wanted)
+        variant = int(wanted.variant) if wanted.variant else None
+        if variant != self._variant or self._ledger_heads() != self._heads:
+            self._variant = variant
             self.refresh()
-        rows, wanted = self._rows, self.spelt(wanted)
+        rows = self._rows
         for field in _FIELDS:
             if value := getattr(wanted, field):
                 rows = rows.filter(pl.col(field) == value)
@@ -139,8 +154,8 @@ class MistakeList:
         """Seal another label in a pilot. It is exposed, so no certificate can rest on it."""
         round_ = self.rounds[self._choice("question", question)]
         require(
-            round_.settings.purpose == "pilot",
-            "Only a pilot's labels can be corrected beside the model's answers.",
+            round_.state.pilot,
+            "Only a pilot with a random draw can have its labels corrected beside the answers.",
         )
         names, given = answer_names(round_.settings.question), round_.settings.question.label(label)
         if given is None:
@@ -188,13 +203,13 @@ class MistakeList:
         return {name: ledger.head for name, ledger in ledgers.items()}
 
 
-def _listed(round_: OpenRound) -> pl.DataFrame:
+def _listed(round_: OpenRound, variant: int | None) -> pl.DataFrame:
     """Its mistakes, with answers as a person reads them."""
     cutoffs: list[Row] = []
     if round_.state.facts.served:
         stored = read_tables(round_.study, round_.name, ["cutoffs"])["cutoffs"]
         cutoffs = [dict(row) for row in stored]
-    rows = mistakes(round_, cutoffs)
+    rows = mistakes(round_, cutoffs, variant)
     cases = round_.state.cases("text", "groups", ids=rows["case_id"])
     rows = rows.join(cases, on="case_id", maintain_order="left")
     return rows.filter(~pl.col("text").is_in(_texts_under_appeal(round_).implode())).with_columns(
@@ -223,9 +238,11 @@ def _with_details(
 ) -> list[ShownMistake]:
     ids, state = rows["case_id"], round_.state
     seals = state.cases("labeller", "ambiguous", "note", ids=ids)
-    answers = state.answers(model, "payload", "reasoning").filter(_CASE.is_in(ids.implode()))
+    variant = numbered(round_, model).get(rows["variant"][0])
+    answers = state.answers(model, "payload", "reasoning", entry=variant.entry if variant else None)
+    answers = answers.filter(_CASE.is_in(ids.implode()))
     documents = dict(shown_texts(round_, ids, columns))
-    sent, looks = _payloads(round_, answers), _looks(round_, ids)
+    sent, looks = _payloads(round_, variant, answers), _looks(round_, ids)
     names = answer_names(round_.settings.question)
     rows = rows.join(seals, on="case_id", how="left", maintain_order="left")
     rows = rows.join(answers, on="case_id", how="left", maintain_order="left")
@@ -235,6 +252,7 @@ def _with_details(
             question=row["question"],
             model=model,
             served_model=row["served_model"],
+            variant=row["variant"],
             answer=row["answer"],
             label=row["label"],
             looks=[names.get(own["label"], "skipped") for own in looks.get(case, [])],
@@ -261,8 +279,11 @@ def _looks(round_: OpenRound, ids: pl.Series) -> dict[str, list[Row]]:
     return found
 
 
-def _payloads(round_: OpenRound, answers: pl.DataFrame) -> dict[str, str]:
+def _payloads(round_: OpenRound, variant: Variant | None, answers: pl.DataFrame) -> dict[str, str]:
     """The ledger keeps only a hash, so each is built again and must match it."""
+    if variant:  # A pilot's projection follows the study, which may have moved on.
+        projection = thawed(variant.settings)["projection"]
+        round_ = replace(round_, written=replace(round_.written, projection=projection))
     hashes = dict(answers.select("case_id", "payload").drop_nulls().iter_rows())
     found: dict[str, str] = {}
     with suppress(NullbandError):  # The projection's own code may be gone.

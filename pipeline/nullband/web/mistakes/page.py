@@ -45,7 +45,7 @@ def mistakes_page(listed: MistakeList, wanted: MistakeFilter, viewer: str) -> st
     corrections = {
         name: list(answer_names(own.question).values())
         for name, own in questions.items()
-        if own.purpose == "pilot"
+        if listed.rounds[name].state.pilot
     }
     groups: dict[str, list[str]] = {}
     for name, _, value in (group.partition("=") for group in listed.choices["group"]):

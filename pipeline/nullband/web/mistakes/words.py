@@ -35,6 +35,8 @@ class MistakeCard:
 def card_of(row: ShownMistake, characters: int) -> MistakeCard:
     """Each text is cut to so many characters."""
     about = [] if row["question"] == ONLY_QUESTION else [row["question"]]
+    if row["variant"]:
+        about.append(f"variant {row['variant']}")
     if (p := row["probability"]) is not None:
         about.append(f"probability {fixed(p)}")
     about.append(_SIDES[row["side"]])

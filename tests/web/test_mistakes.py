@@ -10,6 +10,7 @@ from nullband.core.errors import NullbandError
 from nullband.ledger.records import GivenLabel
 from nullband.results.pages import draw, headline, mistake_commands, panel_path
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import seal_look
 from nullband.web.labelling.queue import Step
 from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.mistakes.listing import MistakeFilter, MistakeList
@@ -233,6 +234,20 @@ def test_a_view_exposes_a_copy_in_the_same_round(project, labeller, exposed):
     project.run()
     view(project, "ann")
     assert label_on_page(project, "first", "copy", labeller) is exposed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("labeller", "exposed"), [("ann", True), ("bo", False)])
+def test_a_view_exposes_a_later_look(project, labeller, exposed):
+    rounds = {"appealed": FIRST | {"appeals": True}, "first": FIRST | {"same_cases_as": "appealed"}}
+    project.fill(cases(40), analysis=QUICK, rounds=rounds).seal("appealed")
+    project.run()
+    view(project, "ann")
+    project.run("appealed")
+    round_ = project.round("appealed")
+    with round_.writing() as entry:
+        seal_look(round_, entry, "c0", 2, GivenLabel("false", labeller, False, ""), source="page")
+    assert round_.state.looks()["exposed"].to_list() == [exposed]
 
 
 @pytest.mark.slow

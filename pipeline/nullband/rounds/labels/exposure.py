@@ -54,16 +54,6 @@ class Exposure:
         row |= {"case_id": case, "label": given.label, "blind_labeller": given.labeller}
         return bool(self._exposed({name: [value] for name, value in row.items()})[0])
 
-    def viewed(self, ids: pl.Series, labeller: str | None) -> pl.Series:
-        """For each drawn case, whether that person was shown it, or a copy, beside an answer.
-
-        Without a name it could be anyone, so every view counts.
-        """
-        held = self._round.state.cases("content", "text", "columns", ids=ids)
-        cases = held.with_columns(blind_labeller=pl.lit(labeller, pl.String))
-        seen = self._viewed(cases.to_dict(), self._other_states())
-        return ids.is_in(cases["case_id"].filter(seen).implode())
-
     def _other_states(self) -> list[tuple[str, str, State]]:
         """Each with the name of its round and of its question."""
         study, own = self._round.study, self._round.state

@@ -40,6 +40,7 @@ from nullband.schemas.policy import (
     scale_of,
     width_of,
 )
+from nullband.stats.cutoffs.appeals import leeway
 from nullband.stats.cutoffs.claims import passing
 from nullband.stats.cutoffs.gates import Audit
 from nullband.stats.cutoffs.votes import Tally, accuracy_tally, recall_tally
@@ -265,7 +266,7 @@ def tested(content: PolicyContent, promise: Promise, sample: Sample, look: Look)
     if cut["measure"] == "recall":
         tally = recall_tally(sample, taken, ~right)
     else:
-        tally = accuracy_tally(sample, taken, right)
+        tally = accuracy_tally(sample, taken, right, leeway(scored, analysis))
     return cut | {
         "cutoff": cutoff,
         "n": tally.n,

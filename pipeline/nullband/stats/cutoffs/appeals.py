@@ -53,11 +53,15 @@ def marked(labels: Ints, answers: Ints, within: int = 0) -> Ints:
 
 def marks_of(sample: Sample, analysis: Analysis) -> Ints:
     """The marks of each case's three looks, of shape (n, 3)."""
+    return marks_within(sample, leeway(sample.scored, analysis))
+
+
+def marks_within(sample: Sample, within: int = 0) -> Ints:
     scored = sample.scored
     first = scored.y * 1 if scored.labels is None else scored.labels
     later = np.full((len(first), 2), NO_LOOK) if sample.later is None else sample.later
     labels = np.column_stack([np.where(sample.known, first, LOST), later])
-    return marked(labels, answers_in(scored), leeway(scored, analysis))
+    return marked(labels, answers_in(scored), within)
 
 
 def needs_look(marks: Ints, decoy: Bools | None = None) -> Bools:
@@ -88,3 +92,51 @@ def scores(marks: Ints) -> Floats:
         [LOST_SCORE, 0.0, 1.0, 0.0],
         MOST_SCORE,
     )
+
+
+def errors_of(marks: Ints, with_model: Bools) -> Floats:
+    """Each case's error, for a cutoff that gives the model's answer or overrules its yes or no.
+
+    One that overrules it is right only where the appeal ended against the model.
+    """
+    own = scores(marks)
+    overruled = np.where(marks[:, 0] < 0, LOST_SCORE, ~_upheld(marks))
+    return np.where(with_model, own, overruled)
+
+
+def recall_errors(marks: Ints, answers_so: Bools, taken: Bools) -> Floats:
+    """Each case's error in a recall, and NaN where it has no vote.
+
+    The model gives the protected answer on the cases marked `answers_so`. There a case stands for
+    1 - score cases of that answer, and elsewhere for its score. One that stands for -1, or may yet,
+    is an error.
+    """
+    own, lost = scores(marks), marks[:, 0] < 0
+    return np.select(
+        [
+            lost,
+            answers_so & (own == MOST_SCORE),
+            answers_so & (own == 0),
+            ~answers_so & taken & (own > 0),
+            ~answers_so & _upheld(marks),
+        ],
+        [np.where(taken, LOST_SCORE, np.nan), 1.0, taken * 1.0, own, 0.0],
+        np.nan,
+    )
+
+
+def likely_yes(sample: Sample) -> Floats:
+    """By case, an estimate of "the majority says yes". An open appeal stays at its first look."""
+    if sample.later is None:
+        return sample.scored.y * 1.0
+    marks = marks_within(sample)
+    own = scores(marks)
+    own[(own == MOST_SCORE) & ~_upheld(marks)] = 1
+    return np.where(answers_in(sample.scored) == 1, 1 - own, own)
+
+
+def _upheld(marks: Ints) -> Bools:
+    """DD and DAD."""
+    first, second, third = marks.T
+    split = (second == AGREES) & (third == DIFFERS)
+    return np.asarray((first == DIFFERS) & ((second == DIFFERS) | split))

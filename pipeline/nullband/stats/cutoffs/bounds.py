@@ -2,6 +2,7 @@
 betting."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,6 +10,8 @@ import numpy as np
 import scipy
 
 from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cutoffs.appeals import MOST_SCORE
+from nullband.stats.cutoffs.points import chance_of_so_few, points_of
 from nullband.stats.intervals import lower_bound
 
 BETS = np.array([0.1, 0.2, 0.4, 0.6, 0.8, 0.95])
@@ -19,19 +22,29 @@ BETS = np.array([0.1, 0.2, 0.4, 0.6, 0.8, 0.95])
 class Votes:
     """Independent votes, each an error from 0 to 1, with a weight of at most 1.
 
-    `counts` says how often each stands, so that plain cases need only two entries.
+    `counts` says how often each stands, so that plain cases need only two entries. The errors
+    of `appealed` votes are scores, which go up to 2. If each is one whole case, they have `points`
+    for the exact test.
     """
 
     errors: Floats
     weights: Floats
     counts: Floats
+    appealed: bool = False
+    points: int | None = None
 
     @classmethod
     def of_counts(cls, n: int, wrong: int) -> "Votes":
         return cls(np.array([0.0, 1.0]), np.ones(2), np.array([n - wrong, wrong], dtype=float))
 
     @classmethod
-    def of(cls, right: Bools, weights: Floats | None, clusters: Ints | None) -> "Votes":
+    def of_scores(cls, scores: Floats) -> "Votes":
+        errors, counts = np.unique(scores, return_counts=True)
+        total = math.ceil(points_of(errors) @ counts)
+        return cls(errors, np.ones(len(errors)), counts * 1.0, appealed=True, points=total)
+
+    @classmethod
+    def of(cls, right: Bools | Floats, weights: Floats | None, clusters: Ints | None) -> "Votes":
         """A cluster has one vote: its mean error, with its mean weight. No weight is above 1.
 
         >>> Votes.of(np.array([True, False, True]), None, np.array([7, 7, 9])).errors
@@ -54,7 +67,8 @@ class Votes:
         """With so many more wrong votes of full weight."""
         if not errors:
             return self
-        return Votes(np.r_[self.errors, 1], np.r_[self.weights, 1], np.r_[self.counts, errors])
+        more = np.r_[self.errors, 1], np.r_[self.weights, 1], np.r_[self.counts, errors]
+        return Votes(*more, self.appealed)
 
     @property
     def size(self) -> float:
@@ -63,13 +77,14 @@ class Votes:
 
     @property
     def accuracy(self) -> float | None:
-        return (
-            1 - float((self.counts * self.weights) @ self.errors) / self.size if self.size else None
-        )
+        if not self.size:
+            return None
+        return max(0.0, 1 - float((self.counts * self.weights) @ self.errors) / self.size)
 
     @property
     def plain(self) -> bool:
-        return bool(((self.errors == 0) | (self.errors == 1)).all() and (self.weights == 1).all())
+        whole = (self.errors == 0) | (self.errors == 1)
+        return bool(whole.all() and (self.weights == 1).all()) and not self.appealed
 
 
 def accuracy_bound(
@@ -93,7 +108,7 @@ def accuracy_bound(
         return None
     if one_look and votes.plain:
         return lower_bound(float(votes.counts @ (1 - votes.errors)), size, level)
-    refuted = partial(_refutes, votes, _bets(size if one_look else planned, target, level), level)
+    refuted = _test(votes, target, level, one_look, planned)
     low, high = (target, 1.0) if refuted(target) else (0.0, target)
     for _ in range(20):
         low, high = (middle, high) if refuted(middle := (low + high) / 2) else (low, middle)
@@ -106,7 +121,7 @@ def reaches(
     """Whether `accuracy_bound` reaches the target, without working out by how much."""
     if not votes.size or (one_look and votes.plain):
         return (accuracy_bound(votes, target, level, one_look=one_look) or 0) >= target
-    return _refutes(votes, _bets(votes.size if one_look else planned, target, level), level, target)
+    return _test(votes, target, level, one_look, planned)(target)
 
 
 def upper_bound(votes: Votes, level: float = 0.05) -> float:
@@ -144,7 +159,19 @@ def passing_sizes(target: float, levels: float | Floats, most: int) -> Ints:
     return high[high <= most]
 
 
+def _test(
+    votes: Votes, target: float, level: float, one_look: bool, planned: float | None
+) -> Callable[[float], bool]:
+    """From an accuracy, whether the votes show that theirs is higher."""
+    if one_look and (points := votes.points) is not None:
+        return lambda accuracy: chance_of_so_few(points, int(votes.size), accuracy) <= level
+    bets = _bets(votes.size if one_look else planned, target, level)
+    return partial(_refutes, votes, bets, level)
+
+
 def _refutes(votes: Votes, bets: Floats, level: float, accuracy: float) -> bool:
+    if votes.appealed:  # The highest score must not cost more than the whole wealth.
+        bets = np.minimum(bets, BETS[-1] * accuracy / (MOST_SCORE - 1 + accuracy))
     gains = np.outer(bets, votes.weights * (1 - accuracy - votes.errors) / accuracy)
     wealth = np.logaddexp.reduce(np.log1p(gains) @ votes.counts) - math.log(len(bets))
     return bool(wealth >= -math.log(level))

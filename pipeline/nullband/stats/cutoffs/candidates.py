@@ -17,7 +17,7 @@ _SEQUENCE_START_SHARE = 0.15
 
 def candidates(sample: Sample, claim: Claim, analysis: Analysis, look: Look) -> Iterator[Trial]:
     """m cutoffs, each at 1/m of the level (Bonferroni), from the surest down."""
-    count, fixed = Count(sample, claim.rows, claim.right), set(analysis.cutoffs)
+    count, fixed = Count(sample, claim.rows, claim.right, claim.within), set(analysis.cutoffs)
     tested = list(_ranks(sample, claim, analysis, sorted(fixed, reverse=True)))
     among = len(fixed)
     if claim.ranked and (ranks := sorted({rank for _, rank in tested if rank})):
@@ -30,7 +30,7 @@ def candidates(sample: Sample, claim: Claim, analysis: Analysis, look: Look) -> 
 
 def sequence(sample: Sample, claim: Claim, analysis: Analysis, look: Look) -> Iterator[Trial]:
     """For a round that froze it: down in steps of 0.01 at the full level, until one fails."""
-    count = Count(sample, claim.rows, claim.right)
+    count = Count(sample, claim.rows, claim.right, claim.within)
     start = max(10 / (1 - claim.target), _SEQUENCE_START_SHARE * len(sample.scored.p)) - 1e-9
     for cutoff, rank in _ranks(sample, claim, analysis, GRID[::-1].tolist()):
         if rank >= start:

@@ -170,7 +170,8 @@ def _tested(
         found = walk(sample, claim, look, passed_on)
     else:
         found = (candidates if method == "candidates" else sequence)(sample, claim, analysis, look)
-    everything, blanket = Count(sample, np.arange(len(claim.right)), claim.right).whole(), None
+    everything = Count(sample, np.arange(len(claim.right)), claim.right, claim.within).whole()
+    blanket = None
     for trial in found:
         if blanket is None:
             blanket = everything.lower_bound(claim.target, replace(look, level=trial.level))

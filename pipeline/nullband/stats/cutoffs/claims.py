@@ -8,6 +8,7 @@ import numpy as np
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cutoffs.appeals import leeway
 
 ClaimKey = tuple[str, str | None]
 """A side and an option, which have one cutoff."""
@@ -26,7 +27,8 @@ class Claim:
     and the chance that the model has `stated` for being right. `right` is by case, not by rank.
     With `recall`, the claim is instead that `target` of the cases of the other answer are left
     alone. `has_recall` says that the same cutoff must keep such a claim too. With `ranked`,
-    the values are a judge's, and `stated` means nothing.
+    the values are a judge's, and `stated` means nothing. A label is right if it is `within` so much
+    of the answer.
     """
 
     side: str
@@ -39,6 +41,7 @@ class Claim:
     recall: bool = False
     has_recall: bool = False
     ranked: bool = False
+    within: int = 0
 
     @property
     def key(self) -> ClaimKey:
@@ -93,9 +96,8 @@ def claims(judged: Judged, analysis: Analysis, rare: str | None = None) -> list[
         rows = _ranked(-signal.values, among)
         target = analysis.target_of("accept", option)
         values, right = signal.values[rows], signal.right
-        return Claim(
-            "accept", option, target, rows, values, stated[rows], right, ranked=judged.ranked
-        )
+        claim = Claim("accept", option, target, rows, values, stated[rows], right)
+        return replace(claim, ranked=judged.ranked, within=leeway(judged, analysis))
 
     if not by_answer(judged, analysis):
         return [accepting(None, decided)]

@@ -9,7 +9,14 @@ import numpy as np
 from nullband.stats.answers import Judged, from_truth
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.cutoffs.bounds import fewest_cases
-from nullband.stats.cutoffs.votes import Tally, accuracy_tally, is_first, recall_tally
+from nullband.stats.cutoffs.votes import (
+    Tally,
+    accuracy_tally,
+    errors_tally,
+    is_first,
+    recall_errors_in,
+    recall_tally,
+)
 from nullband.stats.levels import Look
 from nullband.stats.sample import Sample
 
@@ -106,6 +113,11 @@ def recall_with_gates(
         _apart(parts, [part.families for part in parts]),
         sample.unscored + sum(audit.sample.unscored for audit in audits),
     )
+    if any(part.later is not None for part in parts):
+        errors = [recall_errors_in(sample, taken, protected[: len(taken)])]
+        for own in parts[1:]:
+            errors.append(recall_errors_in(own, np.ones(len(own.known), bool), ~own.scored.y))
+        return errors_tally(whole, np.concatenate(errors))
     gated = np.ones(len(protected) - len(taken), dtype=bool)
     return recall_tally(whole, np.concatenate([taken, gated]), protected)
 

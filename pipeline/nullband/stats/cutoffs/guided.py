@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,15 @@ from nullband.stats.cutoffs.boundary import boundary
 from nullband.stats.cutoffs.bounds import fewest_cases
 from nullband.stats.cutoffs.claims import Claim, ClaimKey, by_answer, claims
 from nullband.stats.cutoffs.gates import Audit, models_share
-from nullband.stats.cutoffs.ladder import RIGHT, UNKNOWN, WRONG, WRONG_AS_LOST, Ladder, no_outcomes
+from nullband.stats.cutoffs.ladder import (
+    RIGHT,
+    SCORES,
+    UNKNOWN,
+    WRONG,
+    WRONG_AS_LOST,
+    Ladder,
+    no_outcomes,
+)
 from nullband.stats.cutoffs.rare import SIDE_AGAINST, rare_answer, stated_rare_answer, stated_share
 from nullband.stats.cutoffs.sharing import shares
 from nullband.stats.cutoffs.trials import Trial, with_widest_chosen
@@ -34,6 +43,8 @@ FALLBACK_LEVEL, FALLBACK_START = 0.06, 0.2
 size."""
 LIKELY_OF_ITS_TURNS, MOST_OF_ITS_TURNS = 0.8, 0.92
 """A side's turns come by chance, so its last rung is planned for fewer, and may use more."""
+LOOKS_PER_CASE = 1.1
+"""With appeals, a rung is planned for this many looks at a case, and one more for an error."""
 LABELS_OF_FEWEST = 3
 """A judge's answer gets its turn when the budget has this many times the fewest labels for it."""
 
@@ -65,10 +76,13 @@ class GuidedWalk:
         level *= models_share(audits, level)
         self._kept = np.ones(len(scored.p), dtype=bool) if kept is None else kept
         self.labels: Ints = np.full(len(scored.p), UNKNOWN)
-        self.spent = self._prefix = 0
+        self.spent = self._labelled = self._prefix = 0
         self._answers = appeals.answers_in(scored)
         self.later: Ints = np.full((len(scored.p), 2), appeals.NO_LOOK)
-        self._decoys, self._open = decoys, dict[int, None]()
+        self._decoys, self._open = decoys, set[int]()
+        self._within = appeals.leeway(scored, analysis)
+        self._due: list[int] | None = None
+        self._steering: dict[ClaimKey, list[Ladder]] = {}
         self._turns, self._level = Turns(self._answers, budget), level
         self._stated_rare, self._rare = stated_rare_answer(scored, analysis), (-1, "")
         rungs = pool if kept is None else pool.only(np.flatnonzero(kept))
@@ -82,6 +96,9 @@ class GuidedWalk:
             fewest = fewest_cases(analysis.target, level / len(commonest))
             self._at_once = max(2, budget // (LABELS_OF_FEWEST * fewest))
         self._outcomes = {claim.key: no_outcomes(len(scored.p)) for claim in self._asked}
+        self._supposed = {
+            key: own.copy() for key, own in self._outcomes.items() if pool.later is not None
+        }
         self._ladders = {
             claim.key: self._ladders_of(_only(claim, self._kept))
             for claim in self._asked
@@ -105,16 +122,6 @@ class GuidedWalk:
         for case, label in zip(cases.tolist(), labels.tolist(), strict=True):
             self._learn_one(case, label)
 
-    def _learn_one(self, case: int, label: int) -> None:
-        self.spent += int(self.labels[case] == UNKNOWN)
-        self.labels[case] = label
-        if self.pool.later is not None:
-            self._note_appeal(case)
-        for (side, _), outcomes in self._outcomes.items():
-            outcomes[case] = self._outcome(side, case, label)
-        while self._prefix < len(self.labels) and self.labels[self._prefix] != UNKNOWN:
-            self._prefix += 1
-
     def learn_later(self, cases: Ints, looks: Ints) -> None:
         """`looks` holds all of each case's later looks so far, as `Sample.later` does."""
         for case, own in zip(cases.tolist(), looks, strict=True):
@@ -123,24 +130,72 @@ class GuidedWalk:
             self._learn_one(case, int(self.labels[case]))
 
     def due_looks(self) -> list[int]:
-        """The cases that should get another look, as many as the budget allows."""
-        return list(self._open)[: max(0, self._budget - self.spent)]
+        """The cases that should get another look, as many as the budget allows.
 
-    def _note_appeal(self, case: int) -> None:
-        labels = np.r_[self.labels[case], self.later[case]][None]
-        marks = appeals.marked(
-            labels, self._answers[[case]], appeals.leeway(self.pool.scored, self.analysis)
-        )
-        self._open.pop(case, None)
-        if appeals.needs_look(marks, None if self._decoys is None else self._decoys[[case]])[0]:
-            self._open[case] = None
+        An appeal that no rung and no recall counts is left open, as its looks would buy nothing.
+        """
+        if self._due is None:
+            self._due = self._worth_a_look() if self._open else []
+        return self._due[: max(0, self._budget - self.spent)]
+
+    def _worth_a_look(self) -> list[int]:
+        cases = np.array(sorted(self._open))
+        due = self.later[cases, 0] != UNKNOWN
+        if self._decoys is not None:
+            due |= self._decoys[cases]
+        if any(self._wants_a_recall(key) for key in self._shares):
+            due |= cases < self._prefix
+        for key, ladders in self._ladders.items():
+            for sure, steering in zip(ladders, self._steering_ladders(key), strict=True):
+                due |= steering.counts_beyond(sure, cases)
+                if steering.has_passed:
+                    break
+        return list(cases[due].tolist())
+
+    def _learn_one(self, case: int, label: int) -> None:
+        if self.labels[case] == UNKNOWN and label != UNKNOWN:
+            self.spent += 1
+            self._labelled += 1
+        self.labels[case] = label
+        if self.pool.later is not None:
+            self._learn_looks(case)
+        else:
+            for (side, _), outcomes in self._outcomes.items():
+                outcomes[case] = self._outcome(side, case, label)
+        while self._prefix < len(self.labels) and self.labels[self._prefix] != UNKNOWN:
+            self._prefix += 1
+
+    def _learn_looks(self, case: int) -> None:
+        """An open appeal ends a rung's count. Cases are picked as if it were an error."""
+        labels = np.append(self.labels[case], self.later[case])
+        answer, self._due = self._answers[case : case + 1], None
+        marks = tuple(appeals.marked(labels[None], answer, self._within)[0].tolist())
+        is_decoy = self._decoys is not None and bool(self._decoys[case])
+        if labels[1] != UNKNOWN:
+            self._steering, self._rare = {}, (-1, "")
+        self._open.discard(case)
+        if _needs_look(marks, is_decoy):
+            self._open.add(case)
+        for key, outcomes in self._outcomes.items():
+            with_model = self.pool.scored.top is not None or answer[0] == (key[0] == "accept")
+            outcomes[case], self._supposed[key][case] = _outcomes_of(marks, bool(with_model))
+
+    def _steering_ladders(self, key: ClaimKey) -> list[Ladder]:
+        """The ladders as they would stand if every open appeal ended as an error."""
+        ladders = self._ladders.get(key, [])
+        if self.pool.later is None:
+            return ladders
+        if key not in self._steering:
+            self._steering[key] = [ladder.copy_on(self._supposed[key]) for ladder in ladders]
+        return self._steering[key]
 
     def copy(self) -> Self:
         """The walk as it stands. What the copy learns leaves this one as it is."""
         other = copy(self)
-        other.labels = self.labels.copy()
-        other.later, other._open = self.later.copy(), dict(self._open)
+        other.labels, other.later = self.labels.copy(), self.later.copy()
+        other._open, other._steering = set(self._open), {}
         other._outcomes = {key: own.copy() for key, own in self._outcomes.items()}
+        other._supposed = {key: own.copy() for key, own in self._supposed.items()}
         other._ladders = {
             key: [ladder.copy_on(other._outcomes[key]) for ladder in ladders]
             for key, ladders in self._ladders.items()
@@ -153,7 +208,7 @@ class GuidedWalk:
         By each fifth label, one more case of the plain random order has a label, whatever its
         score. Where in the five it comes, and whose turn the others are, follows no pattern.
         """
-        if self.spent + len(self._open) >= self._budget:
+        if self.spent + len(self.due_looks()) >= self._budget:
             return None
         plain = self._prefix if self._prefix < len(self.labels) else None
         wanted: dict[int, float] = defaultdict(float)
@@ -162,12 +217,12 @@ class GuidedWalk:
                 wanted[case] += share
         if not wanted:
             return None
-        block, place = divmod(self.spent, RANDOM_EVERY)
+        block, place = divmod(self._labelled, RANDOM_EVERY)
         if plain is not None and plain <= block:
             turn = int(RANDOM_EVERY * fraction("random", self.analysis.seed, block))
             if plain < block or place >= turn:
                 return plain
-        return self._turns.pick(wanted, self.labels, even_draw(self.analysis.seed, self.spent))
+        return self._turns.pick(wanted, self.labels, even_draw(self.analysis.seed, self._labelled))
 
     def run(self, label_of: Callable[[int], int | None], most: int | None = None) -> list[int]:
         """Label up to `most` cases, or until `label_of` has no label for one. Gives those cases."""
@@ -178,6 +233,17 @@ class GuidedWalk:
             self._learn_one(case, label)
             picked.append(case)
         return picked
+
+    def run_with_appeals(self, look_at: Callable[[int, int], int]) -> None:
+        """Take each look as soon as it is due, to the end. Looks are numbered from 0."""
+        while True:
+            if due := self.due_looks():
+                looks = self.later[due[:1]]
+                number = int(looks[0, 0] != UNKNOWN)
+                looks[0, number] = look_at(due[0], number + 1)
+                self.learn_later(np.array(due[:1]), looks)
+            elif not self.run(lambda case: look_at(case, 0), 1):
+                return
 
     def look_ahead(self, most: int) -> list[int]:
         """The next cases, supposing that the model is right about each. The walk is then spent."""
@@ -193,7 +259,8 @@ class GuidedWalk:
         scored = from_truth(part.scored.p, labels == 1)
         scored = replace(scored, clusters=part.scored.clusters, ranked=part.scored.ranked)
         unscored = round(self.pool.unscored * self._prefix / max(1, len(self.labels)))
-        return Sample(scored, labels == LOST, part.families, unscored)
+        later = None if self.pool.later is None else self.later[rows]
+        return Sample(scored, labels == LOST, part.families, unscored, later=later)
 
     def rare_answer(self) -> str | None:
         if self.pool.scored.kind == "truth" and self._rare[0] != self._prefix:
@@ -238,7 +305,8 @@ class GuidedWalk:
         peak, most = (min(n, int(unrelated[-1])) for n in self._planned(claim, claimed, fewest))
 
         def ladder(start: float, end: float, own: float) -> Ladder:
-            sizes = boundary(claim.target, own, min(peak, max(2 * claimed, 6 * fewest)), most)
+            planned = min(peak, max(2 * claimed, 6 * fewest))
+            sizes = boundary(claim.target, own, planned, most, appeals=self.pool.later is not None)
             return Ladder(self.pool, claim, outcomes, (start, end), sizes, own)
 
         first = min(first, int(unrelated[-1]))
@@ -264,6 +332,9 @@ class GuidedWalk:
         if not self.analysis.equal_shares:
             likely = min(reach, LIKELY_OF_ITS_TURNS * self._labels_of(claim.side, share))
             reach = min(reach, MOST_OF_ITS_TURNS * self._labels_of(claim.side, 1))
+        if self.pool.later is not None:
+            likely /= LOOKS_PER_CASE + 1 - claim.target
+            reach /= LOOKS_PER_CASE + 1 - claim.target
         peak = max(round(likely), min(2 * fewest, self._budget))
         return peak, max(peak, round(min(reach, 1.5 * peak)))
 
@@ -272,7 +343,7 @@ class GuidedWalk:
         left = self._budget - self.spent
         if plain is not None and self._wants_a_recall(key):
             return plain
-        for ladder in self._ladders.get(key, ()):
+        for ladder in self._steering_ladders(key):
             if (case := ladder.next_case(left)) is not None or ladder.has_passed:
                 return case
         return None
@@ -283,7 +354,11 @@ class GuidedWalk:
             return key[0] == "reject"
         if key[0] != SIDE_AGAINST.get(self.rare_answer() or ""):
             return False
-        seen = int((self.labels[: self._prefix] == (key[0] == "reject")).sum())
+        protected = self.labels[: self._prefix] == (key[0] == "reject")
+        if self.pool.later is not None:
+            other = self.later[: self._prefix] == (key[0] != "reject")
+            protected &= ~other.all(axis=1)
+        seen = int(protected.sum())
         hoped_share = (seen + 2 * np.sqrt(seen) + 4) / (self._prefix + 4)
         needed = fewest_cases(self.analysis.target, self._level * self._shares[key])
         return bool(seen + hoped_share * (self._budget - self.spent) >= needed)
@@ -294,8 +369,7 @@ class GuidedWalk:
             return WRONG_AS_LOST
         if scored.top is None:
             return RIGHT if label == (side == "accept") else WRONG
-        near = scored.signal_name(self.analysis.signal) == "within_one"
-        return RIGHT if abs(label - scored.top[case]) <= near else WRONG
+        return RIGHT if abs(label - scored.top[case]) <= self._within else WRONG
 
     def _taken(self, key: ClaimKey) -> Floats:
         """For each rank of a ladder, the share of the whole pool that its cutoff takes."""
@@ -327,3 +401,20 @@ class GuidedWalk:
 def _only(claim: Claim, kept: Bools) -> Claim:
     own = kept[claim.rows]
     return replace(claim, rows=claim.rows[own], values=claim.values[own], stated=claim.stated[own])
+
+
+@cache
+def _needs_look(marks: tuple[int, ...], is_decoy: bool) -> bool:
+    return bool(appeals.needs_look(np.array([marks]), np.array([is_decoy]))[0])
+
+
+@cache
+def _outcomes_of(marks: tuple[int, ...], with_model: bool) -> tuple[int, int]:
+    """A case's outcome for the certificate, and the one that is supposed while it has none."""
+    if marks[0] == UNKNOWN:
+        return UNKNOWN, UNKNOWN
+    if _needs_look(marks, False):
+        return UNKNOWN, WRONG
+    error = appeals.errors_of(np.array([marks]), np.array([with_model]))[0]
+    outcome = SCORES.tolist().index(error)
+    return outcome, outcome

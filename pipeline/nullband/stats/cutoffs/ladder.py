@@ -1,6 +1,7 @@
 """One claim's rungs in a scored pool, each tested on its own cases in the pool's random order."""
 
-from bisect import bisect_left
+import math
+from bisect import bisect_right
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,13 +9,17 @@ from typing import Self
 import numpy as np
 
 from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cutoffs.appeals import LOST_SCORE, MOST_SCORE
 from nullband.stats.cutoffs.claims import Claim
+from nullband.stats.cutoffs.points import points_of
 from nullband.stats.cutoffs.trials import Trial, trial_of
 from nullband.stats.cutoffs.votes import Tally, is_first
 from nullband.stats.levels import Look
 from nullband.stats.sample import Sample
 
-UNKNOWN, RIGHT, WRONG, WRONG_AS_LOST = -1, 0, 1, 2
+UNKNOWN, RIGHT, WRONG, WRONG_AS_LOST, WRONG_TWICE = -1, 0, 1, 2, 3
+SCORES = np.array([0, 1, LOST_SCORE, MOST_SCORE])
+"""What each outcome scores in a round with appeals."""
 RUNG_RATIO = 1.02
 
 _HOPELESS = 0.03
@@ -30,7 +35,10 @@ def no_outcomes(cases: int) -> Ints:
 
 @dataclass(frozen=True)
 class Rung:
-    """Where a ladder stands: on a rung of that `rank`, with `wrong` of its first `n` `cases`."""
+    """Where a ladder stands: on a rung of that `rank`, with `wrong` of its first `n` `cases`.
+
+    With appeals, `wrong` counts points.
+    """
 
     rank: int
     cases: Ints
@@ -61,7 +69,8 @@ class Ladder:
     ) -> None:
         self.claim, self.level, self._outcomes = claim, level, outcomes
         self._sizes: list[int] = sizes.tolist()
-        self._pool = pool
+        self._pool, self._size_array = pool, sizes
+        self._points = (SCORES > 0) * 1.0 if pool.later is None else points_of(SCORES)
         self._ranks = np.full(len(outcomes), len(outcomes))
         self._ranks[claim.rows] = np.arange(len(claim.rows))
         first, last = ranks
@@ -98,6 +107,16 @@ class Ladder:
         if behind and (self._tally(step).upper_bound(_HOPELESS) or 0) < self.claim.target:
             return None
         return int(unknown[0])
+
+    def counts_beyond(self, other: Self, cases: Ints) -> Bools:
+        """Which of these cases it has counted, on the rungs that the `other` has not passed."""
+        standing, found = self._climb(), np.zeros(len(cases), dtype=bool)
+        other._climb()
+        for step in [*self._passed[len(other._passed) :], *filter(None, [standing])]:
+            counted = step.cases[: step.n]
+            last = counted[counted < len(self._outcomes) - 1].max(initial=-1)
+            found |= (self._ranks[cases] < step.rank) & (cases <= last)
+        return found
 
     def trials(self, shares: Floats) -> list[Trial]:
         """The rungs that passed, and the one that it stands on. `shares` is by rank, cumulative.
@@ -160,14 +179,16 @@ class Ladder:
         seen = int(outcomes.argmin()) if len(cases) else 0
         if len(cases) and outcomes[seen] != UNKNOWN:
             seen = len(cases)
-        wrong_at = (outcomes[:seen] >= WRONG).nonzero()[0].tolist()
-        for allowed, size in enumerate(self._sizes):
-            if size > seen:
-                break
-            if allowed >= len(wrong_at) or wrong_at[allowed] >= size:
-                return Rung(rank, cases, size, bisect_left(wrong_at, size), passed=True)
-        return Rung(rank, cases, seen, len(wrong_at), passed=False)
+        so_far = self._points[outcomes[:seen]].cumsum()
+        at_sizes = so_far[self._size_array[: bisect_right(self._sizes, seen)] - 1].tolist()
+        for allowed, wrong in enumerate(at_sizes):
+            if wrong <= allowed:
+                return Rung(rank, cases, self._sizes[allowed], math.ceil(wrong), passed=True)
+        return Rung(rank, cases, seen, math.ceil(so_far[-1]) if seen else 0, passed=False)
 
     def _tally(self, step: Rung) -> Tally:
-        lost = int((self._outcomes[step.cases[: step.n]] == WRONG_AS_LOST).sum())
-        return Tally.of_counts(step.n, step.wrong, lost)
+        outcomes = self._outcomes[step.cases[: step.n]]
+        wrong = step.wrong
+        if self._pool.later is not None:
+            wrong = min(step.n, math.ceil(SCORES[outcomes].sum()))
+        return Tally.of_counts(step.n, wrong, int((outcomes == WRONG_AS_LOST).sum()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import Judged
+from nullband.stats.cutoffs.appeals import likely_yes
 from nullband.stats.cutoffs.gates import Audit
 from nullband.stats.intervals import wilson
 from nullband.stats.sample import Sample
@@ -68,7 +69,9 @@ def stated_share(scored: Judged) -> float:
 def _share_of_y(sample: Sample, *, otherwise: float) -> float:
     scored, known = sample.scored, sample.known
     weights = None if scored.weights is None else scored.weights[known]
-    return float(np.average(scored.y[known], weights=weights)) if known.any() else otherwise
+    if not known.any():
+        return otherwise
+    return float(np.clip(np.average(likely_yes(sample)[known], weights=weights), 0, 1))
 
 
 def _true_share(audit: Audit) -> float:

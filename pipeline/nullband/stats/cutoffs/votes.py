@@ -2,14 +2,17 @@
 
 Every drawn case that a policy would decide alone has a vote, and a vote that is not known to be
 right is wrong. Copies of a text count once if they are right, and each time if they are wrong.
+With appeals, a vote's error is its score, and their sum, rounded up, is the number of wrong votes.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cutoffs import appeals
 from nullband.stats.cutoffs.bounds import Votes, accuracy_bound, reaches, upper_bound
 from nullband.stats.levels import Look
 from nullband.stats.sample import Sample
@@ -78,6 +81,9 @@ class Tally:
 class Count:
     """The votes of the sample's `rows`, in that order. `right` is by case.
 
+    With appeals, a later look agrees if it is `within` so much of the answer. A caller may give
+    each case's `errors` instead.
+
     >>> from nullband.stats.answers import from_truth
     >>> y = np.array([True, True, False, False, True])
     >>> lost, families = np.arange(5) == 4, np.array([0, 0, 1, 1, 2])
@@ -86,10 +92,25 @@ class Count:
     (4, 1, 1)
     """
 
-    def __init__(self, sample: Sample, rows: Ints, right: Bools) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        rows: Ints,
+        right: Bools,
+        within: int = 0,
+        *,
+        errors: Floats | None = None,
+    ) -> None:
         self._sample, self._rows = sample, rows
         self._lost = ~sample.known[rows]
         self._wrong = ~right[rows] | self._lost
+        if errors is None and sample.later is not None:
+            marks = appeals.marks_within(sample, within)
+            gives_the_answer = right == (marks[:, 0] == appeals.AGREES)
+            errors = appeals.errors_of(marks, gives_the_answer)
+        self._scores = None if errors is None else errors[rows]
+        if self._scores is not None:
+            self._wrong = self._scores > 0
         first = is_first(sample.families, rows)
         self._voting, self._own = first | self._wrong, first & ~self._lost
 
@@ -100,8 +121,13 @@ class Count:
         """The votes of the first so many rows, and of every lost case that has no score."""
         unscored = self._sample.unscored
         voted, wrong, lost, own = (int(sums[cases - 1]) if cases else 0 for sums in self._sums)
+        if self._scores is not None:
+            wrong = min(voted, math.ceil(self._scores[:cases].sum()))
         n, n_right = voted + unscored, voted - wrong
-        if self._sample.scored.plain:
+        if self._sample.scored.plain and self._scores is not None:
+            voting = self._scores[:cases][self._voting[:cases]]
+            readings = [Votes.of_scores(np.r_[voting, np.ones(unscored)])]
+        elif self._sample.scored.plain:
             readings = [Votes.of_counts(n, wrong + unscored)]
         else:
             readings = [v.with_errors(unscored) for v in self._readings(self._voting[:cases])]
@@ -115,20 +141,21 @@ class Count:
         )
         if own == n:
             return tally
-        if self._sample.scored.plain or not own:
-            return replace(tally, own=Votes.of_counts(own, own - n_right))
+        if not own or (self._sample.scored.plain and self._scores is None):
+            return replace(tally, own=Votes.of_counts(own, max(0, own - n_right)))
         return replace(tally, own=self._readings(self._own[:cases])[0])
 
     def _readings(self, counted: Bools) -> list[Votes]:
         """By case, and by cluster if there are any. `counted` marks some of the first rows."""
         places = np.flatnonzero(counted)
-        rows, right = self._rows[places], ~self._wrong[places]
+        rows = self._rows[places]
+        right = ~self._wrong[places] if self._scores is None else 1 - self._scores[places]
         weights, clusters = self._scaled_weights[rows], self._sample.scored.clusters
-        by_case = Votes.of(right, weights, None)
-        if clusters is None:
-            return [by_case]
-        by_case = by_case.shrunk_by(design_effect(right, weights, clusters[rows]))
-        return [by_case, Votes.of(right, weights, clusters[rows])]
+        found = [Votes.of(right, weights, None)]
+        if clusters is not None:
+            by_case = found[0].shrunk_by(design_effect(right, weights, clusters[rows]))
+            found = [by_case, Votes.of(right, weights, clusters[rows])]
+        return [replace(votes, appealed=self._scores is not None) for votes in found]
 
     @cached_property
     def _sums(self) -> list[Ints]:
@@ -143,9 +170,9 @@ class Count:
         return np.asarray(weights / weights.max(initial=scored.heaviest or 0))
 
 
-def accuracy_tally(sample: Sample, taken: Bools, right: Bools) -> Tally:
+def accuracy_tally(sample: Sample, taken: Bools, right: Bools, within: int = 0) -> Tally:
     """For a cutoff that decides the `taken` cases."""
-    return Count(sample, np.flatnonzero(taken), right).whole()
+    return Count(sample, np.flatnonzero(taken), right, within).whole()
 
 
 def recall_tally(sample: Sample, taken: Bools, protected: Bools) -> Tally:
@@ -153,8 +180,23 @@ def recall_tally(sample: Sample, taken: Bools, protected: Bools) -> Tally:
 
     A lost case counts as one of them where the cutoff takes it, and has no vote elsewhere.
     """
+    if sample.later is not None:
+        return errors_tally(sample, recall_errors_in(sample, taken, protected))
     voting = np.where(sample.known, protected, taken)
     return Count(sample, np.flatnonzero(voting), ~taken).whole()
+
+
+def recall_errors_in(sample: Sample, taken: Bools, protected: Bools) -> Floats:
+    """Each case's error in that recall, and NaN where it has no vote."""
+    if sample.later is None:
+        return np.where(np.where(sample.known, protected, taken), taken * 1.0, np.nan)
+    marks = appeals.marks_within(sample)
+    return appeals.recall_errors(marks, protected == (marks[:, 0] == appeals.AGREES), taken)
+
+
+def errors_tally(sample: Sample, errors: Floats) -> Tally:
+    """The votes of the cases whose score under appeals is not NaN."""
+    return Count(sample, np.flatnonzero(~np.isnan(errors)), errors == 0, errors=errors).whole()
 
 
 def is_first(groups: Ints | None, rows: Ints) -> Bools:
@@ -166,7 +208,7 @@ def is_first(groups: Ints | None, rows: Ints) -> Bools:
     return first
 
 
-def design_effect(right: Bools, weights: Floats, clusters: Ints) -> float:
+def design_effect(right: Bools | Floats, weights: Floats, clusters: Ints) -> float:
     """How many times the variance of the accuracy exceeds that of independent cases; at least 1.
 
     It is Σ over clusters of (Σ w·(x - mean))², over Σ (w·(x - mean))². A bound by case divides its
@@ -175,7 +217,7 @@ def design_effect(right: Bools, weights: Floats, clusters: Ints) -> float:
     >>> design_effect(np.array([True, True, False, False]), np.ones(4), np.array([0, 0, 1, 1]))
     2.0
     """
-    if right.all() or not right.any():
+    if not len(right) or (right == right[0]).all():
         return 1.0
     pulls = weights * (right - np.average(right, weights=weights))
     by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], pulls)

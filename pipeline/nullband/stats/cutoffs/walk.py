@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from nullband.stats.cells import Ints
+from nullband.stats.cutoffs.boundary import appealed_sizes
 from nullband.stats.cutoffs.bounds import passing_sizes
 from nullband.stats.cutoffs.claims import Claim, ClaimKey
 from nullband.stats.cutoffs.trials import Trial, trial_of
@@ -26,6 +27,8 @@ JUDGE_START_OF_FEWEST = (1.5, 6)
 
 _JUDGE_SURER_SHOWN = 0.05
 _EXACT_RUNGS_UP_TO, _FEWEST_SHOWN = 5000, 10
+_APPEALS_START = 1.5
+"""With appeals, stakes are lower, so the first cases that can certify are so many times more."""
 _ANY_LOOK_COSTS = 8
 """A bound for any number of looks is about as strict as an exact one at a level this much lower."""
 
@@ -45,7 +48,7 @@ def walk(sample: Sample, claim: Claim, look: Look, passed_on: float = 1) -> Iter
     """
     if not (size := len(claim.rows)):
         return
-    tally_at = cache(Count(sample, claim.rows, claim.right).first)
+    tally_at = cache(Count(sample, claim.rows, claim.right, claim.within).first)
     ranks, look = rungs(sample, claim, look).tolist(), look.times(passed_on)
 
     def trial_at(rank: int) -> Trial:
@@ -78,7 +81,7 @@ def levels_passed_on(
     A claim that passes all its rungs hands its level to the others (Holm, 1979). Until there is a
     false certificate, no claim with a false rung has done so, so those never hold more than all.
     """
-    counts = {claim.key: Count(sample, claim.rows, claim.right) for claim in asked}
+    counts = {claim.key: Count(sample, claim.rows, claim.right, claim.within) for claim in asked}
     waiting = [(c, [*map(counts[c.key].first, rungs(sample, c, look).tolist())]) for c in asked]
     raised: dict[ClaimKey, float] = {}
     while True:
@@ -107,6 +110,13 @@ def rungs(sample: Sample, claim: Claim, look: Look) -> Ints:
     size = int(texts[-1]) if len(texts) else 0
     strict = look.level if look.one_look and plain else look.level / _ANY_LOOK_COSTS
     steps = passing_sizes(claim.target, strict, min(size, _EXACT_RUNGS_UP_TO))
+    if sample.later is not None and len(steps):
+        exact = look.one_look and plain
+        steps = (
+            appealed_sizes(claim.target, strict, min(size, _EXACT_RUNGS_UP_TO))
+            if exact
+            else steps[steps >= _APPEALS_START * steps[0]]
+        )
     if not len(steps):
         return steps
     claimed = int(texts[claim.claimed - 1]) if claim.claimed else 0
@@ -118,7 +128,9 @@ def rungs(sample: Sample, claim: Claim, look: Look) -> Ints:
     found = claim.to_ends(np.r_[np.searchsorted(texts, sizes) + 1, len(texts)])
     found = found[texts[found - 1] >= min(start, size)]
     if not plain:  # Many cases can be few votes. A rung that could not stand one error is no start.
-        flawless = Count(replace(sample, lost=None), claim.rows, np.ones(len(claim.right), bool))
+        flawless = Count(
+            replace(sample, lost=None, later=None), claim.rows, np.ones(len(claim.right), bool)
+        )
         worth = (flawless.first(rank).size for rank in found)
         needed = steps[min(1, len(steps) - 1)]
         found = found[next((i for i, votes in enumerate(worth) if votes >= needed), -1) :]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nullband.certification.found_slices import was_slice_found_here
 from nullband.policy.migrations import current_confirmation
 from nullband.rounds.audits import audits_of
 from nullband.rounds.frozen import OpenRound
@@ -43,6 +44,7 @@ def barred(round_: OpenRound, pairs: MeasuredPairs) -> str | None:
         blind=judged is not None and is_blind(judged.cells, beats_constant(judged)),
         pilot=round_.settings.purpose == "pilot",
         refuted=refuting_round(round_, pairs) is not None,
+        slice_found_here=was_slice_found_here(round_),
     )
 
 

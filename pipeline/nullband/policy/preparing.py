@@ -17,8 +17,8 @@ from nullband.privacy import Projector, Redacted
 from nullband.schemas.policy import PolicyContent
 from nullband.study import usercode
 from nullband.study.migrations import current_projection
-from nullband.study.sections import build
-from nullband.study.settings import Gate, ProjectionSettings
+from nullband.study.sections import build, gates_of
+from nullband.study.settings import ProjectionSettings, SliceGate
 
 if TYPE_CHECKING:
     from nullband.models.classifier import Classifier
@@ -45,6 +45,8 @@ class Preparer:
         """What the first gate that stops the document makes of it, if one does."""
         if not (gate := self._gates.stopped_by(document)):
             return None
+        if isinstance(gate, SliceGate):
+            return Decided("review", reason=f'the gate "{gate.title}" sends it to a person')
         label = self._question.label(gate.otherwise) or ""
         if gate.title in self._content["uncertified_gates"]:
             reason = f'the gate "{gate.title}" stopped it, and has no certificate'
@@ -87,7 +89,8 @@ class Preparer:
         return {asked["name"]: self._gatekeeper(asked["gates"]) for asked in others}
 
     def _gatekeeper(self, gates: list[dict[str, Any]]) -> Gatekeeper:
-        return Gatekeeper([build(Gate, gate, "gates") for gate in gates], self._folder)
+        of_rows = bool(self._content["text_columns"])
+        return Gatekeeper(gates_of(gates, "gates"), self._folder, whole_rows=of_rows)
 
     def _require_unedited(self, code: dict[str, str], sources: dict[str, dict[str, str]]) -> None:
         if edits := usercode.edits(self._folder, code, sources):

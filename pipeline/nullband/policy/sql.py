@@ -10,10 +10,13 @@ from itertools import zip_longest
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import sum_slack
+from nullband.core.slices import EDGE, Slice
 from nullband.core.values import fold, missing_words, outcome_words
 from nullband.policy.judges import CertifiedJudge
 from nullband.policy.rules import Rules
 from nullband.schemas.policy import AnswerColumns, answer_columns
+from nullband.study.sections import gates_of
+from nullband.study.settings import SliceGate
 
 _OPTION, _VOTE = "{option}", "{vote}"
 _MYSQL = ("mysql", "mariadb")
@@ -23,6 +26,7 @@ _DIALECTS = (
 )
 _IN_SQLGLOT = {"mariadb": "mysql", "postgresql": "postgres"}
 _NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
+_LARGEST = 1e300
 _MOST_OPERANDS = 100  # SQLite limits a function's arguments, and an expression's depth.
 
 
@@ -46,9 +50,41 @@ def decision_sql(policy: Rules, column: str | None, answer: str | None, dialect:
     if columns["served_model"] and policy.served_model:
         served = f"COALESCE(TRIM({_as_text(columns['served_model'])}), '')"
         checks.append(f"{served} IN ('', {_literal(policy.served_model)})")
+    checks[:0] = _outside_slices(writer, policy)
     for check in reversed(checks):  # Only a CASE keeps a database from dividing before it checks.
         decision = f"CASE WHEN {check} THEN {decision} ELSE 'review' END"
     return writer.finish(decision)
+
+
+def _outside_slices(writer: "Writer", policy: Rules) -> Iterator[str]:
+    """A check for each slice that goes to a person. A null is an empty cell."""
+    texts = [f"TRIM(COALESCE({_as_text(name)}, ''))" for name in policy.content["text_columns"]]
+    for gate in gates_of(policy.content["gates"], "gates"):
+        if not isinstance(gate, SliceGate):
+            continue
+        rule = gate.rule
+        require(
+            rule.column or texts,
+            f'The gate "{gate.title}" reads documents in a folder, which SQL cannot. Use: '
+            "nullband decide",
+        )
+        if rule.word:
+            inside = " OR ".join(writer.has_word(text, rule) for text in texts)
+        elif rule.column and rule.equals is not None:
+            cell = f"TRIM(COALESCE({_as_text(rule.column)}, ''))"
+            inside = f"{cell} = {_literal(rule.equals.strip())}"
+        elif rule.column:
+            is_number = writer.is_between(rule.column, -_LARGEST, _LARGEST)
+            inside = f"{is_number} AND {_in_range(_as_double(rule.column), rule)}"
+        else:  # Two line breaks stand between the parts of a text.
+            parts = (f"CASE WHEN {own} = '' THEN 0 ELSE LENGTH({own}) + 2 END" for own in texts)
+            inside = _in_range(f"({' + '.join(parts)} - 2)", rule)
+        yield f"(CASE WHEN {inside} THEN 1 ELSE 0 END) = 0"
+
+
+def _in_range(number: str, rule: Slice) -> str:
+    limits = {">=": rule.at_least, "<": rule.below}
+    return " AND ".join(f"{number} {by} {own!r}" for by, own in limits.items() if own is not None)
 
 
 def known_dialect(name: str | None) -> str | None:
@@ -81,6 +117,20 @@ class Writer:
         if self.dialect in (None, "sqlite"):
             return f"{_as_double(column)} = {_name(column)} AND {in_range}"
         return in_range
+
+    def has_word(self, text: str, rule: Slice) -> str:
+        require(
+            self.dialect,
+            f'Databases differ in how they search for the word "{rule.word}", which sends a case '
+            "to a person. Name yours with --dialect (dialect= in Python).",
+        )
+        pattern = f"{EDGE}{rule.letters}{EDGE}"
+        padded = f"(' ' || {text} || ' ')"
+        if self.dialect == "sqlite":
+            return f"{padded} GLOB {_literal(f'*{pattern}*')}"
+        if self.dialect == "snowflake":  # Its REGEXP_LIKE must match the whole text.
+            return f"REGEXP_COUNT({padded}, {_literal(pattern)}) > 0"
+        return f"REGEXP_LIKE({padded}, {_literal(pattern)})"
 
     def share(self, column: str, percent: bool) -> str:
         return f"({self._number(column)} / 100)" if percent else self._number(column)

@@ -23,7 +23,7 @@ from nullband.stats.cutoffs.bounds import fewest_cases
 from nullband.stats.cutoffs.rare import SIDE_AGAINST
 from nullband.stats.intervals import wilson
 
-TABLES = ("verdicts", "cutoffs", "gate_certificates", "rounds", "models")
+TABLES = ("verdicts", "cutoffs", "gate_certificates", "gate_audit", "rounds", "models")
 """Those that `in_brief` reads."""
 
 _OPTIONS_LISTED = 12
@@ -33,6 +33,8 @@ _BARRED = {
     "does_not_discriminate": "the model does not discriminate, so treating every case alike, such "
     "as accepting everything, would do as well",
     "pilot": "this round is a pilot, which gives every figure but no certificate",
+    "slice_found_here": "a slice goes to a person, and these are cases in which it could be "
+    "found, so the rest looks better here than it is",
     "refuted": "a confirmation on fresh cases refuted this round's certificate",
 }
 
@@ -142,6 +144,8 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
         return f"nullband label {round_['round']}, and then nullband run {round_['round']}"
     if v.get("barred_by") == "does_not_discriminate":
         return _or_improving("Try another model, or give this one more of each document.", v, own)
+    if v.get("barred_by") == "slice_found_here":
+        return "Certify the rest in a new round with the same gate, on fresh cases."
     if v.get("barred_by") == "refuted":
         return "Stop using its policy, and certify again in a new round on today's cases."
     if found := obstacle(v, own):
@@ -197,7 +201,7 @@ def warnings(v: VerdictRow, own: Tables) -> list[str]:
 
 def conditions(v: VerdictRow, own: Tables) -> list[str]:
     """What else the certificate had to show: for a rare answer, and for each gate."""
-    said = [*rare_answer(v, own), *gates.certificates(own)]
+    said = [*rare_answer(v, own), *gates.certificates(own), *gates.sent_to_a_person(own)]
     if any(row.get("appeals") and row["model"] == v["model"] for row in own.get("models", [])):
         said.insert(0, f"{BY_MAJORITY} The other figures use each case's first look.")
     return said

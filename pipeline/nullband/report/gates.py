@@ -8,13 +8,24 @@ from nullband.schemas import GateCertificateRow, Tables
 def audits(tables: Tables) -> list[str]:
     said = []
     for row in tables.get("gate_audit", []):
-        if not row["gated"]:
+        if not row["gated"] or row["decision"] is None:
             continue
         audit = "None of them is audited yet."
         if row["n"]:
             audit = f"In its audit {whole(row['agree'])} of {whole(row['n'])} agree."
         said.append(f"The gate {row['gate']} decided {count(row['gated'], 'case')}. {audit}")
     return said
+
+
+def sent_to_a_person(tables: Tables) -> list[str]:
+    """The gates of slices."""
+    drawn = sum(row["drawn"] for row in tables.get("rounds", []))
+    return [
+        f'The gate "{row["gate"]}" sends its cases to a person: {whole(row["gated"])} of the '
+        f"{whole(drawn)} drawn."
+        for row in tables.get("gate_audit", [])
+        if row["decision"] is None
+    ]
 
 
 def certificates(own: Tables) -> list[str]:

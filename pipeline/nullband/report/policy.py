@@ -20,6 +20,8 @@ from nullband.schemas.policy import (
     refutes,
     staged_promises,
 )
+from nullband.study.sections import gates_of
+from nullband.study.settings import SliceGate
 
 HELD = "stay hidden until the labels that the round still wants, repeats included, are in"
 BY_MAJORITY = '"Right" means that the majority of three blind looks would agree with it.'
@@ -192,6 +194,9 @@ def _gate_sentences(content: PolicyContent) -> Iterator[str]:
             f'The gate "{gate}" decides alone. Right in at least {percent(cut["target"])}: '
             f"{_seen(cut)}.{_lost(cut)}"
         )
+    for own in gates_of(content["gates"], "gates"):
+        if isinstance(own, SliceGate):
+            yield f'The gate "{own.title}" sends its cases to a person.'
     for gate in content["uncertified_gates"]:
         yield f'The gate "{gate}" has no certificate, so its cases go to a person.'
 

@@ -67,7 +67,7 @@ def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 def headline(study: Study, name: str) -> str:
     """The round's clearances and verdicts in words."""
-    each = _by_question(study, name, (*RESULTS, *CERTIFIED, *FACTS))
+    each = _by_question(study, name, (*RESULTS, *CERTIFIED, *FACTS, "gate_audit"))
     return "\n\n".join(round_summary(tables) for _, tables in each)
 
 

@@ -31,7 +31,7 @@ def audits_of(round_: OpenRound, up_to: int | None = None) -> list[Audit]:
     after results were out stays wrong, since people correct labels where a rule disagreed.
     """
     settings, state = round_.settings, round_.state
-    if not settings.gates:
+    if not settings.answering_gates:
         return []
     drawn = pl.col("position") < (state.count() if up_to is None else up_to)
     gated = state.cases(
@@ -52,7 +52,7 @@ def audits_of(round_: OpenRound, up_to: int | None = None) -> list[Audit]:
     )
     ungated = state.cases("weight", where=~pl.col("gated") & drawn)["weight"].fill_null(1).sum()
     found = []
-    for gate in settings.gates:
+    for gate in settings.answering_gates:
         own, size = gated.filter(gate=gate.title), gate.audit or 0
         all_of_them = own.height > size and own["reached"].all() and not settings.guide
         voting = own if all_of_them else own.head(size)

@@ -19,8 +19,8 @@ from nullband.study import usercode
 from nullband.study.fingerprints import Fingerprint
 from nullband.study.migrations import stored_projection
 from nullband.study.models import RecordedModel
-from nullband.study.sections import build
-from nullband.study.settings import CleanupSettings, Gate, ProjectionSettings, Round
+from nullband.study.sections import build, gates_of
+from nullband.study.settings import CleanupSettings, ProjectionSettings, Round
 from nullband.study.study import Study
 
 _SECTIONS = {"question": Question, "projection": ProjectionSettings, "analysis": Analysis}
@@ -256,7 +256,7 @@ def thawed(stored_settings: Mapping[str, Any]) -> dict[str, Any]:
     if "projection" in frozen:
         frozen["questions"] = tuple(frozen.get("questions", [ONLY_QUESTION]))
     if "gates" in frozen:
-        frozen["gates"] = tuple(build(Gate, gate, "gates") for gate in frozen["gates"])
+        frozen["gates"] = gates_of(frozen["gates"], "gates")
     return frozen
 
 

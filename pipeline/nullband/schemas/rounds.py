@@ -56,7 +56,7 @@ class RoundRow(OfRound):
 
 class GateAuditRow(OfRound):
     gate: Annotated[str, "The gate's name."]
-    decision: shared.Decision
+    decision: Annotated[str | None, "The gate's answer as a label; null if a person decides."]
     gated: Annotated[int, "Drawn cases that it decided."]
     n: Annotated[int, "Of those, the ones with a sealed label."]
     agree: Annotated[int, "Of those, the ones whose label is the gate's answer."]

@@ -144,7 +144,8 @@ class VerdictRow(OfMeasurement, total=False):
         int | None, "Which try of this model and question it is; null if it could certify nothing."
     ]
     barred_by: Annotated[
-        str | None, "Why nothing can be certified: does_not_discriminate, pilot or refuted."
+        str | None,
+        "Why nothing can be certified: does_not_discriminate, pilot, refuted or slice_found_here.",
     ]
     clearance: Annotated[str, "Whether it may act alone: certified, not_yet or out_of_reach."]
     held_back_by: Annotated[

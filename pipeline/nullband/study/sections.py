@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.validation import validated
 from nullband.study.models import ModelEntry
-from nullband.study.settings import Gate
+from nullband.study.settings import Gate, SliceGate
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _KINDS = {
@@ -51,7 +51,11 @@ def named(raw: object, where: str) -> dict[str, dict[str, Any]]:
 def gates_of(raw: object, where: str) -> tuple[Gate, ...]:
     if not isinstance(raw, list):
         raise NullbandError(f"write each gate under [[{where}]], with double brackets.")
-    return tuple(build(Gate, gate, where) for gate in raw)
+    return tuple(_gate(gate, where) for gate in raw)
+
+
+def _gate(raw: object, where: str) -> Gate:
+    return build(SliceGate if section(raw, where).get("kind") == "slice" else Gate, raw, where)
 
 
 def models_of(raw: object, where: str) -> dict[str, ModelEntry]:

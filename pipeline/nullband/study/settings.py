@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import ONLY_QUESTION, Question, round_key
+from nullband.core.slices import Slice, group_value
 from nullband.core.validation import NOT_NEGATIVE, PositiveInt
 from nullband.core.values import fold
 from nullband.study.models import LocalModel, ModelEntry
@@ -48,7 +49,7 @@ class Gate:
     A round fills in `audit`, the number of its cases to label, if the study does not.
     """
 
-    kind: Literal["date_presence", "pattern", "python"]
+    kind: Literal["date_presence", "pattern", "python", "slice"]
     otherwise: Value = False
     audit: Annotated[int, NOT_NEGATIVE] | None = None
     name: str | None = None
@@ -66,6 +67,38 @@ class Gate:
     @property
     def title(self) -> str:
         return self.name or self.kind
+
+
+@dataclass(frozen=True)
+class SliceGate(Gate):
+    """A person decides the documents in its slice, so it has no answer and no audit.
+
+    `found_on` has short hashes of some texts among which `check` found the slice.
+    """
+
+    word: str | None = None
+    column: str | None = None
+    equals: Value | None = None
+    at_least: float | None = None
+    below: float | None = None
+    found_on: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.otherwise is False and not self.audit and not self.absent,
+            "a person decides the cases of a slice, so leave out otherwise, audit and absent.",
+        )
+        require(self.rule, "a slice needs a rule.")
+
+    @property
+    def rule(self) -> Slice:
+        equals = None if self.equals is None else group_value(self.equals)
+        return Slice(self.word, self.column, equals, self.at_least, self.below)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.rule.title
 
 
 def usual_audit(target: float, gates: int) -> int:
@@ -213,7 +246,7 @@ class Round:
         )
         titles = [gate.title for gate in self.gates]
         require(len(set(titles)) == len(titles), "two gates of one kind each need a name.")
-        values = [gate.otherwise for gate in self.gates]
+        values = [gate.otherwise for gate in self.answering_gates]
         for value in (*values, *self.label_map.values(), *self.cleanup.failing):
             require(
                 self.question.label(value) is not None,
@@ -232,6 +265,18 @@ class Round:
         else:
             require(not (self.guide or self.pool), 'guide and pool need draw = "guided".')
 
+    @property
+    def slice_gates(self) -> list[SliceGate]:
+        return [gate for gate in self.gates if isinstance(gate, SliceGate)]
+
+    @property
+    def answering_gates(self) -> list[Gate]:
+        return [gate for gate in self.gates if not isinstance(gate, SliceGate)]
+
+    def answer_of(self, gate: Gate) -> str | None:
+        """As a label. None if a person decides its cases."""
+        return None if isinstance(gate, SliceGate) else self.question.label(gate.otherwise)
+
     def target_of(self, gate: Gate) -> float:
         """The round's target, or the higher one of the side or option that the gate decides."""
         answer = self.question.label(gate.otherwise)
@@ -239,7 +284,9 @@ class Round:
         return max(self.analysis.target, self.analysis.target_of(side, answer))
 
     def _with_audit(self, gate: Gate) -> Gate:
-        usual = usual_audit(self.target_of(gate), len(self.gates))
+        if isinstance(gate, SliceGate):
+            return replace(gate, audit=0)
+        usual = usual_audit(self.target_of(gate), len(self.answering_gates))
         return replace(gate, audit=usual) if gate.audit is None else gate
 
     def _check_targets(self) -> None:

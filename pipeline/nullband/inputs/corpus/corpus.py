@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import signature
 from nullband.core.hashing import SHORT_BYTES, digest, short_digests
 from nullband.core.id_index import IdIndex, Rows
+from nullband.core.slices import group_value
 from nullband.core.values import fold
 from nullband.inputs.corpus.folder import FolderRows, list_files
 from nullband.inputs.corpus.table import TableRows
@@ -26,7 +27,6 @@ from nullband.study.study import STUDY_FILE, Study
 
 _GENERATED = (STUDY_FILE, "ledger", "warehouse", "models", "probes")
 _BATCH_BYTES = 16 << 20
-_GROUP_CHARACTERS = 200
 _loaded: dict[str, "Corpus"] = {}
 
 
@@ -107,10 +107,15 @@ class Corpus:
         for _, rows, found in self._batches(ids):
             values = np.full(len(rows), None)
             values[found] = np.fromiter(
-                map(_group, self._source.values(rows[found].tolist(), name)), object
+                map(group_value, self._source.values(rows[found].tolist(), name)), object
             )
             parts.append(pl.Series(name, values.tolist(), pl.String))
         return pl.concat(parts, rechunk=True)
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns or front-matter keys that a document may hold."""
+        return self._source.keys
 
     def require_key(self, name: str, setting: str) -> None:
         known = self._source.keys
@@ -135,15 +140,6 @@ def _batch_rows(table: Table) -> int:
 
 def _slices(rows: Rows, size: int) -> Iterator[Rows]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
-
-
-def _group(value: object) -> str:
-    if isinstance(value, str):
-        return value[:_GROUP_CHARACTERS]
-    if isinstance(value, PurePath):
-        return str(value)
-    values = value if isinstance(value, list) else [] if value is None else [value]
-    return _group(", ".join(str(v).lower() if isinstance(v, bool) else str(v) for v in values))
 
 
 def load_corpus(study: Study) -> Corpus:

@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from nullband.core.document import Document
-from nullband.core.errors import NullbandError
+from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
 from nullband.core.values import parse_number
@@ -31,6 +31,12 @@ def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
         return NO_CASES
     corpus, settings, root = round_.corpus, round_.settings, round_.study.root
     projector = Projector(settings.projection, root, corpus.text_columns)
+    for column in filter(None, (gate.column for gate in settings.slice_gates)):
+        corpus.require_key(column, "A slice's column")
+        require(
+            corpus.is_table or column != "folder",
+            'A slice cannot go by "folder", which a policy does not see. Use a front-matter key.',
+        )
     text = corpus.text_hashes(ids)
     found: dict[str, object] = {"case_id": ids, "content": text, "text": text}
     reads_columns = corpus.is_table and projector.may_read_columns
@@ -48,7 +54,7 @@ def describe(round_: OpenRound, ids: pl.Series) -> pl.DataFrame:
         ]
         found["columns"] = [orjson.dumps(columns).decode() if columns else None for columns in read]
         found["gate"] = [gate and gate.title for gate in gates]
-        found["decision"] = [gate and settings.question.label(gate.otherwise) for gate in gates]
+        found["decision"] = [gate and settings.answer_of(gate) for gate in gates]
     found |= {"groups": group_values(round_, ids)} | sampling_values(round_, ids)
     nothing = pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     return pl.DataFrame(

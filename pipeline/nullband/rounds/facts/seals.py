@@ -25,11 +25,12 @@ def gate_tables(round_: OpenRound) -> dict[str, Rows]:
     errors, audit = gated.filter(pl.col("label") != pl.col("decision")), []
     for gate in round_.settings.gates:
         labels = gated.filter(gate=gate.title)["label"]
-        n = labels.count()
+        decision = round_.settings.answer_of(gate)
+        n = 0 if decision is None else labels.count()
         agree = n - errors.filter(gate=gate.title).height
         row = GateAuditRow(
             gate=gate.title,
-            decision=round_.settings.question.label(gate.otherwise) or "",
+            decision=decision,
             gated=len(labels),
             n=n,
             agree=agree,

@@ -121,13 +121,17 @@ def _would_pass(trial: Trial, right: int, n: int) -> bool:
     return (lower_bound(right, n, trial.level) or 0) >= trial.target
 
 
-def barred_by(*, blind: bool, pilot: bool = False, refuted: bool = False) -> str | None:
+def barred_by(
+    *, blind: bool, pilot: bool = False, refuted: bool = False, slice_found_here: bool = False
+) -> str | None:
     """Why a measurement can certify nothing, whatever its bounds."""
     if refuted:
         return "refuted"
     if blind:
         return "does_not_discriminate"
-    return "pilot" if pilot else None
+    if pilot:
+        return "pilot"
+    return "slice_found_here" if slice_found_here else None
 
 
 def clearance(

@@ -24,6 +24,7 @@ from nullband.results.pages import (
     mistake_commands,
     true_rates,
     variant_cells,
+    weak_spots,
 )
 from nullband.stages import answers as asking
 from nullband.stages import cases as drawing
@@ -169,6 +170,7 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     shown: Metadata = {
         "clearance": dg.MetadataValue.md(as_markdown(answer)),
         "verdict": dg.MetadataValue.md(as_markdown(headline(loaded, name))),
+        "where it errs": dg.MetadataValue.md(as_markdown(weak_spots(loaded, name))),
         **true_rates(loaded, name),
         **{title: table(cells) for title, cells in variant_cells(loaded, name).items()},
     }

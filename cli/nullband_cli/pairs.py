@@ -207,6 +207,8 @@ def check(
         by_part = {"subgroups": result.tables["subgroups"]} if parts else {}
         if rates := result.tables["rates"]:
             by_part["rates"] = rates
+        if slices := result.tables["slices"]:
+            by_part["slices"] = slices
         if result.ranked:
             by_part |= {name: result.tables[name] for name in ("confusion", "baselines")}
         taken = {"columns": result.columns.roles()} if result.columns else {}

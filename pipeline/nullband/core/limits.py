@@ -35,3 +35,6 @@ MARGIN = 0.02
 """The loss of agreement that still counts as no worse, unless `compare` is given another."""
 DIFFERING_CASES = 1000
 """The most cases that are listed for a model and its baseline."""
+
+SLICE_COLUMNS = 30
+"""The columns that are searched for weak slices."""

@@ -1,8 +1,9 @@
 """A slice: a plain rule on a case, by a word of its text, its length or one of its columns."""
 
+import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import PurePath
 
@@ -70,10 +71,47 @@ class Slice:
             return f"word: {self.word}"
         if self.equals is not None:
             return f"{self.column}: {self.equals or '(empty)'}"
+        return f"{self.column or 'length'}: {self._range}"
+
+    @property
+    def kind(self) -> str:
+        if self.word:
+            return "word"
+        return "column" if self.column else "length"
+
+    @property
+    def in_words(self) -> str:
+        """
+        >>> Slice(below=80).in_words, Slice(column="age", at_least=65).in_words
+        ('texts whose length in characters is under 80', 'cases whose "age" is 65 or more')
+        """
+        if self.word:
+            return f'texts with the word "{self.word}"'
+        if not self.column:
+            return f"texts whose length in characters is {self._range}"
+        value = self._range if self.equals is None else _quoted(self.equals)
+        return f"cases whose {_quoted(self.column)} is {'empty' if self.equals == '' else value}"
+
+    @property
+    def gate_lines(self) -> str:
+        """The keys of its gate in study.toml.
+
+        >>> Slice(below=80.0).gate_lines.splitlines()
+        ['kind = "slice"', 'below = 80']
+        """
+        lines = ['kind = "slice"']
+        for key, value in asdict(self).items():
+            if value is not None:
+                written = _quoted(value) if isinstance(value, str) else f"{value:.12g}"
+                lines.append(f"{key} = {written}")
+        return "\n".join(lines)
+
+    @property
+    def _range(self) -> str:
         limits = [] if self.at_least is None else [f"{self.at_least:.12g} or more"]
         if self.below is not None:
             limits.append(f"under {self.below:.12g}")
-        return f"{self.column or 'length'}: {', '.join(limits)}"
+        return ", ".join(limits)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -88,6 +126,12 @@ class Slice:
         '[Éé][1]'
         """
         return "".join(map(_either_case, self.word or ""))
+
+
+def _quoted(text: str) -> str:
+    """As a TOML string, on one line."""
+    written = json.dumps(text, ensure_ascii=False)
+    return "".join(own if own.isprintable() else f"\\U{ord(own):08x}" for own in written)
 
 
 def _either_case(letter: str) -> str:

@@ -80,17 +80,32 @@ def confusion_cells(v: VerdictRow, own: Tables) -> Cells:
 
 def group_cells(own: Tables) -> Cells:
     """A header, and the groups, those with the least agreement first."""
-    rows = sorted(own.get("subgroups", []), key=lambda row: (row["name"], row["agreement"]))
+    rows = sorted(_groups(own), key=lambda row: (row["name"], row["agreement"]))
     if len(rows) > _LISTED:
-        rows = sorted(rows, key=lambda row: row["agreement_high"])[:_LISTED]
-    return [("Group", "Cases", "Agreement (95% interval)"), *map(_of_a_group, rows)] if rows else []
+        rows = sorted(rows, key=lambda row: (not row["weak"], row["agreement_high"]))[:_LISTED]
+    if not rows:
+        return []
+    header = ("Group", "Cases", "Agreement (95% interval)", "Past the cutoff", "Agreement there")
+    cells = [header, *map(_of_a_group, rows)]
+    says_more = any(0 < row["past_n"] < row["n"] for row in rows)
+    return cells if says_more else [row[:3] for row in cells]
+
+
+def past_the_cutoff(v: VerdictRow) -> str:
+    if v["clearance"] == "certified":
+        return "The certificate is for all cases past the cutoff together, and not for each group."
+    return "No cutoff is certified, so these are the cases past the best one that was tested."
+
+
+def _groups(own: Tables) -> list[SubgroupRow]:
+    return where(own.get("subgroups", []), kind="group")
 
 
 def not_listed(own: Tables) -> list[str]:
     """Where a table was cut short."""
     sizes = {
         "confusion": (len(_by_label(own.get("confusion", []))), "labels"),
-        "subgroups": (len(own.get("subgroups", [])), "groups"),
+        "subgroups": (len(_groups(own)), "groups"),
     }
     return [
         f"{_LISTED} of {whole(size)} {what} are listed. The table {table} has them all."
@@ -122,7 +137,15 @@ def _of_a_label(v: VerdictRow, rows: list[ConfusionRow], answers: list[int]) -> 
 
 def _of_a_group(row: SubgroupRow) -> tuple[str, ...]:
     agreement = share_and_interval(row["agreement"], row["agreement_low"], row["agreement_high"])
-    return _short(f"{row['name']}: {row['value']}", 40), whole(row["n"]), agreement
+    name = _short(f"{row['name']}: {row['value']}", 40)
+    past = row["past_agreement"], row["past_agreement_low"], row["past_agreement_high"]
+    return (
+        f"{name} (weak)" if row["weak"] else name,
+        whole(row["n"]),
+        agreement,
+        whole(row["past_n"]),
+        share_and_interval(*past) if row["past_n"] else NONE,
+    )
 
 
 def _short(text: str, most: int) -> str:

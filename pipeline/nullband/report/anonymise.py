@@ -23,9 +23,13 @@ _NUMBERED = {
     "earlier_model": "earlier model",
     "earlier_variant": "variant",
     "gate": "gate",
+    "slice": "slice",
     "earlier_round": "no.",
 }
-_DROPPED = ("requested_model", "wording", "labellers", "fields", "ruler", "ledger_head")
+_DROPPED = (
+    *("requested_model", "wording", "labellers", "fields", "ruler", "ledger_head"),
+    "gate_lines",
+)
 _FREE_TEXT = ("question", "label", "answer", "value", "decision", "option", "in_words")
 _URL = r"\b(?:\w+://|www\.)\S+|\S+@\S+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|ai|io)\b\S*"
 _HOST = re.compile(r"(?:[\w-]+\.)*([\w-]+)\.[a-z]{2,}(?::\d+)?")

@@ -6,7 +6,7 @@ from collections import Counter
 from nullband.core.errors import count, some
 from nullband.core.question import ONLY_QUESTION
 from nullband.core.rows import where
-from nullband.report import gates
+from nullband.report import gates, slices
 from nullband.report.names import CLEARANCES
 from nullband.report.numbers import about, percent, whole
 from nullband.report.obstacles import (
@@ -180,7 +180,7 @@ def notes(v: VerdictRow, own: Tables) -> list[str]:
 
 
 def warnings(v: VerdictRow, own: Tables) -> list[str]:
-    """Where a certificate promises less than it seems to."""
+    """Where a certificate promises less than it seems to, and where the model is weak."""
     certified = _certified(own)
     said = [
         blanket(row["side"])
@@ -196,7 +196,7 @@ def warnings(v: VerdictRow, own: Tables) -> list[str]:
                 f"{count(n, 'accepted case')}. To give each option a bound of its own, set "
                 f'targets = {{ "{name}" = {target:g} }} for a next round.'
             )
-    return said
+    return said + slices.findings(own)
 
 
 def conditions(v: VerdictRow, own: Tables) -> list[str]:

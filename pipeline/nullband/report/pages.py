@@ -20,6 +20,7 @@ from nullband.report import (
     rate,
     samples,
     variants,
+    slices,
     words,
 )
 from nullband.report import cascade_words as cascade
@@ -63,6 +64,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
     environment.globals |= {"mistakes": mistakes, "variants": variants}
+    environment.globals |= {"slices": slices}
     environment.filters["with_code"] = _with_code
     return environment
 

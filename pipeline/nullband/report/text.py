@@ -16,6 +16,7 @@ from nullband.report import (
     variants,
     words,
 )
+from nullband.report import slices
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
@@ -33,7 +34,8 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
     sections = _agreement(v, tables) if agreement.is_judge(v) else _calibration(v, tables)
     said = agreement.warnings(v) if agreement.is_judge(v) else _warnings(v, tables)
     true_rate = rate.lines(tables["rates"], WIDTH)
-    blocks = [_clearance(title, v, tables), true_rate, *sections, _wrapped([*said, *notes])]
+    blocks = [_clearance(title, v, tables), true_rate, *sections, _gate_lines(tables)]
+    blocks.append(_wrapped([*said, *notes]))
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -44,17 +46,32 @@ def _calibration(v: VerdictRow, tables: Tables) -> list[list[str]]:
         _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v, tables)]),
         _wrapped([f"{words.review(tables, v['signal']) or ''} {_buckets(v, tables)}".strip()]),
         _subgroups(tables),
+        _groups(v, tables),
     ]
 
 
 def _agreement(v: VerdictRow, own: Tables) -> list[list[str]]:
     said = " ".join([*agreement.sentences(v, own), agreement.NO_CALIBRATION])
-    tables = (agreement.confusion_cells(v, own), agreement.group_cells(own))
+    cells = agreement.confusion_cells(v, own)
     return [
         [f"Agreement   {agreement.headline(v)}", *_wrapped([said])],
-        *(columns(cells, right=list(range(1, len(cells[0]) - 1))) for cells in tables if cells),
+        columns(cells, right=list(range(1, len(cells[0]) - 1))) if cells else [],
+        _groups(v, own),
         agreement.not_listed(own),
     ]
+
+
+def _groups(v: VerdictRow, own: Tables) -> list[str]:
+    if not (cells := agreement.group_cells(own)):
+        return []
+    if len(cells[0]) == 3:
+        return columns(cells, right=[1])
+    return [*columns(cells, right=[1, 3]), agreement.past_the_cutoff(v)]
+
+
+def _gate_lines(own: Tables) -> list[str]:
+    lines = slices.gate_lines(own)
+    return [*_wrapped([slices.advice(own)]), *(f"  {line}" for line in lines)] if lines else []
 
 
 def _warnings(v: VerdictRow, own: Tables) -> list[str]:
@@ -73,7 +90,8 @@ def round_summary(tables: Tables) -> str:
             blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
         else:
             blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
-        blocks.append(_samples(own))
+            blocks.append(_groups(v, own))
+        blocks += [_gate_lines(own), _samples(own)]
         blocks.append(rate.lines(own["rates"], WIDTH))
     blocks = blocks or [
         [f"{name}   NO VERDICT", *_wrapped([facts.no_verdict(tables), _guided(tables)])],

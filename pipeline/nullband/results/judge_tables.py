@@ -81,7 +81,7 @@ def baseline_rows(judged: Judged) -> list[Row]:
 def subgroup_rows(judged: Judged) -> list[Row]:
     return [
         {"kind": part.kind, "name": part.name, "value": part.value, "n": part.cells.n}
-        | {"verdict": NO_PROBABILITIES, **part.agreement.named("agreement")}
+        | {"verdict": NO_PROBABILITIES}
         | dict.fromkeys(_NULL_IN_A_PART)
         for part in judged.parts
         if part.kind == "group"

@@ -46,6 +46,7 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
         chances_of_parts=chances["subgroups"],
         labels=labels,
         ambiguous=pairs["ambiguous"].to_numpy(),
+        cutoffs=measurement.scan("cutoffs").collect().to_dicts(),
         **lost,
     )
     [verdict] = tables["verdicts"]

@@ -10,6 +10,7 @@ from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
 from nullband.report import agreement, clearance, gates, mistakes, painter, variants
+from nullband.report import slices
 from nullband.report.facts import is_guided
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary
@@ -130,6 +131,17 @@ def variant_cells(study: Study, name: str) -> dict[str, list[list[str]]]:
         for about, tables in _by_question(study, name, ("variants",))
         for model, rows in variants.shown(tables).items()
     }
+
+
+def weak_spots(study: Study, name: str) -> str:
+    """A line on each weak group and slice."""
+    lines = [
+        f"{about}{measurement_name(v, tables)}: {said}"
+        for about, tables in _by_question(study, name, (*clearance.TABLES, "subgroups", "slices"))
+        for v in tables["verdicts"]
+        for said in slices.findings(of_measurement(tables, v))
+    ]
+    return "\n".join(lines) or "No group or slice is shown to be weak."
 
 
 def gate_clearances(study: Study, name: str) -> tuple[str, bool]:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from nullband.core.analysis import CUTOFF_SLACK, Analysis
-from nullband.core.rows import Row, Tables
+from nullband.core.rows import Row, Tables, where
 from nullband.report.cutoff_words import JudgeStyle
 from nullband.results import judge_tables
+from nullband.results.groups import group_columns
 from nullband.stats import operating
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
@@ -48,6 +49,7 @@ def measurement_tables(
     lost_share: float,
     labels: Sequence[str],
     ambiguous: Bools | None = None,
+    cutoffs: Sequence[Row] = (),
 ) -> Tables:
     """The verdict, and the tables of its calibration, or for a judge those of its agreement.
 
@@ -61,6 +63,9 @@ def measurement_tables(
     else:
         tables = _of_probabilities(judged, analysis, chance, chances_of_parts, lost_share)
         tables["confusion"] = _confusion(judged, labels)
+    groups = where(tables["subgroups"], kind="group")
+    for row, columns in zip(groups, group_columns(judged, analysis, cutoffs), strict=True):
+        row |= columns
     [verdict] = tables["verdicts"]
     verdict |= _agreement_and_order(judged, analysis, next(iter(curves.values())))
     verdict |= {"lost": lost, "lost_share": lost_share} | cleared

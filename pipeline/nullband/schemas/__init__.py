@@ -55,6 +55,7 @@ from nullband.schemas.rounds import (
 )
 from nullband.schemas.samples import SampleRow
 from nullband.schemas.variants import VariantChangeRow, VariantRow
+from nullband.schemas.slices import SliceRow
 from nullband.schemas.verdicts import (
     BaselineRow,
     BinRow,
@@ -110,6 +111,7 @@ __all__ = [
     "SampleRow",
     "SetAsideRow",
     "SimulationRow",
+    "SliceRow",
     "SubgroupRow",
     "SwitchRow",
     "Tables",
@@ -170,6 +172,7 @@ class Tables(TypedDict, total=False):
     subgroups: Annotated[
         list[SubgroupRow], "subgroup, option or tail sum, corrected for their number"
     ]
+    slices: Annotated[list[SliceRow], "weak slice that nobody declared"]
     confusion: Annotated[list[ConfusionRow], "pair of label and likeliest answer"]
     history: Annotated[list[HistoryRow], "size that the round passed through"]
     mistakes: Annotated[

@@ -240,9 +240,23 @@ class SubgroupRow(OfMeasurement):
     value: Annotated[str, "The group, option or level."]
     n: shared.MeasuredCases
     verdict: shared.Verdict
-    agreement: NotRequired[Annotated[float, "A judge without probabilities: its agreement here."]]
+    agreement: NotRequired[Annotated[float, "Groups: the share of answers that are the label."]]
     agreement_low: NotRequired[shared.AgreementLow]
     agreement_high: NotRequired[shared.AgreementHigh]
+    agreement_elsewhere: NotRequired[Annotated[float | None, "The same outside the group."]]
+    past_n: NotRequired[
+        Annotated[int, "Its cases past the cutoffs that passed or, if none did, came nearest."]
+    ]
+    past_agreement: NotRequired[Annotated[float | None, "The agreement among those."]]
+    past_agreement_low: NotRequired[Annotated[float | None, "Lower 95% limit of past_agreement."]]
+    past_agreement_high: NotRequired[Annotated[float | None, "Upper 95% limit of past_agreement."]]
+    past_agreement_elsewhere: NotRequired[Annotated[float | None, "The same outside the group."]]
+    weak: NotRequired[
+        Annotated[str | None, "overall or past_cutoff, if it is shown to err more than the rest."]
+    ]
+    gate_lines: NotRequired[
+        Annotated[str | None, "If weak: the keys of a gate that sends its cases to a person."]
+    ]
     reason: shared.Reason | None
     direction: shared.Direction | None
     tolerance_met: shared.ToleranceMet | None

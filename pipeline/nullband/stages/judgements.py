@@ -3,6 +3,7 @@
 It is the last stage that reads the ledger. The later ones know only what it writes.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import orjson
@@ -16,6 +17,7 @@ from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.report.cutoff_words import JudgeStyle, style_of
 from nullband.results.rates_of_round import round_rates
+from nullband.results.slices_of_round import round_slices
 from nullband.results.tables import certificate_tables
 from nullband.results.variants import variant_tables
 from nullband.rounds.asking.probing import probe_rows
@@ -80,6 +82,8 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
         tables |= (tested := _certificates(round_, found))
         cutoffs = tested["cutoffs"]
         tables["tries"] = _earlier_tries(round_)
+        with suppress(NullbandError):  # The stage `cases` tells of a corpus that cannot be read.
+            tables["slices"] = round_slices(round_, found)
     tables["mistakes"] = mistakes(round_, cutoffs).select(COLUMNS)
     summary.counts = write_tables(study, name, head, tables)
     summary.counts |= {"pairs": summary.counts["judgements"], "broken": broken.height}

@@ -16,7 +16,6 @@ from nullband.inputs.documents.formats import read_document
 from nullband.inputs.tables import Table, read_table
 from nullband.inputs.tables.naming import named_as_text
 from nullband.inputs.tables.table import SUFFIXES
-from nullband.rounds.asking.label_leaks import gives_label_away
 from nullband.starter.recorded import (
     AlreadyRecorded,
     CaseTable,
@@ -25,6 +24,7 @@ from nullband.starter.recorded import (
     stripped_cells,
     those_in,
 )
+from nullband.stats.giveaways import gives_label_away
 from nullband.study.study import STUDY_FILE
 
 _ABOUT_THE_DATA = ("readme", "licen", "notice", STUDY_FILE)

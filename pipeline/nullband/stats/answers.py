@@ -12,7 +12,7 @@ from nullband.core.errors import require
 from nullband.core.question import Question, QuestionType
 from nullband.stats.cells import Bools, Cells, Floats, Ints
 from nullband.stats.design import Design, average
-from nullband.stats.intervals import Estimate, share_of
+from nullband.stats.intervals import share_of
 from nullband.stats.kappa import kappa
 
 Kind = QuestionType | Literal["confidence"]
@@ -38,7 +38,7 @@ class Signal:
 class Part:
     """Pairs that get a verdict of their own: a subgroup, an option or a tail sum.
 
-    Only a judge's groups have an `agreement`.
+    Only a group has `rows`, the places of its cases.
     """
 
     kind: str
@@ -46,7 +46,7 @@ class Part:
     value: str
     cells: Cells
     beats_constant: bool = False
-    agreement: Estimate = field(default_factory=Estimate)
+    rows: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -259,10 +259,7 @@ def with_group(
     parts = [*judged.parts]
     for value, rows in zip(code, by_code, strict=True):
         cells, better = cells_of(judged, rows), beats_constant(judged, rows)
-        agreement = Estimate()
-        if judged.ranked:
-            agreement = share_of(judged.agrees[rows], judged.design and judged.design[rows])
-        parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better, agreement))
+        parts.append(Part("group", name, value or UNNAMED_GROUP, cells, better, rows))
     return replace(judged, parts=parts)
 
 

@@ -17,6 +17,7 @@ FACTS = (
     *("rounds", "models", "tries", "broken_seals", "cleanup", "learning_curve", "probes"),
     *("teacher_agreement", "label_agreement", "label_changes", "verdict_changes", "cascade"),
     *("rates", "variants", "variant_changes"),
+    "slices",
     "looks",
     "mistakes",
 )

@@ -4,9 +4,11 @@ import math
 import re
 import shlex
 import struct
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from nullband.core import limits
 from nullband.core.choices import Choices
 from nullband.core.errors import NullbandError, count, require
 from nullband.core.values import is_missing, parse_number
@@ -14,13 +16,16 @@ from nullband.inputs.columns.answers import Answers, Fault, read_answers
 from nullband.inputs.columns.guessing import Need, guess_columns
 from nullband.inputs.columns.judges import JudgeScores
 from nullband.inputs.columns.mapping import ColumnMap, NamedColumns
-from nullband.inputs.columns.purposes import repeated_ids
+from nullband.inputs.columns.purposes import descriptive_columns, repeated_ids
 from nullband.inputs.tables.margins import without_margins
 from nullband.inputs.tables.table import Table, quoted
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _TITLE_LINES = 4
 _SKIPPING = "Mend such rows, or add --skip-invalid to go on with them."
+
+CellsOfRows = Callable[[Sequence[int]], dict[str, list[str]]]
+"""From some rows' positions to their cells in the other columns that describe a case."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Pairs:
     texts: list[str] | None = None
     percent: bool = False
     judge: JudgeScores | None = None
+    cells: CellsOfRows | None = field(default=None, compare=False)
 
 
 def read_pairs(
@@ -129,8 +135,24 @@ def read_pairs(
         texts,
         percent=percent or read.read_as_percent,
         judge=read.judge,
+        cells=_other_cells(table, columns),
     )
     return _with_scores(pairs, valid, len(invalid)) if scores_only else pairs
+
+
+def _other_cells(table: Table, columns: ColumnMap) -> CellsOfRows | None:
+    taken = {
+        *columns.taken(),
+        *columns.groups,
+        columns.id,
+        *(table.log.scored if table.log else ()),
+    }
+    names = descriptive_columns([name for name in table.columns if name not in taken])
+    return partial(_cells, table, names[: limits.SLICE_COLUMNS]) if names else None
+
+
+def _cells(table: Table, names: Sequence[str], rows: Sequence[int]) -> dict[str, list[str]]:
+    return {name: list(table.take(name, rows)) for name in names}
 
 
 def _with_scores(pairs: Pairs, kept: Sequence[int], invalid: int) -> Pairs:

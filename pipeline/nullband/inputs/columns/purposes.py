@@ -23,6 +23,7 @@ _PERSONAL = (
     "((customer|client|patient|user|sender|contact|first|last|full) ?)?name|surname|nome|naam"
     "|customer|client|patient|(.* )?address|street|morada|adres|account( number| no)?|iban"
 )
+_OF_A_CALL = "latency tokens usage cost elapsed reasoning explanation logit logprob"
 _MOST_GROUPS, _MOST_GROUP_VALUES, _LEAST_GROUP_SIZE, _LEAST_CLUSTERS = 3, 12, 10, 20
 
 
@@ -87,21 +88,33 @@ def personal_columns(cells: Cells) -> list[str]:
     ]
 
 
-def group_columns(cells: Cells) -> list[str]:
-    """Columns of a few short values that describe the case, and not its label or an answer."""
-    others = [
-        name
-        for name in cells
-        if signs.is_flag(name)
+def _is_label_or_answer(name: str) -> bool:
+    return (
+        signs.is_flag(name)
         or signs.is_usual_outcome(name)
         or signs.has_word(name, "label")
         or signs.hints_at_answer(name)
         or signs.hints_at_probability(name)
+    )
+
+
+def descriptive_columns(names: Sequence[str]) -> list[str]:
+    """Those that, by their names, are known before a case is answered, and do not identify it."""
+    identifying = named(names, [*_IDS, *_CLUSTERS])
+    return [
+        name
+        for name in names
+        if name not in identifying and not _is_label_or_answer(name)
+        if not signs.hints_at_outcome(name) and not signs.has_word(name, _OF_A_CALL)
     ]
+
+
+def group_columns(cells: Cells) -> list[str]:
+    """Columns of a few short values that describe the case, and not its label or an answer."""
     return [
         name
         for name, column in cells.items()
-        if name not in others
+        if not _is_label_or_answer(name)
         if 2 <= len(set(column)) <= min(_MOST_GROUP_VALUES, len(column) // _LEAST_GROUP_SIZE)
         if not any(len(cell) > 40 or re.fullmatch(r"\d*[.,]\d+", cell) for cell in set(column))
     ][:_MOST_GROUPS]

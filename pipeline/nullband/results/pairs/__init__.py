@@ -18,6 +18,7 @@ from nullband.results.pairs.counting import Counted, count_rows
 from nullband.results.pairs.judges import content_of, content_of_bits, pairs_of_answers
 from nullband.results.pairs.rates import pair_rates
 from nullband.results.pairs.rows import Groups, Rows, described, rows_of_arrays, rows_of_pairs
+from nullband.results.pairs.slices import mark_findings, pair_slices
 from nullband.results.rates import verdict_columns
 from nullband.results.tables import (
     certificate_tables,
@@ -117,6 +118,7 @@ class Assessment:
             lost=lost,
             lost_share=lost / (lost + len(judged.p)),
             labels=self._names,
+            cutoffs=certified["cutoffs"],
         ) | {"null_band": null_band_rows(chance), "cutoffs": certified["cutoffs"]}
         self._tables["rates"] = rates
         self._tables["verdicts"][0] |= verdict_columns(rates)
@@ -169,6 +171,7 @@ def assess(
     weights: Iterable[Any] | None = None,
     clusters: Iterable[Any] | None = None,
     texts: Iterable[Any] | None = None,
+    columns: Groups = None,
     classes: Iterable[Any] | None = None,
     **options: Any,
 ) -> Assessment:
@@ -195,6 +198,7 @@ def assess(
     `weights` says how much each pair counts, in a sample that over-draws some kinds of case.
     `clusters` names what related pairs share, such as their conversation; None stands alone.
     With `texts`, the copies of a text count once if they are right, and each time if wrong.
+    They are searched for weak slices, and so are `columns`, which are given as `groups` are.
 
     >>> result = assess([0.3] * 10 + [0.7] * 10, [1, 0] * 5 + [1] * 9 + [0])
     >>> result.verdict, result.ece, result.band
@@ -217,7 +221,9 @@ def assess(
             "Give assess(probabilities, outcomes), or assess(answers=..., outcomes=...)."
         )
     result = _assess(
-        described(rows, groups=groups, weights=weights, clusters=clusters, texts=texts),
+        described(
+            rows, groups=groups, weights=weights, clusters=clusters, texts=texts, columns=columns
+        ),
         kind=kind,
         still_labelling=still_labelling,
         sampled_at_random=sampled_at_random,
@@ -243,7 +249,10 @@ def _assess(
     analysis = validated(Analysis, options) if options else Analysis()
     counted = count_rows(rows, kind, analysis, sampled_at_random=sampled_at_random)
     rates = pair_rates(rows, counted, sampled_at_random=sampled_at_random)
-    return Assessment(counted, rates, analysis, still_labelling=still_labelling)
+    result = Assessment(counted, rates, analysis, still_labelling=still_labelling)
+    result._tables["slices"] = found = pair_slices(rows, counted)
+    mark_findings([*found, *result._tables["subgroups"]], rows, counted)
+    return result
 
 
 def assess_pairs(pairs: Pairs, title: str, **options: Any) -> Assessment:

@@ -23,7 +23,7 @@ WEIGHTED = "Shares and errors are weighted means. Counts of cases are not weight
 @dataclass(frozen=True)
 class Counted:
     """`judged` holds the `measured` rows, on which calibration is read. `lost` counts the rows
-    that are missing from it and should not be."""
+    that are missing from it and should not be. `places` says where the measured ones stand."""
 
     measured: Rows
     judged: Judged
@@ -32,6 +32,7 @@ class Counted:
     still_labelling: bool
     notes: list[str]
     refuted: bool
+    places: Ints
 
 
 def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: bool) -> Counted:
@@ -63,7 +64,10 @@ def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: 
     )
     notes = blanks.notes + notes + _design_notes(measured, judged)
     lost = int(blanks.lost.sum())
-    return Counted(measured, judged, sample, lost, blanks.still_labelling, notes, blanks.refuted)
+    places = blanks.measured.nonzero()[0]
+    return Counted(
+        measured, judged, sample, lost, blanks.still_labelling, notes, blanks.refuted, places
+    )
 
 
 def related(rows: Rows) -> Ints | None:

@@ -1,16 +1,18 @@
 """Every row of ready pairs as arrays, also those that lack an outcome or a probability."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from nullband.core import limits
 from nullband.core.choices import Choices
 from nullband.core.errors import require
+from nullband.core.values import is_missing
 from nullband.inputs.columns.judges import JudgeScores
-from nullband.inputs.columns.pairs import Pairs
+from nullband.inputs.columns.pairs import CellsOfRows, Pairs
 from nullband.results.pairs.arrays import (
     are_all_weights,
     as_choices,
@@ -33,7 +35,8 @@ class Rows:
 
     The two `invalid` masks tell a cell that could not be read from an empty one. `numbers` are
     the rows' numbers in their file. `families` has a number that the copies of a text share.
-    With `ranked`, `p` holds a judge's scores, and `judge` says how they were read.
+    With `ranked`, `p` holds a judge's scores, and `judge` says how they were read. `texts` and
+    `cells` go by the positions among all rows, so `only` drops them.
     """
 
     p: Floats
@@ -50,6 +53,8 @@ class Rows:
     ranked: bool = False
     judge: JudgeScores | None = None
     all_weighed: bool = True
+    texts: Sequence[str] | None = None
+    cells: CellsOfRows | None = None
 
     @cached_property
     def has_score(self) -> Bools:
@@ -63,6 +68,8 @@ class Rows:
         columns += ["weights", "clusters", "families"]
         return replace(
             self,
+            texts=None,
+            cells=None,
             choices=self.choices and self.choices.only(places),
             groups={name: [values[i] for i in places] for name, values in self.groups.items()},
             **{name: own[kept] for name in columns if (own := getattr(self, name)) is not None},
@@ -103,29 +110,40 @@ def described(
     weights: Iterable[Any] | None,
     clusters: Iterable[Any] | None,
     texts: Iterable[Any] | None,
+    columns: Groups = None,
 ) -> Rows:
     """With what else is known about each case."""
     n = len(rows.p)
     if isinstance(weights, Iterator):  # They are read twice.
         weights = list(weights)
+    if isinstance(texts, Iterator):
+        texts = list(texts)
+    families = None if texts is None else as_families(texts, n)
+    named = list(_named_groups(columns, n, "column").items())[: limits.SLICE_COLUMNS]
+
+    def cells(places: Sequence[int]) -> dict[str, list[str]]:
+        return {name: [values[i] for i in places] for name, values in named}
+
     return replace(
         rows,
         weights=None if weights is None else as_weights(weights, rows.labelled),
         clusters=None if clusters is None else as_clusters(clusters, n),
-        families=None if texts is None else as_families(texts, n),
+        families=families,
+        texts=None if texts is None else ["" if is_missing(t) else t for t in map(str, texts)],
+        cells=cells if named else None,
         groups=_named_groups(groups, n),
         all_weighed=are_all_weights(weights),
     )
 
 
-def _named_groups(groups: Any, n: int) -> dict[str, list[str]]:
+def _named_groups(groups: Any, n: int, what: str = "group") -> dict[str, list[str]]:
     if hasattr(groups, "columns"):
         groups = {name: groups[name] for name in groups.columns}
     elif not isinstance(groups, Mapping):
-        groups = {} if groups is None else {"group": groups}
-    found = {str(name): as_group(values, f'The group "{name}"') for name, values in groups.items()}
+        groups = {} if groups is None else {what: groups}
+    found = {str(name): as_group(values, f'The {what} "{name}"') for name, values in groups.items()}
     for name, values in found.items():
-        require(len(values) == n, f'The group "{name}" needs one value for each pair.')
+        require(len(values) == n, f'The {what} "{name}" needs one value for each pair.')
     return found
 
 
@@ -147,4 +165,6 @@ def rows_of_pairs(pairs: Pairs) -> Rows:
         bool(pairs.judge) or are_verdicts(p, pairs.choices),
         pairs.judge,
         are_all_weights(pairs.weights),
+        pairs.texts,
+        pairs.cells,
     )

@@ -1,7 +1,6 @@
 """Columns that give the label away. A model that is sent one is not tested on the text."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import polars as pl
@@ -11,40 +10,9 @@ from nullband.privacy import Redacted
 from nullband.privacy.fields import BUILT_IN
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.label_files import study_labels
+from nullband.stats.giveaways import gives_label_away
 
 MOST_CASES = 20_000
-_LEAST_EXPECTED = 5  # With fewer disagreements to expect, finding none may be chance.
-_SHARE_LEFT = 0.05  # A few wrong labels do not hide a column that fixes the rest.
-
-
-def gives_label_away(values: Iterable[Hashable], labels: Iterable[str]) -> bool:
-    """Whether cases that share a value nearly always share their label, and not by chance.
-
-    A value that only one case has shows nothing, so ids and texts do not count. Pass each
-    distinct text once, since copies share everything.
-
-    >>> labels = ["yes", "no"] * 20
-    >>> [gives_label_away(values, labels) for values in ("abcd" * 10, "aabb" * 10, range(40))]
-    [True, False, False]
-    """
-    by_value: dict[Hashable, Counter[str]] = defaultdict(Counter)
-    for value, label in zip(values, labels, strict=True):
-        by_value[value][label] += 1
-    shared = [counts for counts in by_value.values() if counts.total() > 1]
-    pooled: Counter[str] = Counter()
-    for counts in shared:
-        pooled.update(counts)
-    if not shared or 2 * pooled.total() < sum(counts.total() for counts in by_value.values()):
-        return False
-    expected = (pooled.total() - len(shared)) * _disagreement(pooled)
-    found = sum((counts.total() - 1) * _disagreement(counts) for counts in shared)
-    return expected >= _LEAST_EXPECTED and found <= _SHARE_LEFT * expected
-
-
-def _disagreement(counts: Counter[str]) -> float:
-    """The chance that two of these cases have different labels."""
-    size = counts.total()
-    return 1 - sum(n * (n - 1) for n in counts.values()) / (size * (size - 1))
 
 
 def giveaways(round_: OpenRound, payloads: Mapping[str, Redacted]) -> list[str]:

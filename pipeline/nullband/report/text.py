@@ -17,6 +17,9 @@ from nullband.report import (
     words,
 )
 from nullband.report import slices
+    slices,
+    words,
+)
 from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED

@@ -147,13 +147,22 @@ def weak_slices(cases: Searched, may_name: MayName) -> list[WeakSlice]:
             if (chance := cases.tested(inside, confirming)) <= level:
                 found.append(WeakSlice(rule, inside, chance))
     found.sort(key=lambda own: cases.tested(own.inside, cases.unrelated))
-    kept, rest = [], cases.unrelated
+    kept: list[WeakSlice] = []
+    rest = cases.unrelated
     for own in found:  # One that is weak only where it overlaps a stronger one is no news.
         counts = Counts.of(cases.wrong[rest], own.inside[rest])
+        if any(_is_same_end(own.rule, stronger.rule) for stronger in kept):
+            continue
         if counts.is_worth_naming and cases.tested(own.inside, rest) <= RANK_LEVELS[0]:
             kept.append(own)
             rest = rest[~own.inside[rest]]
     return kept
+
+
+def _is_same_end(one: Slice, other: Slice) -> bool:
+    """Whether they are two ranges of one number, of which one holds the other."""
+    lower, upper = (one.at_least, other.at_least), (one.below, other.below)
+    return one.column == other.column and (None not in lower or None not in upper)
 
 
 def _proposals(cases: Searched, half: Ints, may_name: MayName) -> Iterator[tuple[Slice, Bools]]:

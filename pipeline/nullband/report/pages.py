@@ -19,8 +19,8 @@ from nullband.report import (
     numbers,
     rate,
     samples,
-    variants,
     slices,
+    variants,
     words,
 )
 from nullband.report import cascade_words as cascade

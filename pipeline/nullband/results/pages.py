@@ -9,8 +9,7 @@ import polars as pl
 from nullband.core import limits
 from nullband.core.files import locked, write_file
 from nullband.core.rows import Tables, of_measurement
-from nullband.report import agreement, clearance, gates, mistakes, painter, variants
-from nullband.report import slices
+from nullband.report import agreement, clearance, gates, mistakes, painter, slices, variants
 from nullband.report.facts import is_guided
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.text import measurement_name, round_summary

@@ -54,8 +54,8 @@ from nullband.schemas.rounds import (
     VerdictChangeRow,
 )
 from nullband.schemas.samples import SampleRow
-from nullband.schemas.variants import VariantChangeRow, VariantRow
 from nullband.schemas.slices import SliceRow
+from nullband.schemas.variants import VariantChangeRow, VariantRow
 from nullband.schemas.verdicts import (
     BaselineRow,
     BinRow,

@@ -1,15 +1,21 @@
 """A pilot follows its study, and nothing that it allows earns a certificate."""
 
 import json
+import re
 import shutil
 
 import pytest
 from scipy.stats import binomtest
 
 from nullband.core.hashing import digest
+from nullband.results.pages import variant_cells
 from nullband.rounds.asking.approval import approve, is_approved
 from nullband.stages import answers, judgements
-from tests.support.studies import MEASURING, SEALING, generated
+from nullband.web.labelling.round_queue import RoundQueue
+from nullband.web.labelling.session import Move, Session
+from nullband_assets.results import table
+from tests.support.chat import message
+from tests.support.studies import MEASURING, SEALING, generated, read_csv, write_csv
 from tests.support.vendor import hinted, reply_to
 
 LEDGER = (*SEALING, answers.answers, judgements.judgements)
@@ -151,6 +157,69 @@ def test_variants_are_scored_on_corrected_labels(project):
     [shown] = [r for r in project.table("forecasts") if (r["draw"], r["labels"]) == ("random", 400)]
     assert two["forecast_share"] == shown["expected_share"]
     assert len(list((project.root / ".nullband" / "forecasts").iterdir())) == 4
+
+
+@pytest.mark.slow
+def test_the_page_and_a_sheet_correct_a_label_without_a_warning(project, nullband):
+    project.fill(3, rounds={"first": {"purpose": "pilot"}}).seal()
+    session = Session(RoundQueue(project.round()))
+
+    def give(label, **move):
+        shown = session.show(Move("ana", **move))["case"]
+        return session.label(Move("ana", handle=shown["handle"], label=label, **move))
+
+    for _ in range(3):
+        give("yes")
+    run(project)
+    assert "confirm" not in give("no", back=1)
+    sheet = project.root / "sheet.csv"
+    nullband("labels", "export", "first", sheet, "--all", study=project)
+    write_csv(sheet, [row | {"label": "no"} for row in read_csv(sheet)])
+    said = nullband("labels", "import", "first", sheet, "--labeller", "ana", study=project)
+    assert "break" not in said.out + said.err
+    run(project)
+    assert [(r["label"], r["exposed"]) for r in project.table("judgements")] == [("false", 0)] * 3
+    assert project.table("rounds")[0]["broken"] == 0
+
+
+@pytest.mark.slow
+def test_a_prompt_file_is_sent_as_edited(project, vendor, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+    vendor.reply = lambda request: message('{"answer": "yes"}')
+    entry = {"kind": "anthropic", "model": "claude-1", "base_url": vendor.url, "prompt": "p.txt"}
+    project.fill(4, models={"m": entry}, rounds={"first": PILOT})
+    for prompt in ("One: {{text}}", "Two: {{text}}", "One: {{text}}"):
+        project.write("p.txt", prompt)
+        run(project)
+    assert [b"Two: " in body for body in vendor.bodies] == [False] * 4 + [True] * 4
+    assert listed(project, "changed", "wording") == [
+        (None, "One: {{text}}"),
+        ("prompt", "Two: {{text}}"),
+    ]
+
+
+@pytest.mark.slow
+def test_a_pilot_on_an_earlier_rounds_labels_can_be_reworded(project):
+    rounds = {"main": {"labels": "cases.csv"}, "first": {"purpose": "pilot", "labels_from": "main"}}
+    run(coded(project, "odds").fill(10, models=FUNCTION, rounds=rounds), "main")
+    run(project)
+    rounds["first"]["question"] = {"text": "Is it really so?"}
+    run(project.set(rounds=rounds))
+    assert listed(project, "changed", "n") == [(None, 10), ("question", 10)]
+
+
+@pytest.mark.slow
+def test_the_table_reaches_the_terminal_the_panel_sql_and_dagster(project, nullband):
+    run(coded(project, "odds").fill(12, models=FUNCTION, rounds={"first": PILOT}))
+    coded(project, "1 - odds")
+    said = nullband("run", study=project).out
+    assert re.search(r"Variants of m\n.*Mended.*\n +1 .*\n +2 \(now\) +code +12 ", said)
+    assert "Variant 2 broke: c" in said
+    assert "Variants of m" in (project.study.reports("first") / "panel.html").read_text()
+    rows = nullband("sql", "select variant, changed from variants", "--csv", study=project).out
+    assert rows.split() == ["variant,changed", "1,", "2,code"]
+    [shown] = variant_cells(project.study, "first").values()
+    assert [row.data["Variant"] for row in table(shown).records] == ["1", "2 (now)"]
 
 
 @pytest.mark.slow

@@ -26,32 +26,30 @@ def asking_lock(round_: OpenRound) -> AbstractContextManager[None]:
     return locked(round_.study.scratch(f"locks/{round_.name}.asking"))
 
 
-def is_edited(round_: OpenRound) -> bool:
+def _is_edited(round_: OpenRound) -> bool:
     """Whether the study differs from the pilot's current variants."""
     state = round_.state
-    return state.pilot and bool(round_.edits_since(state.facts.frozen) or _changed_models(round_))
+    return state.pilot and bool(round_.edits_since(state.facts.frozen) or changed_models(round_))
 
 
 def follow_edits(round_: OpenRound) -> None:
-    if is_edited(round_):
+    if _is_edited(round_):
         with asking_lock(round_):
             record_edits(round_)
 
 
-def require_recorded(round_: OpenRound, name: str) -> None:
-    """Or its answers would be filed under another variant."""
-    if round_.state.pilot:
-        edited = round_.edits_since(round_.state.facts.frozen) or _has_changed(round_, name)
-        require(not edited, "the study was edited during the run. Run again.")
+def require_recorded(round_: OpenRound) -> None:
+    """Or answers would be filed under another variant."""
+    require(not _is_edited(round_), "the study was edited during the run. Run again.")
 
 
 def record_edits(round_: OpenRound) -> None:
     """Make the study's settings and models the pilot's current ones. Needs the `asking_lock`."""
-    if not is_edited(round_):
+    if not _is_edited(round_):
         return
     round_.require_unchanged()
     with round_.writing() as entry:
-        frozen, models = entry.state.facts.frozen, _changed_models(round_)
+        frozen, models = entry.state.facts.frozen, changed_models(round_)
         if round_.edits_since(frozen):
             settings = round_.editable()
             if "projection" not in frozen:  # The first request freezes the others.
@@ -103,7 +101,8 @@ def _has_changed(round_: OpenRound, name: str) -> bool:
     return False
 
 
-def _changed_models(round_: OpenRound) -> list[str]:
+def changed_models(round_: OpenRound) -> list[str]:
+    """Those that a pilot's next run makes another variant of."""
     return [name for name in round_.settings.models if _has_changed(round_, name)]
 
 

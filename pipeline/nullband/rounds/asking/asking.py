@@ -193,7 +193,7 @@ def _ask(group: list[OpenRound], name: str, summary: Summary, retry_failed: bool
 
 def _due(round_: OpenRound, name: str, summary: Summary, retry_failed: bool) -> pl.Series:
     entry, state = round_.settings.models[name], round_.state
-    require_recorded(round_, name)
+    require_recorded(round_)
     require_same_model(round_, name)
     if isinstance(entry, HttpModel):
         bundles_for(entry, dict.fromkeys(round_.settings.questions, round_.settings.question))

@@ -17,6 +17,7 @@ from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import is_biased, measurements
 from nullband.rounds.pilots import waits_to_be_named
 from nullband.rounds.tries import next_tries
+from nullband.rounds.variants import changed_models
 from nullband.rounds.waiting import waiting_cases
 from nullband.schemas import Tables, VerdictRow
 from nullband.store.parquet import read_tables
@@ -131,6 +132,7 @@ def _next_step(
     except NullbandError as error:
         return str(error)
     waiting = [] if fresh else [m for m in settings.models if len(waiting_cases(round_, m))]
+    waiting += [] if fresh else changed_models(round_)
     if any(not is_approved(round_, model) for model in waiting):
         return f"nullband preview {name} --approve"
     supplied = settings.labels or settings.labels_from or not row["drawn"]

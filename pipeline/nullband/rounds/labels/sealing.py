@@ -64,8 +64,11 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
         f"{FROM_ROUND}{source.name}",
     )
     same = (settings.question, settings.ruler or source.settings.ruler)
+    fits = same == (source.settings.question, source.settings.ruler)
+    if settings.purpose == "pilot":  # It may be reworded, and its labels corrected to suit.
+        fits = settings.question.labels == source.settings.question.labels
     require(
-        rule or same == (source.settings.question, source.settings.ruler),
+        rule or fits,
         f'"{round_.name}" has another question or ruler than "{source.name}", so it cannot reuse '
         "those labels. Use same_cases_as to judge the cases again, or map them with label_rule.",
     )

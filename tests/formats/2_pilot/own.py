@@ -1,0 +1,2 @@
+def answer(payload):
+    return int(payload["text"].split()[-1][:-1]) / 100

@@ -13,11 +13,8 @@ from nullband.report import (
     mistakes,
     rate,
     samples,
-    variants,
-    words,
-)
-from nullband.report import slices
     slices,
+    variants,
     words,
 )
 from nullband.report import cascade_words as cascade

@@ -12,6 +12,7 @@ from nullband.rounds.facts.status import status
 from nullband.rounds.labels.looks import BATCH, due_looks, seal_look, under_appeal
 from nullband.rounds.measured import measurements
 from nullband.stats.cutoffs.appeals import decoys
+from nullband.store.lineage import CERTIFIED, RESULTS
 from tests.support.appeals import ASKING, COLUMNS, LABEL, OTHER, appealing, slipping
 from tests.support.guided import ANALYSIS, guided
 from tests.support.studies import RECORDED, Project
@@ -34,9 +35,11 @@ def label(project, ids, name="ana", flipped=False):
             entry.seal_one(case, given, exposed=False, source=FROM_PAGE)
 
 
-def repeat_all(project, leave=0):
+def repeat_all(project, leave=0, but=""):
     truth = {row["id"]: LABEL[row["again"]] for row in project.rows}
-    while (due := due_looks(project.round()).sort("case_id")[leave:]).height:
+    while (
+        due := due_looks(project.round()).filter(pl.col("case_id") != but).sort("case_id")[leave:]
+    ).height:
         for case, number, _ in due.iter_rows():
             look(project, case, number, truth[case])
 
@@ -222,3 +225,68 @@ def test_looks_from_two_copies_are_merged_and_kept_by_a_checkpoint(project, tmp_
         state = Ledger(project.study, "first").read()
         assert state.looks()["case_id", "labeller"].rows() == [(one, "ben"), (two, "cy")]
         assert state.answers("m", "p").is_empty()
+
+
+@pytest.mark.slow
+def test_a_look_that_is_skipped_exposed_or_impossible_loses_its_appeal(project):
+    appealing(project).run(steps=ASKING)
+    skipped, seen, gone = sorted(slips(project))[:3]
+    look(project, skipped, 2, "")
+    with project.round().writing() as entry:
+        entry.record("view", viewer="ben", cases=[seen])
+    repeat_all(project, but=gone)
+    project.fill([row for row in project.rows if row["id"] != gone]).run(steps=ASKING)
+    pairs = project.table("judgements")
+    assert {row["case_id"] for row in pairs if row["second_label"] == ""} == {skipped, seen, gone}
+
+
+@pytest.mark.slow
+def test_a_corrected_file_of_labels_is_no_later_look(project):
+    appealing(project).run(steps=ASKING)
+    due = due_looks(project.round())["case_id"].sort()
+    project.flip(*slips(project))
+    project.agree()
+    project.run(steps=ASKING)
+    assert due_looks(project.round())["case_id"].sort().equals(due)
+    assert project.table("answers") == []
+
+
+@pytest.mark.slow
+def test_a_case_is_repeated_if_any_model_needs_it(project):
+    rows = [row | {"other": row["probability"]} for row in slipping()]
+    agreed = next(row for row in rows[1:] if not decoys(0, [row["id"]])[0])
+    agreed["other"] = 1 - float(agreed["probability"])
+    appealing(project, rows).set(models={"m": RECORDED, "n": RECORDED | {"probability": "other"}})
+    project.run(steps=ASKING)
+    assert {agreed["id"], *slips(project)} <= set(due_looks(project.round())["case_id"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("draw", ["random", "guided"])
+def test_no_table_depends_on_a_held_answer(project, tmp_path, draw):
+    """Two studies differ only in which of two cases the model gets wrong."""
+    found = []
+    for own, wrong in ((project, 0), (Project(tmp_path / "other"), 1)):
+        rows = list(slipping(300, 10**6))[1:]
+        settings = {"appeals": True, "draw": draw, "sample": 200}
+        own.fill(rows, analysis=ANALYSIS, rounds={"first": settings}).run(steps=ASKING)
+        by_id = {row["id"]: row for row in rows}
+        ids = own.ids()[:30]
+        alike = [c for c in ids[:BATCH] if by_id[c]["label"] == "yes" and not decoys(0, [c])[0]]
+        by_id[alike[wrong]]["label"] = "no"
+        label(own, ids)
+        own.run()
+        found.append({name: own.table(name) for name in (*CERTIFIED, *RESULTS, "rates", "answers", "mistakes")})
+    assert found[0] == found[1]
+    assert found[0]["answers"] == found[0]["mistakes"] == []
+
+
+@pytest.mark.slow
+def test_calibration_and_the_rate_are_those_of_first_looks(project, tmp_path):
+    single = Project(tmp_path / "single")
+    appealing(project, slipping(300), sample=120).run()
+    repeat_all(project)
+    project.run()
+    appealing(single, slipping(300), sample=120, appeals=False).run()
+    for figure in ("ece", "n", "rate"):
+        assert project.verdict()[figure] == single.verdict()[figure] is not None

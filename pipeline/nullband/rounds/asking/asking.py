@@ -18,17 +18,16 @@ from nullband.models.model import Model
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.asking.requests import Asking, carried_together
 from nullband.rounds.audits import audit_cases
+from nullband.rounds.back_test import back_test, next_first_looks, seal_from_file, seal_later_looks
 from nullband.rounds.draw.draw import update_draw
 from nullband.rounds.draw.record import gates_hash
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import (
     NOT_IN_THE_FILE,
-    back_test,
     is_scored,
     require_few_unscored,
     reveal,
 )
-from nullband.rounds.labels.back_test import next_first_looks, seal_from_file, seal_later_looks
 from nullband.rounds.labels.importing import Import, plan_import, seal_import
 from nullband.rounds.labels.label_files import fixed_labels, study_file
 from nullband.rounds.labels.looks import held_note, release_settled, require_sources_settled

@@ -1,13 +1,53 @@
-"""Sealing from a label file that has three looks at each case, as each of them falls due."""
+"""A back-test takes from the study's label file just what a person would have been asked for."""
 
+import numpy as np
 import polars as pl
 
 from nullband.ledger.records import FROM_STUDY
 from nullband.rounds.draw.designs import MOST_LOOKS, HashOrder, looks_to_spare
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.guided import Pool
 from nullband.rounds.labels.label_files import fixed_study_labels
 from nullband.rounds.labels.looks import due_looks, record_looks
+from nullband.stats.cutoffs.ladder import UNKNOWN
 from nullband.stats.judgements import LATER_LOOKS
+
+
+def back_test(
+    round_: OpenRound, level: float, audits: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """What the walk takes from the round's label file, up to the first label that it lacks.
+
+    That is the rows that it picks and, with appeals, each later `look` that falls due.
+    """
+    rows, pool, labels = fixed_study_labels(round_), Pool(round_), round_.settings.question.labels
+    given = pool.ids.to_frame().join(rows, on="case_id", how="left", maintain_order="left")
+    walk, picked, later = pool.walk(level), list[int](), list[tuple[str, int, str]]()
+
+    def look_at(case: int, column: str = "label") -> int | None:
+        label = given[column][case] if column in given else None
+        return labels.index(label) if label else None
+
+    while True:
+        if round_.settings.later_columns and (due := walk.due_looks()[:1]):
+            looks = walk.later[due]
+            number = int(looks[0, 0] != UNKNOWN)
+            if (label := look_at(due[0], LATER_LOOKS[number])) is None:
+                break
+            looks[0, number] = label
+            walk.learn_later(np.array(due), looks)
+            later.append((pool.ids[due[0]], 2 + number, labels[label]))
+        elif new := walk.run(look_at, most=1):
+            picked += new
+        else:
+            break
+    unlabelled = round_.state.cases(ids=audits, where=~pl.col("reached"))["case_id"]
+    wanted = pl.concat([pool.ids.gather(picked), unlabelled]).to_frame()
+    schema = pl.Schema({"case_id": pl.String, "look": pl.Int64, "label": pl.String})
+    return (
+        wanted.join(rows, on="case_id", maintain_order="left"),
+        pl.DataFrame(later, schema, orient="row"),
+    )
 
 
 def next_first_looks(round_: OpenRound) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import dagster as dg
 from nullband.core.errors import BAD_INPUT, NullbandError
 from nullband.core.summary import Summary
 from nullband.flow import materialise
-from nullband.rounds.pilots import waiting_note, waits_to_be_named
+from nullband.rounds.pilots import waits_to_be_named
 from nullband.study.study import Study
 from nullband_assets.resources import StudyFolder
 
@@ -30,7 +30,8 @@ def run_step(
     loaded, name = study.load(), context.partition_key
     if _UNNAMED.intersection(context.run.tags) and waits_to_be_named(loaded, name):
         raise NullbandError(
-            f"{waiting_note(name)}, or launch whole_round for this partition alone."
+            f"{name} waits for its pilot, and starts only when it is named. Launch whole_round "
+            f"for this partition alone, or use: nullband run {name}"
         )
     return as_metadata(context, step(loaded, name))
 

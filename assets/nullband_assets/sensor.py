@@ -8,7 +8,7 @@ import dagster as dg
 from nullband.core.hashing import digest
 from nullband.ledger import Ledger
 from nullband.rounds.facts.freshness import file_names, inputs, is_fresh
-from nullband.rounds.pilots import waits_to_be_named
+from nullband.rounds.pilots import why_left_alone
 from nullband.study.study import Study
 from nullband_assets.boundary import guarded
 from nullband_assets.jobs import seal, whole_round
@@ -62,7 +62,7 @@ def _requests(
 ) -> list[dg.RunRequest]:
     """`seen` holds what each job last ran on, by round, and gains what is requested here."""
     stale = [name for name in study.rounds if not is_fresh(study, name)]
-    stale = [name for name in stale if not waits_to_be_named(study, name)]
+    stale = [name for name in stale if not why_left_alone(study, name)]
     _forget_failures(instance, study, stale, seen)
     job, now = seal.name, {name: inputs(study, name) for name in stale}
     all_sealed = all(seen.get(f"{job}/{name}") == key for name, key in now.items())

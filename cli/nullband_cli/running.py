@@ -86,15 +86,15 @@ def run_study(
     png: bool = False,
     as_json: bool = False,
 ) -> None:
-    """That one round, or else all that do not wait to be named, and the one that is `starting`."""
+    """That one round, or else all that need not be named, and the one that is `starting`."""
     from nullband.report import painter
     from nullband.rounds.facts.freshness import is_fresh
-    from nullband.rounds.pilots import waiting_note, waits_to_be_named
+    from nullband.rounds.pilots import why_left_alone
     from nullband_cli.answers import AnswerPrinter
 
     names = _rounds(loaded, only)
-    waiting = [n for n in names if n not in (only, starting) and waits_to_be_named(loaded, n)]
-    names = [name for name in names if name not in waiting]
+    left = {name: why_left_alone(loaded, name) for name in names if name not in (only, starting)}
+    names = [name for name in names if not left.get(name)]
     force = force or png
     has_work = force or retry_failed or not all(is_fresh(loaded, name) for name in names)
     if has_work and loaded.settings.executor != "celery":
@@ -115,8 +115,8 @@ def run_study(
                 force=force,
             )
     printer.finish(stopped=[name for name, summary in found.items() if summary.stopped])
-    for name in waiting:
-        warn(waiting_note(name))
+    for reason in filter(None, left.values()):
+        warn(reason)
     if not (as_json or starting or any(own.stopped or own.problems for own in found.values())):
         _advise(loaded, names)
     _finish(list(found.values()))
@@ -163,7 +163,7 @@ def status(
     from nullband.report.names import CLEARANCES, GUIDED
     from nullband.report.numbers import NONE, whole
     from nullband.rounds.facts.status import status as status_of
-    from nullband.rounds.pilots import waiting_note
+    from nullband.rounds.pilots import why_left_alone
     from nullband.study.study import Study
 
     loaded, rows, problems = Study.load(study), [], []
@@ -192,8 +192,9 @@ def status(
             say(f"{round_key(row['round'], row['question'])}: {row['summary']}")
         for row in (row for row in rows if row["advice"]):
             say(f"{round_key(row['round'], row['question'])}: {row['advice']}")
-        for own in dict.fromkeys(row["round"] for row in rows if row["waits"]):
-            say(waiting_note(own))
+        for own in dict.fromkeys(row["round"] for row in rows):
+            if reason := why_left_alone(loaded, own):
+                say(reason)
         for row in (row for row in rows if row["draw"] == "guided"):
             say(f"{row['round']}: {GUIDED}")
         for row in (row for row in rows if row["next_try"]):

@@ -69,6 +69,18 @@ def test_a_bare_run_leaves_the_main_round_alone_until_it_is_named(project, nullb
 
 
 @pytest.mark.slow
+def test_a_main_round_that_falls_short_leads_back_to_the_pilot(project, nullband):
+    analysis = project.settings["analysis"] | {"target": 0.99}
+    editable(project, analysis=analysis).run()
+    told = summary(project)
+    assert 'purpose = "pilot"' in told and told.count("nullband mistakes first") == 1
+    project.write("model.py", READS_ODDS.replace("100", "101"))
+    said = nullband("run", study=project)
+    assert "first is left as it was measured" in said.err and "a new round" in said.out
+    assert "has changed" in nullband("run", "first", study=project, status=2).err
+
+
+@pytest.mark.slow
 def test_only_a_run_for_that_one_round_starts_it_in_dagster(project):
     editable(project, 80, sensor_asks=True)
     assert [request.partition_key for request in tick(project).run_requests] == ["pilot"]

@@ -6,7 +6,7 @@ from collections import Counter
 from nullband.core.errors import count, some
 from nullband.core.question import ONLY_QUESTION
 from nullband.core.rows import where
-from nullband.report import gates, slices
+from nullband.report import gates, mistakes, slices
 from nullband.report.names import CLEARANCES
 from nullband.report.numbers import about, percent, whole
 from nullband.report.obstacles import (
@@ -308,15 +308,11 @@ def _policy_command(v: VerdictRow, own: Tables, round_: RoundRow) -> str:
 
 def _or_improving(step: str | None, v: VerdictRow, own: Tables) -> str | None:
     """The step, and the other way to a certificate: a model that errs less."""
-    round_ = next(iter(own.get("rounds", [])), None)
-    if not round_ or v["agreement"] in (None, 1):
+    if not (command := mistakes.command(v, own)):
         return step
-    command = f"nullband mistakes {round_['round']}"
-    if (question := round_["question_name"]) != ONLY_QUESTION:
-        command += f" --question {question}"
     if where(own.get("models", []), model=v["model"], kind="recorded"):
         improving = f"To see where it errs: {command}"
-    elif round_["purpose"] == "pilot":
+    elif own["rounds"][0]["purpose"] == "pilot":
         improving = f"Editing the model is free here, so start from its mistakes: {command}"
     else:
         improving = (

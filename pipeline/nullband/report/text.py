@@ -118,6 +118,8 @@ def version_name(tables: Tables, model: str, served: str | None) -> str:
 def _clearance(title: str, v: VerdictRow, own: Tables) -> list[str]:
     headline = f"{title}   {CLEARANCES[v['clearance']].upper()}"
     pointer = None if v["clearance"] == "certified" else mistakes.pointer(v, own)
+    if "nullband mistakes" in (clearance.next_step(v, own) or ""):
+        pointer = None
     return [headline, *_wrapped([*clearance.paragraphs(v, own), pointer, _guided(own)])]
 
 

@@ -11,7 +11,7 @@ from nullband.rounds.audits import GATES
 from nullband.rounds.draw.drawn import describe
 from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
-from nullband.rounds.same_model import change_since
+from nullband.rounds.same_model import change_since, require_same_model
 from nullband.study.models import LocalModel, RecordedModel
 from nullband.study.study import Study
 
@@ -24,30 +24,71 @@ def waits_to_be_named(study: Study, name: str) -> bool:
     Until then nothing is drawn or sealed for it either, since a seal freezes its question.
     Recorded answers cannot be edited, so they do not wait.
     """
-    rounds, settings = study.rounds.values(), study.round(name)
-    could_certify = settings.purpose == "measure" and settings.cases != "disagreed"
-    if not could_certify or not any(own.purpose == "pilot" for own in rounds):
+    if not _is_beside_a_pilot(study, name):
         return False
-    editable = {
-        model
-        for model, entry in settings.models.items()
-        if not isinstance(entry, RecordedModel)
-        and not (isinstance(entry, LocalModel) and entry.train_on == name)
-    }
+    round_ = OpenRound.of(study, name)
     try:
-        states = Ledger.of(study, name).states().values()
+        asked = _asked(round_)
     except NullbandError:  # A damaged ledger, which the round's own run reports.
         return False
-    asked = {model for state in states for model in state.facts.served}
-    has_no_model_yet = not asked and not any(own.models for own in rounds)
-    return has_no_model_yet or bool(editable - asked)
+    has_no_model_yet = not asked and not any(own.models for own in study.every_question)
+    return has_no_model_yet or bool(_editable(round_) - asked)
 
 
-def waiting_note(name: str) -> str:
-    return (
-        f"{name} waits, so that its try is not spent while you edit in the pilot. "
-        f"It starts when you name it: nullband run {name}"
-    )
+def is_outgrown(study: Study, name: str) -> bool:
+    """Whether a main round has had its try, and the study has been edited since."""
+    if not _is_beside_a_pilot(study, name):
+        return False
+    try:
+        asked = [
+            round_ for round_ in OpenRound.each(study, name) if _editable(round_) & _asked(round_)
+        ]
+    except NullbandError:
+        return False
+    try:
+        for round_ in asked:
+            round_.require_unchanged()
+            for model in _editable(round_):
+                require_same_model(round_, model)
+    except NullbandError:
+        return True
+    return False
+
+
+def why_left_alone(study: Study, name: str) -> str | None:
+    """Why a run that does not name the round passes it over, if it does."""
+    if is_outgrown(study, name):
+        return (
+            f"{name} is left as it was measured, since the study has been edited. "
+            f"To see its result: nullband report {name}"
+        )
+    if waits_to_be_named(study, name):
+        return (
+            f"{name} waits, so that its try is not spent while you edit in the pilot. "
+            f"It starts when you name it: nullband run {name}"
+        )
+    return None
+
+
+def _is_beside_a_pilot(study: Study, name: str) -> bool:
+    settings = study.round(name)
+    could_certify = settings.purpose == "measure" and settings.cases != "disagreed"
+    return could_certify and any(own.purpose == "pilot" for own in study.every_question)
+
+
+def _editable(round_: OpenRound) -> set[str]:
+    """The models that it would ask, less those whose answers are recorded."""
+    return {
+        model
+        for model, entry in round_.written.models.items()
+        if not isinstance(entry, RecordedModel)
+        and not (isinstance(entry, LocalModel) and entry.train_on == round_.name)
+    }
+
+
+def _asked(round_: OpenRound) -> set[str]:
+    """About any of its questions."""
+    return {model for state in round_.ledger.states().values() for model in state.facts.served}
 
 
 def record_pilot_mates(round_: OpenRound, model: str, ids: pl.Series) -> None:

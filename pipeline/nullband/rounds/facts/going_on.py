@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from nullband.core.rows import of_measurement, where
 from nullband.report.numbers import whole
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.pilots import is_outgrown
+from nullband.rounds.tries import next_tries
 from nullband.schemas import Tables
-from nullband.stats.planning.forecast import FEWEST_SCORES, Forecast
+from nullband.stats.planning.forecast import FEWEST_SCORES, Draw, Forecast
 
 _ENOUGH_CHANCE, _ENOUGH_SHARE = 0.8, 0.5
+_USUAL_LABELS = 400
 
 
 @dataclass(frozen=True)
@@ -22,25 +26,34 @@ class PilotAdvice:
     step: str
 
 
+@dataclass(frozen=True)
+class _NextRound:
+    """The round that a pilot leads to. `start` is the step that begins it."""
+
+    name: str
+    draw: Draw
+    labels: int
+    start: str
+    is_later_try: bool
+
+
 def pilot_advice(pilot: OpenRound, tables: Tables) -> PilotAdvice | None:
-    """From the forecast of its best model. None for another round, or before any answer."""
+    """From the forecast of its best model.
+
+    None for another round, before any answer, and once a main round has tested the model as it is.
+    """
     verdicts = [v for v in tables.get("verdicts", []) if v["n"]]
-    if pilot.settings.purpose != "pilot" or not verdicts:
+    if pilot.settings.purpose != "pilot" or not verdicts or not (main := _next_round(pilot)):
         return None
-    main = main_round_after(pilot)
-    mistakes = f"nullband mistakes {pilot.name}"
-    if main is None:
-        reason = "No round has its try left. When you have done editing, add one on fresh cases."
-        return PilotAdvice(False, reason, mistakes)
-    start, labels = _start(main), _labels_of(main, pilot)
-    found = (_forecast(of_measurement(tables, v), main, labels) for v in verdicts)
+    start, mistakes = main.start, f"nullband mistakes {pilot.name}"
+    found = (_forecast(of_measurement(tables, v), main) for v in verdicts)
     best = max(filter(None, found), key=lambda own: own.expected_share, default=None)
     if best is None:
         reason = "The model tells the cases apart no better than chance."
         if max(v["n"] for v in verdicts) < FEWEST_SCORES:
             reason = f"A forecast takes {FEWEST_SCORES} labelled cases."
         return PilotAdvice(False, f"{reason} To go on all the same: {start}", mistakes)
-    opening = f"With {whole(labels)} labels, {main.name}"
+    opening = f"With {whole(main.labels)} labels, {main.name}"
     chance = round(best.chance_of_certificate, 1)
     if not chance:
         reason = f"Keep editing. {opening} would hardly certify anything."
@@ -50,19 +63,24 @@ def pilot_advice(pilot: OpenRound, tables: Tables) -> PilotAdvice | None:
         f"The chance of any certificate is {'over 90%' if chance == 1 else f'about {chance:.0%}'}."
     )
     if best.chance_of_certificate >= _ENOUGH_CHANCE and best.expected_share >= _ENOUGH_SHARE:
-        caveat = "Expect less if your edits fit only these cases."
+        caveat = "Expect less if your edits fit only these cases"
+        caveat += ", and since a later try is stricter." if main.is_later_try else "."
         return PilotAdvice(True, f"Go on. {outlook} {caveat}", start)
     return PilotAdvice(False, f"Keep editing. {outlook} If that is enough: {start}", mistakes)
 
 
-def main_round_after(pilot: OpenRound) -> OpenRound | None:
-    """The first round on cases of its own that could certify, and has not yet had its try."""
-    for name, settings in pilot.study.rounds.items():
-        if settings.purpose == "measure" and not settings.source and settings.models:
-            other = pilot.other(name)
-            if settings.models.keys() - other.state.facts.served.keys():
-                return other
-    return None
+def _next_round(pilot: OpenRound) -> _NextRound | None:
+    """The first that has not had its try, or else a new one if the model needs that."""
+    study = pilot.study
+    mains = [name for name, own in study.rounds.items() if own.purpose == "measure" and own.models]
+    for main in map(pilot.other, mains):
+        if not main.settings.source and (tries := next_tries(main)):
+            labels, is_later = _labels_of(main, pilot), any(own.number > 1 for own in tries)
+            return _NextRound(main.name, main.settings.draw, labels, _start(main), is_later)
+    if not all(is_outgrown(study.whole, name) for name in mains):
+        return None
+    start = "add a round on fresh cases to study.toml"
+    return _NextRound("a new round", "random", _USUAL_LABELS, start, bool(mains))
 
 
 def _start(main: OpenRound) -> str:
@@ -73,20 +91,23 @@ def _start(main: OpenRound) -> str:
 
 
 def _labels_of(main: OpenRound, pilot: OpenRound) -> int:
-    """Its sample, or as many cases as the pilot leaves it."""
+    """Its sample, or as many cases as the other rounds leave it."""
     draw = pilot.state.facts.draw
     left = max(0, int(draw.get("labelled") or draw["corpus"]) - pilot.state.count())
+    for name, other in pilot.study.rounds.items():
+        if name not in (main.name, pilot.name) and not other.source:
+            left = max(0, left - pilot.other(name).state.count(pl.col("reached")))
     left = main.state.count() or left
     return min(left, main.settings.sample or left)
 
 
-def _forecast(own: Tables, main: OpenRound, labels: int) -> Forecast | None:
+def _forecast(own: Tables, main: _NextRound) -> Forecast | None:
     """Between the budgets that were simulated, and from nothing up to the smallest."""
-    rows = where(own.get("forecasts", []), draw=main.settings.draw)
+    rows = where(own.get("forecasts", []), draw=main.draw)
     if not rows:
         return None
     rows.sort(key=lambda row: row["labels"])
     budgets = [0, *(row["labels"] for row in rows)]
-    share = np.interp(labels, budgets, [0, *(row["expected_share"] for row in rows)])
-    chance = np.interp(labels, budgets, [0, *(row["chance_of_certificate"] for row in rows)])
-    return Forecast(main.settings.draw, labels, float(share), float(chance))
+    share = np.interp(main.labels, budgets, [0, *(row["expected_share"] for row in rows)])
+    chance = np.interp(main.labels, budgets, [0, *(row["chance_of_certificate"] for row in rows)])
+    return Forecast(main.draw, main.labels, float(share), float(chance))

@@ -15,7 +15,7 @@ from nullband.rounds.facts.progress import CaseCounts, case_counts
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import is_biased, measurements
-from nullband.rounds.pilots import waits_to_be_named
+from nullband.rounds.pilots import is_outgrown, waits_to_be_named
 from nullband.rounds.tries import next_tries
 from nullband.rounds.variants import changed_models
 from nullband.rounds.waiting import waiting_cases
@@ -127,6 +127,8 @@ def _next_step(
     round_: OpenRound, row: Status, fresh: bool, held: Obstacle | None, advice: PilotAdvice | None
 ) -> str:
     name, settings = round_.name, round_.settings
+    if is_outgrown(round_.study.whole, name):
+        return f"nullband report {name}"
     try:
         round_.require_unchanged()
     except NullbandError as error:
@@ -146,7 +148,8 @@ def _next_step(
         return f"nullband label {settings.labels_from or name}"
     if advice:
         return advice.step
-    settled = row["clearance"] in ("certified", "out_of_reach") or settings.draw == "guided"
+    needs_no_more = settings.draw == "guided" or settings.purpose == "pilot"
+    settled = row["clearance"] in ("certified", "out_of_reach") or needs_no_more
     if not settled and settings.sample and (more := row["labels_missing"] or row["missing"]):
         return f"raise sample in [rounds.{name}] by about {more:,}, or start a new round"
     if row["clearance"] == "out_of_reach":

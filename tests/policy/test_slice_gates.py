@@ -12,6 +12,7 @@ from nullband.core.slices import Slice
 from nullband.policy.sql import _DIALECTS
 from nullband.results.pages import headline
 from tests.support.deployments import Live
+from tests.support.guided import label_on_page
 from tests.support.policies import QUICK, changed, clear_cases, policy_of
 from tests.support.studies import read_csv
 
@@ -145,3 +146,23 @@ def test_sql_sends_the_same_cases(project, rule):
         connection.close()
         assert found == [("review" if own else "accept",) for own in inside]
     assert all(policy.sql(dialect=dialect) for dialect in _DIALECTS)
+
+
+def test_a_pilot_that_takes_the_gate_afterwards_still_gives_no_fresh_labels(project):
+    rounds = {"first": {"labels": "cases.csv", "sample": 120, "purpose": "pilot"}}
+    project.fill(cases(), analysis=QUICK, rounds=rounds).run()
+    rounds |= {"second": {"labels_from": "first"}}
+    assert not project.set(gates=[FEE], rounds=rounds).run().problems
+    project.run("second")
+    assert project.verdict("second")["barred_by"] == "slice_found_here"
+
+
+def test_nobody_is_asked_to_label_it_and_the_rate_allows_for_that(project):
+    rows = [row | {"label": "yes"} if "Fee" in row["text"] else row for row in cases(140)]
+    project.fill(rows, analysis=QUICK, gates=[FEE], rounds={"first": {}}).seal()
+    assert not any("Fee" in row["text"] for row in label_on_page(project))
+    assert not project.run().problems
+    verdict = project.verdict()
+    assert (verdict["clearance"], verdict["lost"]) == ("certified", 0)
+    true = sum(row["label"] == "yes" for row in rows) / len(rows)
+    assert verdict["rate"] is None or verdict["rate_low"] <= true <= verdict["rate_high"]

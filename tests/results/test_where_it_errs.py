@@ -47,7 +47,7 @@ def without_topic(rows):
 
 def pasted(said):
     """The indented lines after the advice."""
-    block = said.split("To send these cases to a person")[1].split("\n\n")[0]
+    block = said.split("To send the weak cases to a person")[1].split("\n\n")[0]
     return "\n".join(line for line in block.splitlines() if line.startswith("  ")) + "\n"
 
 

@@ -150,7 +150,7 @@ class Policy(Rules):
         "p_{option}". One column of a question with options holds the signal itself, and then
         `answer` names the likeliest option's. Without a `dialect`, such as "mysql", the SQL is for
         DuckDB, PostgreSQL and SQLite. For a judge, `column` names its verdict, or its votes as in
-        "verdict_{vote}".
+        "verdict_{vote}". Of the gates, it applies those that send a slice to a person.
         """
         from nullband.policy.sql import decision_sql
 

@@ -22,18 +22,18 @@ def advice(own: Tables) -> str:
     """What to do with `gate_lines`."""
     if not own.get("rounds"):
         return (
-            "To send these cases to a person, paste this into a study's study.toml. Certify the "
-            "rest on fresh cases, and not on this file's."
+            "To send the weak cases to a person, paste this into a study's study.toml. Certify "
+            "the rest on fresh cases, and not on this file's."
         )
     return (
-        "To send these cases to a person, paste this into study.toml. That round certifies the "
-        "rest on fresh cases. The labels that showed the weakness cannot."
+        "To send the weak cases to a person, paste this into study.toml. That round certifies "
+        "the rest on fresh cases. The labels that showed the weakness cannot."
     )
 
 
 def gate_lines(own: Tables) -> list[str]:
     """For study.toml. A round's gates are frozen, so these go into a new one."""
-    found = [row.get("gate_lines") for row in _weak_groups(own)]
+    found = [row.get("gate_lines") for row in _weak_groups(own)[:_NAMED]]
     found += [row["gate_lines"] for row in own.get("slices", [])]
     if not (gates := list(filter(None, found))):
         return []

@@ -165,4 +165,5 @@ def test_nobody_is_asked_to_label_it_and_the_rate_allows_for_that(project):
     verdict = project.verdict()
     assert (verdict["clearance"], verdict["lost"]) == ("certified", 0)
     true = sum(row["label"] == "yes" for row in rows) / len(rows)
-    assert verdict["rate"] is None or verdict["rate_low"] <= true <= verdict["rate_high"]
+    assert verdict["rate_low"] <= true <= verdict["rate_high"]
+    assert verdict["rate"] == pytest.approx(0.5)  # The slice is not taken to be all no.

@@ -180,10 +180,11 @@ def _population(round_: OpenRound, frame: pl.DataFrame) -> Population:
         labels = pl.Enum(round_.settings.question.labels)
         return pl.col(name).cast(labels).to_physical().cast(pl.Int64)
 
+    ungated_answer = pl.when(pl.col("gate").is_null()).then("answer")
     columns = frame.select(
         labels=places("label").fill_null(NONE),
         sampled=pl.col("sampled").fill_null(False),
-        answers=pl.coalesce(places("decision"), "answer", NONE),
+        answers=pl.coalesce(places("decision"), ungated_answer, NONE),
         sureness=pl.col("sureness").fill_null(0),
         gates=(pl.col("gate").rank("dense").cast(pl.Int64) - 1).fill_null(NONE),
     )

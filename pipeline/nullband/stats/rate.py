@@ -110,8 +110,8 @@ def rate_of(
     members = [np.flatnonzero(strata == stratum) for stratum in present]
     samples = [_sample(cases, rows) for rows in members]
     parts = []
-    for stratum, rows, sample in zip(present, members, samples, strict=True):
-        guess = is_it[known].mean() if stratum == _UNANSWERED else said[rows[0]]
+    for rows, sample in zip(members, samples, strict=True):
+        guess = is_it[known].mean() if cases.answers[rows[0]] == NONE else said[rows[0]]
         parts.append(_share(cases, is_it, rows, sample, float(guess)))
     p, least, most, n = np.array(parts).T
     shares, blur = sizes[present] / sizes.sum(), blur[present] / sizes.sum()

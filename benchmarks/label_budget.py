@@ -1,7 +1,8 @@
-"""What a label budget buys: `python -m benchmarks.label_budget DATA [TRIALS]`.
+"""What a label budget buys: `python -m benchmarks.label_budget DATA [TRIALS] [slips]`.
 
-DATA is a folder with pools/{tacred,resnet34,cifar100}.csv and nfl_elo/nfl_elo_games.csv; see
-docs/methods.md. Without it, only the generated pools are used.
+DATA is a folder with pools/{tacred,resnet34,cifar100}.csv, nfl_elo/nfl_elo_games.csv and
+three_labellers/labels.csv; see docs/methods.md. Without it, only the generated pools are used.
+`slips` gives only the tables on appeals.
 """
 
 import sys
@@ -19,11 +20,16 @@ from benchmarks.measuring import table
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import from_truth
 from nullband.stats.cutoffs import turns
+from nullband.stats.cutoffs.appeals import DECOY_SHARE
+from nullband.stats.cutoffs.certifier import certify_guided
 from nullband.stats.cutoffs.claims import passing
+from nullband.stats.cutoffs.guided import GuidedWalk
 from nullband.stats.levels import try_level
 from nullband.stats.planning.forecast import Draw, simulate_study
+from nullband.stats.sample import Sample
 
 BUDGETS = (200, 400, 1000)
+SLIPS, LOOKS = (0, 0.02, 0.05), 400
 DRAWS: tuple[Draw, ...] = ("random", "guided")
 Pool = tuple[np.ndarray, np.ndarray, float]
 """Scores, labels and the target."""
@@ -118,6 +124,69 @@ def cost_rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
     yield ["**Mean**", *(f"{value:.2f}" for value in np.mean(found, axis=0))]
 
 
+def guided_on_looks(
+    p: np.ndarray, looks: np.ndarray, analysis: Analysis, appeals: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """The cases that the accept side takes after a guided round. `looks` has three for each."""
+    order = rng.permutation(len(p))
+    looks, decoys = looks[order] * 1, rng.random(len(p)) < DECOY_SHARE
+    pool = Sample(from_truth(p[order], looks[:, 0] == 1), later=looks[:, 1:] if appeals else None)
+    walk = GuidedWalk(pool, analysis, LOOKS, try_level(), decoys=decoys)
+    walk.run_with_appeals(lambda case, number: int(looks[case, number]))
+    cutoffs = [trial.cutoff for trial in certify_guided(walk).chosen if trial.side == "accept"]
+    return p >= min(cutoffs, default=np.inf)
+
+
+def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tuple[float, ...]:
+    """The yield by the best share on the true labels, and on the majority of three; and the rate of
+    certificates that are false against that majority."""
+    p, y, target = pool
+    outvoted = 3 * slips**2 - 2 * slips**3
+    majority, share, false = np.where(y, 1 - outvoted, outvoted), 0.0, 0
+    for rng in map(np.random.default_rng, range(trials)):
+        looks = y[:, None] ^ (rng.random((len(y), 3)) < slips)
+        taken = guided_on_looks(p, looks, Analysis(target=target), appeals, rng)
+        if taken.any() and majority[taken].mean() < target:
+            false += 1
+        else:
+            share += taken.mean() / trials
+    return share / best_share(*pool), share / best_share(p, majority, target), false / trials
+
+
+def slip_rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
+    found = []
+    for name, pool in pools.items():
+        cells = (delayed(slipping_yield)(pool, s, a, trials) for a in (False, True) for s in SLIPS)
+        true, majority, false = np.array(Parallel(-1)(cells)).T.reshape(3, 2, -1)
+        found.append([*true, majority[1]])
+        yield [name, *map(_shown, found[-1]), f"{false[1].max():.1%}"]
+    yield ["**Mean**", *map(_shown, np.mean(found, axis=0)), ""]
+
+
+def people_rows(data: Path, trials: int) -> Iterator[list[str]]:
+    """Three people's labels in a random order, with a generated model that sees their mean through
+    noise. In the last row its scores say nothing, and every cutoff is just under the target."""
+    labels = pl.read_csv(data / "three_labellers/labels.csv").drop("id").to_numpy() == 0
+    rng = np.random.default_rng(0)
+    labels = labels[rng.choice(len(labels), 10_000)]
+    majority, seen = labels.sum(axis=1) >= 2, rng.normal(labels.mean(axis=1), 0.4)
+    stated = expit(6.5 * seen - 2.3).round(3)
+    for name, p, target in [
+        ("Target 0.95", stated, 0.95),
+        ("Target 0.97", stated, 0.97),
+        ("Just under the target", np.full(len(seen), 0.99), majority.mean() + 0.001),
+    ]:
+        analysis, row = Analysis(sides="accept", accept_target=target), [name]
+        for appeals in (False, True):
+            share = false = 0.0
+            for rng in map(np.random.default_rng, range(trials)):
+                taken = guided_on_looks(p, rng.permuted(labels, axis=1), analysis, appeals, rng)
+                is_false = taken.any() and majority[taken].mean() < target
+                share, false = share + (0 if is_false else taken.mean()), false + is_false
+            row.append(f"{share / trials:.2f}, {false / trials:.1%}")
+        yield row
+
+
 def _shown(values: np.ndarray) -> str:
     return " / ".join(f"{value:.2f}" for value in values)
 
@@ -125,6 +194,13 @@ def _shown(values: np.ndarray) -> str:
 if __name__ == "__main__":
     data, trials = sys.argv[1:2], int((sys.argv[2:] or ["200"])[0])
     pools = (public_pools(Path(data[0])) if data else {}) | generated_pools()
+    rates = " / ".join(f"{rate:.0%}" for rate in SLIPS)
+    columns = [f"One look, slips of {rates}", "Appeals", "By the majority's best share"]
+    table(["Pool", *columns, "Most false certificates"], slip_rows(pools, trials))
+    if data:
+        table(["Three people", "One look", "Appeals"], people_rows(Path(data[0]), trials))
+    if sys.argv[3:] == ["slips"]:
+        sys.exit()
     sizes = " / ".join(f"{n:,}" for n in BUDGETS)
     header = ["Pool", "Target", "Best share", f"Walk, {sizes} labels", f"Guided, {sizes}"]
     table([*header, "Most false certificates"], rows(pools, trials))

@@ -276,7 +276,12 @@ def test_no_table_depends_on_a_held_answer(project, tmp_path, draw):
         by_id[alike[wrong]]["label"] = "no"
         label(own, ids)
         own.run()
-        found.append({name: own.table(name) for name in (*CERTIFIED, *RESULTS, "rates", "answers", "mistakes")})
+        found.append(
+            {
+                name: own.table(name)
+                for name in (*CERTIFIED, *RESULTS, "rates", "answers", "mistakes")
+            }
+        )
     assert found[0] == found[1]
     assert found[0]["answers"] == found[0]["mistakes"] == []
 

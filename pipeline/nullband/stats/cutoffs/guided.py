@@ -43,6 +43,9 @@ FALLBACK_LEVEL, FALLBACK_START = 0.06, 0.2
 size."""
 LIKELY_OF_ITS_TURNS, MOST_OF_ITS_TURNS = 0.8, 0.92
 """A side's turns come by chance, so its last rung is planned for fewer, and may use more."""
+ROOM_OF_MOST, ROOM_OF_CLAIMED = 1.2, 0.6
+"""With appeals, a small first rung would run out of cases. So it holds this many times the labels
+that it can use, or that share of C if that is less."""
 LOOKS_PER_CASE = 1.1
 """With appeals, a rung is planned for this many looks at a case, and one more for an error."""
 LABELS_OF_FEWEST = 3
@@ -309,6 +312,8 @@ class GuidedWalk:
             sizes = boundary(claim.target, own, planned, most, appeals=self.pool.later is not None)
             return Ladder(self.pool, claim, outcomes, (start, end), sizes, own)
 
+        if self.pool.later is not None and not claim.ranked:
+            first = max(first, min(ROOM_OF_MOST * most, ROOM_OF_CLAIMED * claimed))
         first = min(first, int(unrelated[-1]))
         lower = max(FALLBACK_START * first, 2 * fewest)
         one_value = (
@@ -333,8 +338,8 @@ class GuidedWalk:
             likely = min(reach, LIKELY_OF_ITS_TURNS * self._labels_of(claim.side, share))
             reach = min(reach, MOST_OF_ITS_TURNS * self._labels_of(claim.side, 1))
         if self.pool.later is not None:
-            likely /= LOOKS_PER_CASE + 1 - claim.target
-            reach /= LOOKS_PER_CASE + 1 - claim.target
+            looks = LOOKS_PER_CASE + 1 - claim.target
+            likely, reach = likely / looks, reach / looks
         peak = max(round(likely), min(2 * fewest, self._budget))
         return peak, max(peak, round(min(reach, 1.5 * peak)))
 

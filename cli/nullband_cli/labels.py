@@ -107,6 +107,9 @@ def label(
 def export_labels(
     name: RoundArgument,
     file: File,
+    labeller: Annotated[
+        str, typer.Option(metavar="NAME", help="Whom it is for, in a pilot or with appeals.")
+    ] = "",
     question: QuestionOption = None,
     sealed_too: Annotated[
         bool, typer.Option("--all", help="Also the sealed cases, with their labels.")
@@ -124,7 +127,7 @@ def export_labels(
         f"{file} exists, and may hold labels. Choose another name, or replace it with --force.",
     )
     questions = [open_for_labelling(view, name) for view in _views(study, name, question)]
-    summary = export_sheet(questions, file, sealed_too=sealed_too)
+    summary = export_sheet(questions, file, sealed_too=sealed_too, labeller=labeller)
     say(f"Wrote {count(summary.counts['cases'], 'case')} to {shown(file)}.")
     for note in summary.notes:
         warn(note)
@@ -176,9 +179,7 @@ def import_labels(
     It asks first if a seal or a label would be lost.
     """
     from nullband.ledger.copies import is_ledger
-    from nullband.rounds.draw.designs import design_of
-    from nullband.rounds.labels.importing import seal_imports
-    from nullband.web.labelling.sheets import plan_sheets
+    from nullband.web.labelling.sheets import next_command, plan_sheets, seal_sheets
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
     if is_ledger(file):
@@ -206,7 +207,7 @@ def import_labels(
             warn(note)
     if any(plan.doubts for _, plan in plans):
         require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
-    sealed = seal_imports(plans)
+    sealed = seal_sheets(plans)
     say(f"Sealed {count(len(sealed), 'new label')}.")
     if exposed := int(sealed["exposed"].sum()):
         warn(
@@ -215,6 +216,4 @@ def import_labels(
             "Only the page or this round's own blind sheet, under a --labeller who is new to the "
             "study, gives labels that are not."
         )
-    design = design_of(questions[0])
-    more = design.adaptive and design.labels_left()
-    warn(f"Next: nullband {f'labels export {name} FILE' if more else f'run {name}'}")
+    warn(f"Next: {next_command(questions[0])}")

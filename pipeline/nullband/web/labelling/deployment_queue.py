@@ -45,7 +45,10 @@ class DeploymentQueue:
             own.follow()
         return QueueSize(sum(own.done for own in each), sum(own.left for own in each), False)
 
-    def first(self, taken: Collection[str], preferred: str) -> Step | None:
+    def steps_back(self) -> int:
+        return STEPS_BACK
+
+    def first(self, taken: Collection[str], preferred: str, name: str) -> Step | None:
         heads = {
             q: head for q, own in self._waiting.items() if (head := own.first(taken, preferred))
         }

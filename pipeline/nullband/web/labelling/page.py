@@ -32,6 +32,7 @@ def serve_labelling(
         round=queue.name,
         questions=[_question_row(name, *asked) for name, asked in queue.questions.items()],
         labeller=labeller,
+        goes_back=queue.steps_back() > 0,
         note_characters=limits.NOTE_CHARACTERS,
     )
     moves = {

@@ -10,13 +10,15 @@ from nullband.study.study import Study
 
 STEPS_BACK = 10_000
 """Nobody goes back further, and a whole imported file would make the page slow to open."""
+FIRST_LOOK = 1
 
 
 class Step(NamedTuple):
-    """One question about one case."""
+    """One question about one case. A later `look` is a repeat."""
 
     case: str
     question: str
+    look: int = FIRST_LOOK
 
 
 class StepState(NamedTuple):
@@ -34,11 +36,15 @@ class GivenSkip(NamedTuple):
 
 
 class QueueSize(NamedTuple):
-    """With `at_most`, the queue may end before `left` more labels."""
+    """With `at_most`, the queue may end before `left` more labels.
+
+    With `waits`, someone who has nothing to label may get more after a run or others' labels.
+    """
 
     done: int
     left: int
     at_most: bool
+    waits: bool = False
 
 
 class PageQuestion(NamedTuple):
@@ -46,11 +52,13 @@ class PageQuestion(NamedTuple):
     ruler: str
 
 
+TAKEN = "Someone else has labelled this case meanwhile. Reload the page."
+
 Recorder = Callable[[GivenLabel | GivenSkip], None]
 
 
 class LabelQueue(Protocol):
-    """Nothing here gives out a model's answer, a gate, or whether a case is an audit."""
+    """Nothing here gives out a model's answer, a gate, or why a case is in the queue."""
 
     study: Study
     name: str
@@ -64,8 +72,14 @@ class LabelQueue(Protocol):
 
     def size(self) -> QueueSize: ...
 
-    def first(self, taken: Collection[str], preferred: str) -> Step | None:
-        """The next question of the preferred case, or else of the next that nobody else holds."""
+    def first(self, taken: Collection[str], preferred: str, name: str) -> Step | None:
+        """The next question of the preferred case, or else of the next that nobody else holds.
+
+        It is for the labeller of that folded name.
+        """
+
+    def steps_back(self) -> int:
+        """Through how many of their answers a labeller may go back."""
 
     def look_up(self, step: Step) -> StepState | None:
         """None if the case is not asked that question."""

@@ -2,23 +2,29 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from nullband.core.document import Document, under_columns
+from nullband.core.errors import require
 from nullband.core.id_index import IdIndex
 from nullband.core.values import fold
+from nullband.ledger import Entry
 from nullband.ledger.records import FROM_PAGE, GivenLabel
 from nullband.rounds.draw.designs import Guided
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import pass_over
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.labels.importing import sharing_labels
+from nullband.rounds.labels.looks import seal_look
 from nullband.rounds.payloads import column_names
 from nullband.web.labelling.queue import (
+    FIRST_LOOK,
     STEPS_BACK,
+    TAKEN,
     GivenSkip,
     PageQuestion,
     QueueSize,
@@ -26,7 +32,10 @@ from nullband.web.labelling.queue import (
     Step,
     StepState,
 )
+from nullband.web.labelling.repeats import Repeats, has_repeats, is_final
 from nullband.web.labelling.shown import cases_to_label, shown_columns
+
+_FINAL = "In this round an answer is final once it is given."
 
 
 class RoundQueue:
@@ -36,12 +45,13 @@ class RoundQueue:
     """
 
     skipping = "A skipped case counts as a mistake of the model's, wherever it would act alone."
-    final: str | None = None
     _loaded: tuple[str | None, Document | None]
 
     def __init__(self, *questions: OpenRound, skipped: bool = False) -> None:
         self.study, self.name, self._skipped = questions[0].study, questions[0].name, skipped
         self._answers_at_seal: dict[Step, int] = {}
+        self._later: dict[Step, GivenLabel | GivenSkip] = {}
+        self.final = _FINAL if is_final(questions[0]) else None
         self._open(questions)
 
     @property
@@ -50,9 +60,24 @@ class RoundQueue:
         return {name: PageQuestion(own.settings.question, own.settings.ruler) for name, own in each}
 
     def size(self) -> QueueSize:
-        return self._current().size()
+        firsts = self._current().size()
+        return self._repeats.size(firsts) if self._repeats else firsts
 
-    def first(self, taken: Collection[str], preferred: str) -> Step | None:
+    def steps_back(self) -> int:
+        self._current()
+        return self._repeats.steps_back() if self._repeats else STEPS_BACK
+
+    def first(self, taken: Collection[str], preferred: str, name: str = "") -> Step | None:
+        new = self._first_new(taken, preferred)
+        if not self._repeats:
+            return new
+        while step := self._repeats.mixed(new, name, taken, preferred):
+            if self.text(step) is not None:
+                return step
+            self._repeats.pass_over(step.case)
+        return None
+
+    def _first_new(self, taken: Collection[str], preferred: str) -> Step | None:
         while step := self._current().first(taken, preferred):
             if self.text(step) is not None:
                 return step
@@ -64,9 +89,16 @@ class RoundQueue:
     def look_up(self, step: Step) -> StepState | None:
         if not (held := self._rounds[step.question].state.case(step.case)):
             return None
+        given, reason = held.given, held.skip_reason
+        if step.look != FIRST_LOOK:
+            later = self._later.get(step)
+            given = later if isinstance(later, GivenLabel) else None
+            reason = later.reason if isinstance(later, GivenSkip) else None
         # Whether ANY case was answered since. A gated one is never asked, so more would mark it.
-        answered = bool(held.label) and self._answers(step) > self._answers_at_seal.get(step, 0)
-        return StepState(held.content, held.given, held.skip_reason, answered)
+        answered = given is not None and (
+            bool(self.final) or self._answers(step) > self._answers_at_seal.get(step, 0)
+        )
+        return StepState(held.content, given, reason, answered)
 
     def text(self, step: Step) -> str | None:
         round_ = self._rounds[step.question]
@@ -92,25 +124,43 @@ class RoundQueue:
     @contextmanager
     def writing(self, step: Step) -> Iterator[Recorder]:
         self._current()
-        round_, case = self._rounds[step.question], step.case
-        with round_.writing() as entry:
+        record = self._record_first if step.look == FIRST_LOOK else self._record_later
+        with self._rounds[step.question].writing() as entry:
+            yield partial(record, entry, step)
 
-            def record(given: GivenLabel | GivenSkip) -> None:
-                if isinstance(given, GivenSkip):
-                    entry.record("skip", case=case, reason=given.reason, labeller=given.labeller)
-                elif held := entry.state.case(case):
-                    round_.freeze_question(entry)
-                    exposed = self._exposures[step.question].is_exposed(case, held, given)
-                    entry.seal_one(case, given, exposed=exposed, source=FROM_PAGE)
-                    if not held.label:
-                        self._answers_at_seal[step] = self._answers(step)
+    def _record_first(self, entry: Entry, step: Step, given: GivenLabel | GivenSkip) -> None:
+        case = step.case
+        if isinstance(given, GivenSkip):
+            entry.record("skip", case=case, reason=given.reason, labeller=given.labeller)
+        elif held := entry.state.case(case):
+            self._rounds[step.question].freeze_question(entry)
+            exposed = self._exposures[step.question].is_exposed(case, held, given)
+            entry.seal_one(case, given, exposed=exposed, source=FROM_PAGE)
+            if not held.label:
+                self._answers_at_seal[step] = self._answers(step)
 
-            yield record
+    def _record_later(self, entry: Entry, step: Step, given: GivenLabel | GivenSkip) -> None:
+        """A look stays as given. Going back to one in a pilot corrects the label of its case."""
+        if step not in self._later:
+            require(self._repeats and self._repeats.is_due(step, fold(given.labeller)), TAKEN)
+            look = given
+            if isinstance(look, GivenSkip):
+                look = GivenLabel("", look.labeller, False, look.reason)
+            round_ = self._rounds[step.question]
+            seal_look(round_, entry, step.case, step.look, look, source=FROM_PAGE)
+            self._answers_at_seal[step] = self._answers(step)
+        elif isinstance(given, GivenLabel):
+            require(not self.final, _FINAL)
+            before = self._later[step]
+            if isinstance(before, GivenSkip) or before.label != given.label:
+                self._record_first(entry, step, given)
+        self._later[step] = given
 
     def _open(self, questions: Sequence[OpenRound]) -> None:
         self._rounds = {own.question: own for own in questions}
         self._exposures = {own.question: Exposure(own) for own in questions}
         self._order = _Order(questions, skipped=self._skipped)
+        self._repeats = Repeats(questions[0]) if has_repeats(questions[0]) else None
         self._columns = shown_columns(*questions)
         self._loaded = None, None
 

@@ -1,4 +1,5 @@
-"""What the labelling page can ask for and do. Nothing here returns an answer or a gate."""
+"""What the labelling page can ask for and do. Nothing here returns an answer or a gate,
+or tells a repeat from a new case."""
 
 import secrets
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from nullband.core.values import fold
 from nullband.ledger.records import GivenLabel, same_labeller
 from nullband.web.labelling.history import Trail
 from nullband.web.labelling.leases import Leases
-from nullband.web.labelling.queue import GivenSkip, LabelQueue, Step, StepState
+from nullband.web.labelling.queue import TAKEN, GivenSkip, LabelQueue, Step, StepState
 
 _MARKS_FINAL = "A model may have answered this case, so its mark and note cannot change."
 _CHANGED = "This document has changed. Nothing was sealed: reload the page."
@@ -53,15 +54,17 @@ class Session:
         queue, name = self._queue, fold(move.name)
         former = self._trail.follow_name(move.page, name) if move.page else None
         done = self._trail.of(name)
-        back = max(0, min(move.back, len(done)))
+        earlier = min(len(done), queue.steps_back())
+        back = max(0, min(move.back, earlier))
         step = done[-back] if back else self._lease(name, former)
         size = queue.size()
         return {
             "back": back,
-            "earlier": len(done),
+            "earlier": earlier,
             "total": size.done + size.left,
             "left": size.left,
             "at_most": size.at_most,
+            "waits": size.waits,
             "skipping": queue.skipping,
             "final": queue.final,
             "case": step and self._card(step, move),
@@ -110,7 +113,7 @@ class Session:
             own = cases.pop(name, "")
             if former is not None:
                 own = cases.pop(former, own)
-            if step := self._queue.first(set(cases.values()), own):
+            if step := self._queue.first(set(cases.values()), own, name):
                 cases[name] = step.case
         return step
 
@@ -118,16 +121,16 @@ class Session:
         """A handle stands for the case, since a file's name can give its label away."""
         if not (held := self._queue.look_up(step)):
             return None
-        handle = digest(self._secret, step.case, held.content, step.question)[:24]
+        handle = digest(self._secret, held.content, *step)[:24]
         self._handles[handle] = step, held.content
         others = {}
-        for other in (Step(step.case, name) for name in self._queue.questions):
+        for other in (step._replace(question=name) for name in self._queue.questions):
             if other != step and (found := self._queue.look_up(other)):
                 own = found.given if self._is_own(other, found, move) else None
                 others[other.question] = own and own.label
         return {
             "handle": handle,
-            "document": digest(self._secret, step.case)[:24],
+            "document": digest(self._secret, step.case, step.look)[:24],
             "question": step.question,
             "others": others,
             "text": self._queue.text(step),
@@ -155,8 +158,5 @@ class Session:
         held = self._queue.look_up(step)
         if held is None or held.content != content:
             raise NullbandError(_CHANGED)
-        require(
-            self._is_own(step, held, move),
-            "Someone else has labelled this case meanwhile. Reload the page.",
-        )
+        require(self._is_own(step, held, move), TAKEN)
         return held

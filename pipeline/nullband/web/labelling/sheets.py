@@ -7,17 +7,27 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nullband.core.errors import count, require, some
+from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.files import write_file
 from nullband.core.summary import Summary
 from nullband.inputs.exports import read_label_file
 from nullband.ledger.records import FROM_FILE, FROM_STUDY
 from nullband.report.sheets import CELL_CHARACTERS, csv_sheet, xlsx_sheet
+from nullband.rounds.draw.designs import design_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import pass_over
-from nullband.rounds.labels.importing import Import, plan_import
+from nullband.rounds.labels.importing import Import, plan_import, seal_imports
 from nullband.rounds.labels.label_files import has_labels, labels_of
+from nullband.rounds.labels.looks import looks_left
 from nullband.rounds.labels.sheet_keys import KEY_COLUMN, NOT_NEEDED, SheetKey, id_hash, mark_column
+from nullband.web.labelling.personal_sheets import (
+    PersonalImport,
+    is_personal,
+    personal_rows,
+    plan_personal,
+    seal_repeats,
+)
+from nullband.web.labelling.repeats import awaits_run, has_repeats, is_final, may_repeat
 from nullband.web.labelling.shown import answer_names, cases_to_label, shown_columns, shown_texts
 from nullband.web.labelling.tasks import write_tasks
 
@@ -31,8 +41,8 @@ class _Cells(NamedTuple):
     key: SheetKey | None = None
 
 
-def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool) -> Summary:
-    """The cases to label, in order, with no model's answer and no mark on a gate's audit."""
+def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool, labeller: str = "") -> Summary:
+    """The cases to label, in order, with no model's answer and no mark on an audit or a repeat."""
     round_, kind = questions[0], path.suffix.lower()
     require(
         kind in (".csv", ".xlsx", ".json"),
@@ -42,10 +52,19 @@ def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool
     labels, marks, notes = zip(*map(_column_names, questions), strict=True)
     require(KEY_COLUMN not in labels, f'Rename the question "{KEY_COLUMN}": a sheet uses the name.')
     widths = {"id": 16, "text": 100} | dict.fromkeys(labels, 14)
-    widths |= {name: len(name) + 2 for name in marks} | dict.fromkeys(notes, 30) | {KEY_COLUMN: 15}
-    rows = list(_rows(questions, sealed_too))
-    require(rows, f'"{round_.name}" has no case left to label. --all exports the sealed ones too.')
+    widths |= {name: len(name) + 2 for name in marks} | dict.fromkeys(notes, 30)
+    person = _person(round_, labeller, sealed_too=sealed_too, is_tasks=kind == ".json")
+    widths |= {"labeller": 14, KEY_COLUMN: 15} if person else {KEY_COLUMN: 15}
+    by_case = dict(_rows(questions, sealed_too))
+    rows = list(by_case.values())
+    if person:
+        new = {case: text for case, (_, text, *_) in by_case.items()}
+        rows = list(personal_rows(round_, person, new))
+    if not rows:
+        raise NullbandError(_nothing_to_export(round_, person))
     summary = Summary({"cases": len(rows)})
+    if kind == ".json" and is_final(round_):
+        summary.notes.append("Tasks hold new cases only. Finish this round on the page or a sheet.")
     if round_.settings.guide:
         summary.notes.append(
             "This is one batch of a guided round. Its labels decide which cases come next, so "
@@ -72,6 +91,36 @@ def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool
     return summary
 
 
+def _person(round_: OpenRound, labeller: str, *, sealed_too: bool, is_tasks: bool) -> str:
+    """Whose repeats the sheet holds. Without a name it is a plain sheet, which has none."""
+    require(
+        not (sealed_too and may_repeat(round_)),
+        f'"{round_.name}" has appeals, so its labels stay out of sight until it is finished. '
+        "Leave out --all.",
+    )
+    if sealed_too or is_tasks or not has_repeats(round_):
+        return ""
+    if is_final(round_):
+        labeller = labeller.strip() or round_.settings.labeller
+        require(
+            labeller,
+            f'"{round_.name}" has appeals, so each sheet is for one person. Add --labeller NAME.',
+        )
+    return labeller.strip()
+
+
+def _nothing_to_export(round_: OpenRound, person: str) -> str:
+    name = round_.name
+    if not (awaits_run(round_) or looks_left(round_)):
+        return f'"{name}" has no case left to label. --all exports the sealed ones too.'
+    if not person:
+        return f'"{name}" has no case left for this file. Export a sheet with --labeller NAME.'
+    return (
+        f'"{name}" has nothing for {person} just now. More may come once others have labelled, '
+        f"or after: nullband run {name}"
+    )
+
+
 def _column_names(round_: OpenRound) -> tuple[str, str, str]:
     if not round_.settings.questions[1:]:
         return "label", "ambiguous", "note"
@@ -88,7 +137,7 @@ def _about(round_: OpenRound) -> list[str]:
     return [title, *filter(None, [settings.ruler]), *meanings]
 
 
-def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[str, ...]]:
+def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
     order, columns, texts = cases_to_label(questions), shown_columns(*questions), dict[str, str]()
     each = [_cells(own, order, sealed_too) for own in questions]
     for round_, cells in zip(questions, each, strict=True):
@@ -103,7 +152,7 @@ def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[st
         labels, marks, notes, keys = zip(*(own.get(case, _Cells()) for own in each), strict=True)
         key = SheetKey.joined(list(filter(None, keys)))
         name = f"h{id_hash(case)}" if is_folder else case
-        yield name, texts[case], *labels, *marks, *notes, str(key)
+        yield case, (name, texts[case], *labels, *marks, *notes, str(key))
 
 
 def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _Cells]:
@@ -154,10 +203,29 @@ def plan_sheets(
         file = f"{path.name} ({round_.question})" if several else path.name
         rows, reading = labels_of(round_, table, settings)
         plan = Import(file, source, labeller or settings.labeller, reading)
-        plan_import(round_, rows, plan, again=again)
+        if is_personal(rows):
+            plan = plan_personal(round_, rows, replace(plan, labeller=labeller))
+        else:
+            plan_import(round_, rows, plan, again=again)
         plans.append((round_, plan))
     require(
         plans,
         f"{path.name} has no column of labels. Name each after its question: {some(wanted, 12)}.",
     )
     return plans
+
+
+def seal_sheets(plans: Sequence[tuple[OpenRound, Import]]) -> pl.DataFrame:
+    """Gives `case_id` and `exposed` of each new label. Repeats go first, while they are due."""
+    later = [seal_repeats(own, plan) for own, plan in plans if isinstance(plan, PersonalImport)]
+    return pl.concat([*later, seal_imports(plans)])
+
+
+def next_command(round_: OpenRound) -> str:
+    """What to do after an import."""
+    design, name = design_of(round_), round_.name
+    if has_repeats(round_) and (looks_left(round_) or (design.adaptive and design.labels_left())):
+        return f"nullband labels export {name} FILE --labeller NAME"
+    if design.adaptive and design.labels_left():
+        return f"nullband labels export {name} FILE"
+    return f"nullband run {name}"

@@ -123,7 +123,9 @@ function draw(next, sealed) {
   byId("about").textContent = [length, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
   [byId("finished").hidden, byId("answers").hidden] = [Boolean(shown), !shown];
   const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
-  byId("finished-title").textContent = card.left ? "Other labellers have the last cases." : ending;
+  const title = card.left ? "Other labellers have the last cases." : ending;
+  byId("finished-title").textContent = card.waits ? "Nothing for you just now." : title;
+  [byId("ended").hidden, byId("waiting").hidden] = [card.waits, !card.waits];
   for (const button of buttons) button.disabled = !shown;
   for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
   options().find((option) => option.dataset.label === shown?.label)?.scrollIntoView({ block: "nearest" });
@@ -222,6 +224,7 @@ labeller.addEventListener("change", () => {
 });
 
 typed.addEventListener("input", drawTyped);
+byId("again").addEventListener("click", () => send("show", { back: 0 }));
 
 document.addEventListener("keydown", (event) => {
   if (event.target === typed) scroll(event);

@@ -1,0 +1,155 @@
+"""The repeats of one round, as the page mixes them among new cases and counts them."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from nullband.core.hashing import fraction
+from nullband.rounds.audits import audit_cases
+from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.looks import LOOKS_BETWEEN, due_looks, pilot_cases, under_appeal
+from nullband.rounds.waiting import waiting_cases
+from nullband.web.labelling.queue import STEPS_BACK, QueueSize, Step
+
+REPEAT_SHARE = 0.5
+"""The chance that the next step is a repeat, while there are both kinds."""
+_READ_EVERY = 10
+"""Labels between two readings of what is due. Which label pays for one depends on no case."""
+
+
+def has_repeats(round_: OpenRound) -> bool:
+    settings = round_.settings
+    return not settings.questions[1:] if settings.purpose == "pilot" else settings.appeals
+
+
+def is_final(round_: OpenRound) -> bool:
+    """Whether labels stand as given. Someone who knew a repeat could else mend the first look."""
+    return round_.settings.appeals and round_.settings.purpose != "pilot"
+
+
+def awaits_run(round_: OpenRound) -> bool:
+    """Whether a run may still make repeats due."""
+    if not is_final(round_) or round_.settings.guide:
+        return False
+    return any(len(waiting_cases(round_, model)) for model in round_.settings.models)
+
+
+def may_repeat(round_: OpenRound) -> bool:
+    """Whether a case that has its label may yet be shown again."""
+    return is_final(round_) and (awaits_run(round_) or len(under_appeal(round_)) > 0)
+
+
+class _Due(NamedTuple):
+    """One person's repeats by case. `early` ones are for when there is nothing else."""
+
+    ready: dict[str, Step]
+    early: dict[str, Step]
+
+
+class Repeats:
+    """It follows the ledger. Nothing that it counts depends on what any one label said."""
+
+    def __init__(self, round_: OpenRound) -> None:
+        self._round = round_
+        self._due: dict[str | None, _Due] = {}
+        self._vanished: set[str] = set()
+        self._mark, self._results = round_.state.mark, self._results_so_far()
+        self._is_current = True
+        self._most = self._most_repeats()
+
+    def mixed(self, new: Step | None, name: str, taken: Collection[str], held: str) -> Step | None:
+        """That person's next step, given their next `new` case. They keep the case they hold."""
+        if new and new.case == held:
+            return new
+        due = self._of(name, afresh=new is None)
+        if held in due.ready and held not in taken:
+            return due.ready[held]
+        if new and fraction("repeat", self._round.settings.seed, self._steps()) >= REPEAT_SHARE:
+            return new
+        return next(_free(due.ready, taken), None) or new or next(_free(due.early, taken), None)
+
+    def is_due(self, step: Step, name: str) -> bool:
+        """What was shown a while ago may be missing from the last reading."""
+        return any(
+            step in (due.ready.get(step.case), due.early.get(step.case))
+            for due in (self._of(name, afresh=afresh) for afresh in (False, True))
+        )
+
+    def pass_over(self, case: str) -> None:
+        """Its document has changed or is gone. The next run records that."""
+        self._vanished.add(case)
+        self._due.clear()
+
+    def size(self, firsts: QueueSize) -> QueueSize:
+        """Every label takes one off what is left, until nothing is."""
+        self._follow()
+        done, total = firsts.done + self._mark.looks, firsts.done + firsts.left + self._most
+        settings = self._round.settings
+        if not firsts.left and not any(self._of(None, afresh=True)):
+            return QueueSize(done, 0, at_most=True, waits=awaits_run(self._round))
+        if settings.guide and is_final(self._round):
+            total = self._most
+        at_most = firsts.at_most or self._most > 0
+        return QueueSize(done, max(1, total - done), at_most, waits=True)
+
+    def steps_back(self) -> int:
+        """The first look at a case must be out of reach when it is repeated."""
+        if is_final(self._round):
+            return 0
+        self._follow()
+        return LOOKS_BETWEEN // 2 if self._mark.looks < self._most else STEPS_BACK
+
+    def _most_repeats(self) -> int:
+        """It changes only with a run. Under a guide it is the budget, which new cases share."""
+        round_, state = self._round, self._round.state
+        if not is_final(round_):
+            return state.mark.looks + len(pilot_cases(round_))
+        if round_.settings.guide:
+            return (round_.settings.sample or 0) + len(audit_cases(round_))
+        looks = state.looks()["case_id"]
+        held = under_appeal(round_).implode()
+        repeated = pl.concat([looks.filter(looks.is_in(held)), due_looks(round_)["case_id"]])
+        return int((~looks.is_in(held)).sum()) + 2 * repeated.n_unique()
+
+    def _of(self, name: str | None, *, afresh: bool) -> _Due:
+        self._follow()
+        if afresh and not self._is_current:
+            self._forget()
+        if name not in self._due:
+            due = self._due[name] = _Due({}, {})
+            for case, look, is_early in due_looks(self._round, name).iter_rows():
+                if case not in self._vanished:
+                    kind = due.early if is_early else due.ready
+                    kind[case] = Step(case, self._round.question, look)
+        return self._due[name]
+
+    def _follow(self) -> None:
+        state = self._round.state
+        if (results := self._results_so_far()) != self._results:
+            self._results, self._most = results, self._most_repeats()
+            self._forget()
+        if state.mark == self._mark:
+            return
+        before, touched = self._steps(), state.touched_since(self._mark)
+        self._mark, self._is_current = state.mark, False
+        if self._steps() // _READ_EVERY != before // _READ_EVERY:
+            self._forget()
+        for due in self._due.values():
+            for case in touched:
+                due.ready.pop(case, None)
+                due.early.pop(case, None)
+
+    def _forget(self) -> None:
+        self._due, self._is_current = {}, True
+
+    def _steps(self) -> int:
+        return self._mark.seals + self._mark.skips + self._mark.looks
+
+    def _results_so_far(self) -> tuple[int, int]:
+        facts = self._round.state.facts
+        return sum(facts.answer_counts.values()), len(facts.released)
+
+
+def _free(steps: dict[str, Step], taken: Collection[str]) -> Iterator[Step]:
+    return (step for step in steps.values() if step.case not in taken)

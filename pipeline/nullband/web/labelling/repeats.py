@@ -55,7 +55,7 @@ class Repeats:
         self._due: dict[str | None, _Due] = {}
         self._vanished: set[str] = set()
         self._mark, self._results = round_.state.mark, self._results_so_far()
-        self._is_current = True
+        self._is_current, self._has_new = True, False
         self._most = self._most_repeats()
 
     def mixed(self, new: Step | None, name: str, taken: Collection[str], held: str) -> Step | None:
@@ -84,6 +84,9 @@ class Repeats:
     def size(self, firsts: QueueSize) -> QueueSize:
         """Every label takes one off what is left, until nothing is."""
         self._follow()
+        if self._has_new and not firsts.left:  # The last few answers were waiting for this.
+            self._most = self._most_repeats()
+        self._has_new = firsts.left > 0
         done, total = firsts.done + self._mark.looks, firsts.done + firsts.left + self._most
         settings = self._round.settings
         if not firsts.left and not any(self._of(None, afresh=True)):

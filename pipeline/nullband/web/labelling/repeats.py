@@ -107,7 +107,8 @@ class Repeats:
         """It changes only with a run. Under a guide it is the budget, which new cases share."""
         round_, state = self._round, self._round.state
         if not is_final(round_):
-            return state.mark.looks + len(pilot_cases(round_))
+            unasked = state.cases(ids=pilot_cases(round_), where=~pl.col("answered"))
+            return pl.concat([unasked["case_id"], state.looks()["case_id"]]).n_unique()
         if round_.settings.guide:
             return (round_.settings.sample or 0) + len(audit_cases(round_))
         looks = state.looks()["case_id"]

@@ -37,7 +37,9 @@ def awaits_run(round_: OpenRound) -> bool:
 
 def may_repeat(round_: OpenRound) -> bool:
     """Whether a case that has its label may yet be shown again."""
-    return is_final(round_) and (awaits_run(round_) or len(under_appeal(round_)) > 0)
+    if not is_final(round_):
+        return False
+    return not round_.state.facts.released or awaits_run(round_) or len(under_appeal(round_)) > 0
 
 
 class _Due(NamedTuple):

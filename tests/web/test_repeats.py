@@ -4,7 +4,7 @@ import json
 import re
 import zipfile
 from collections import Counter
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 
 import pytest
 
@@ -151,8 +151,8 @@ def test_a_repeat_that_another_server_took_or_that_is_skipped_does_not_come_back
     project.run()
     session = people.session()
     case = session.show(Move("rui"))["case"]
-    with pytest.raises(NullbandError, match="Someone else"):  # It is her own, and Rui is here.
-        people.label(people.session(), "rui", most=1)
+    people.label(people.session(), "rui", most=1)
+    with pytest.raises(NullbandError, match="Someone else"):
         session.label(Move("rui", handle=case["handle"], label="yes"))
     case = session.show(Move("eva"))["case"]
     session.skip(Move("eva", handle=case["handle"], reason="Unclear."))
@@ -205,7 +205,8 @@ def test_a_sheet_marks_no_repeat(project):
 @pytest.mark.slow
 def test_no_row_is_sealed_twice_or_for_someone_else(project):
     people = study(project, appeals=True)
-    assert people.take(first := people.fill("ana", "first.csv")) == 40
+    first = people.fill("ana", "first.csv")
+    assert people.take(first) == 40
     project.run()
     assert people.take(first) == 0
     second, spare = people.fill("rui"), people.fill("eva", "spare.csv")
@@ -230,17 +231,17 @@ def test_two_people_finish_through_sheets(project, nullband, draw):
     export = ("labels", "export", "first", project.root / "cli.csv")
     assert "Add --labeller" in nullband(*export, study=project, status=2).err
     assert "Leave out --all" in nullband(*export, "--all", study=project, status=2).err
-    idle = 0
-    while idle < 2:
-        idle += 1
-        for name in ("ana", "rui"):
-            try:
-                path = people.fill(name)
-            except NullbandError:
-                continue
-            idle = 0
-            assert people.take(path) == len(read_csv(path))
-        project.run()
+    people.take(people.fill("ana"))
+    project.run()
+    for name in islice(cycle(("rui", "ana")), 60):
+        try:
+            path = people.fill(name)
+        except NullbandError as error:
+            if "no case left" in str(error):
+                break
+            continue
+        assert people.take(path) == len(read_csv(path))
+    project.run()
     assert "no case left" in nullband(*export, "--labeller", "ana", study=project, status=2).err
     assert "Sealed 0 new" in nullband("labels", "import", "first", path, study=project).out
     assert_finished(project, people)
@@ -258,7 +259,7 @@ def assert_finished(project, people):
     assert project.verdict()
 
 
-_RECORD = """() => {
+_RECORD = """{
   const fetched = window.fetch;
   window.replies = [];
   window.fetch = async (...request) => {
@@ -273,8 +274,6 @@ _RECORD = """() => {
 def take_turns(people, pages):
     """Until neither page has a case. Gives the cards that they were sent meanwhile."""
     footers = set()
-    for page in pages.values():
-        page.evaluate(_RECORD)
     while True:
         before = len(people.seen)
         for name, page in pages.items():
@@ -286,7 +285,7 @@ def take_turns(people, pages):
         if len(people.seen) == before:
             break
     assert len(footers) == 1
-    replies = [own for page in pages.values() for own in page.evaluate("window.replies")]
+    replies = [own for page in pages.values() for own in page.evaluate("replies.splice(0)")]
     assert len({(own["status"], *own["headers"]) for own in replies}) == 1
     return [own["body"] for own in replies if own["body"]]
 
@@ -301,6 +300,7 @@ def test_two_people_finish_in_a_browser(project, nullband, browser, draw):
     pages = {name: browser.new_page() for name in ("ana", "rui")}
     for name, page in pages.items():
         page.add_init_script(f"sessionStorage.labeller = '{name}'")
+        page.add_init_script(_RECORD)
         open_page(page, server)
     cards = take_turns(people, pages)
     if draw == "random":

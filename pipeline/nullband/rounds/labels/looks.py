@@ -224,17 +224,12 @@ def _batch(round_: OpenRound) -> pl.Series:
     return held.head(len(held) // BATCH * BATCH)
 
 
-def pilot_cases(round_: OpenRound) -> pl.Series:
-    """The cases that a pilot means to repeat."""
+def _pilot_repeats(round_: OpenRound) -> pl.Series:
+    """Once a model has answered a case, anyone may have seen that, so it is not repeated."""
     state, settings = round_.state, round_.settings
     ids = state.cases(where=~pl.col("gated"))["case_id"]
     ids = ids.head(0 if settings.questions[1:] else round(2 * PILOT_REPEATS / PILOT_SHARE))
-    return ids.filter(np.asarray(decoys(settings.seed, ids, PILOT_SHARE))).head(PILOT_REPEATS)
-
-
-def _pilot_repeats(round_: OpenRound) -> pl.Series:
-    """Once a model has answered a case, anyone may have seen that, so it is not repeated."""
-    state, settings, ids = round_.state, round_.settings, pilot_cases(round_)
+    ids = ids.filter(np.asarray(decoys(settings.seed, ids, PILOT_SHARE))).head(PILOT_REPEATS)
     cases = state.cases("source", ids=ids, where=pl.col("sealed") & ~pl.col("answered"))
     source = pl.col("source")
     if not settings.later_columns:

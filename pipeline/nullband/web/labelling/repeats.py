@@ -5,12 +5,26 @@ from typing import NamedTuple
 
 import polars as pl
 
+from nullband.core.errors import require
 from nullband.core.hashing import fraction
+from nullband.core.values import fold
+from nullband.ledger import Entry
+from nullband.ledger.records import FROM_PAGE, GivenLabel
+from nullband.ledger.state import Mark
 from nullband.rounds.audits import audit_cases
 from nullband.rounds.frozen import OpenRound
-from nullband.rounds.labels.looks import LOOKS_BETWEEN, due_looks, pilot_cases, under_appeal
+from nullband.rounds.labels.exposure import Exposure
+from nullband.rounds.labels.looks import (
+    LOOKS_BETWEEN,
+    PILOT_REPEATS,
+    PILOT_SHARE,
+    due_looks,
+    seal_look,
+    under_appeal,
+)
 from nullband.rounds.waiting import waiting_cases
-from nullband.web.labelling.queue import STEPS_BACK, QueueSize, Step
+from nullband.stats.cutoffs.appeals import decoys
+from nullband.web.labelling.queue import STEPS_BACK, TAKEN, QueueSize, Step
 
 REPEAT_SHARE = 0.5
 """The chance that the next step is a repeat, while there are both kinds."""
@@ -56,6 +70,7 @@ class Repeats:
         self._round = round_
         self._due: dict[str | None, _Due] = {}
         self._vanished: set[str] = set()
+        self._offered: dict[tuple[Step, str], Mark] = {}
         self._mark, self._results = round_.state.mark, self._results_so_far()
         self._is_current, self._has_new = True, False
         self._most = self._most_repeats()
@@ -64,6 +79,8 @@ class Repeats:
         """That person's next step, given their next `new` case. They keep the case they hold."""
         if new and new.case == held:
             return new
+        if new and not self._most:
+            return new
         due = self._of(name, afresh=new is None)
         if held in due.ready and held not in taken:
             return due.ready[held]
@@ -71,12 +88,28 @@ class Repeats:
             return new
         return next(_free(due.ready, taken), None) or new or next(_free(due.early, taken), None)
 
-    def is_due(self, step: Step, name: str) -> bool:
-        """What was shown a while ago may be missing from the last reading."""
-        return any(
-            step in (due.ready.get(step.case), due.early.get(step.case))
-            for due in (self._of(name, afresh=afresh) for afresh in (False, True))
-        )
+    def offer(self, step: Step, name: str) -> None:
+        self._offered[step, name] = self._mark
+
+    def seal(self, entry: Entry, step: Step, given: GivenLabel, exposure: Exposure) -> None:
+        """As with a new case, one that was shown stays wanted whatever is said of other cases.
+
+        So a repeat is no likelier to be refused, and needs no query, which would be slow enough to
+        mark it. After a run it must be due afresh. An empty label is a skip.
+        """
+        round_, name = self._round, fold(given.labeller)
+        self._follow()
+        shown_at = self._offered.pop((step, name), None)
+        held = entry.state.case(step.case)
+        if held and shown_at and step.case not in entry.state.touched_since(shown_at):
+            row = given._asdict() | {"case_id": step.case, "label": given.label or None}
+            row["first"] = held.asked_label or held.label
+            row["exposed"] = exposure.is_exposed(step.case, held, given)
+            entry.looks(pl.DataFrame([row]), source=FROM_PAGE)
+            return
+        due = self._of(name, afresh=True)
+        require(step in (due.ready.get(step.case), due.early.get(step.case)), TAKEN)
+        seal_look(round_, entry, step.case, step.look, given, source=FROM_PAGE)
 
     def pass_over(self, case: str) -> None:
         """Its document has changed or is gone. The next run records that."""
@@ -109,7 +142,9 @@ class Repeats:
         """It changes only with a run. Under a guide it is the budget, which new cases share."""
         round_, state = self._round, self._round.state
         if not is_final(round_):
-            unasked = state.cases(ids=pilot_cases(round_), where=~pl.col("answered"))
+            ids = state.cases(where=~pl.col("gated"))["case_id"]
+            ids = ids.filter(decoys(round_.settings.seed, ids, PILOT_SHARE)).head(PILOT_REPEATS)
+            unasked = state.cases(ids=ids, where=~pl.col("answered"))
             return pl.concat([unasked["case_id"], state.looks()["case_id"]]).n_unique()
         if round_.settings.guide:
             return (round_.settings.sample or 0) + len(audit_cases(round_))
@@ -134,6 +169,7 @@ class Repeats:
         state = self._round.state
         if (results := self._results_so_far()) != self._results:
             self._results, self._most = results, self._most_repeats()
+            self._offered.clear()
             self._forget()
         if state.mark == self._mark:
             return

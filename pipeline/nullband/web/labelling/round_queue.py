@@ -19,12 +19,10 @@ from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import pass_over
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.labels.importing import sharing_labels
-from nullband.rounds.labels.looks import seal_look
 from nullband.rounds.payloads import column_names
 from nullband.web.labelling.queue import (
     FIRST_LOOK,
     STEPS_BACK,
-    TAKEN,
     GivenSkip,
     PageQuestion,
     QueueSize,
@@ -72,7 +70,10 @@ class RoundQueue:
         if not self._repeats:
             return new
         while step := self._repeats.mixed(new, name, taken, preferred):
+            if step == new:
+                return new
             if self.text(step) is not None:
+                self._repeats.offer(step, name)
                 return step
             self._repeats.pass_over(step.case)
         return None
@@ -141,13 +142,11 @@ class RoundQueue:
 
     def _record_later(self, entry: Entry, step: Step, given: GivenLabel | GivenSkip) -> None:
         """A look stays as given. Going back to one in a pilot corrects the label of its case."""
-        if step not in self._later:
-            require(self._repeats and self._repeats.is_due(step, fold(given.labeller)), TAKEN)
+        if self._repeats and step not in self._later:
             look = given
             if isinstance(look, GivenSkip):
                 look = GivenLabel("", look.labeller, False, look.reason)
-            round_ = self._rounds[step.question]
-            seal_look(round_, entry, step.case, step.look, look, source=FROM_PAGE)
+            self._repeats.seal(entry, step, look, self._exposures[step.question])
             self._answers_at_seal[step] = self._answers(step)
         elif isinstance(given, GivenLabel):
             require(not self.final, _FINAL)

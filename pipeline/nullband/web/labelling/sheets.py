@@ -41,7 +41,9 @@ class _Cells(NamedTuple):
     key: SheetKey | None = None
 
 
-def export_sheet(questions: Sequence[OpenRound], path: Path, *, sealed_too: bool, labeller: str = "") -> Summary:
+def export_sheet(
+    questions: Sequence[OpenRound], path: Path, *, sealed_too: bool, labeller: str = ""
+) -> Summary:
     """The cases to label, in order, with no model's answer and no mark on an audit or a repeat."""
     round_, kind = questions[0], path.suffix.lower()
     require(
@@ -137,7 +139,9 @@ def _about(round_: OpenRound) -> list[str]:
     return [title, *filter(None, [settings.ruler]), *meanings]
 
 
-def _rows(questions: Sequence[OpenRound], sealed_too: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _rows(
+    questions: Sequence[OpenRound], sealed_too: bool
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     order, columns, texts = cases_to_label(questions), shown_columns(*questions), dict[str, str]()
     each = [_cells(own, order, sealed_too) for own in questions]
     for round_, cells in zip(questions, each, strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from nullband.core.errors import some
 from nullband.core.rows import where
-from nullband.report.numbers import NONE, money, percent, whole
+from nullband.report.numbers import NONE, money, percent, share_and_interval, whole
 from nullband.schemas import Tables, VariantChangeRow, VariantRow
 
 _LISTED = 8
@@ -27,7 +27,7 @@ def cells(rows: Sequence[VariantRow]) -> list[list[str]]:
         "Variant": [f"{r['variant']} (now)" if r["current"] else str(r["variant"]) for r in rows],
         "Changed": [row["changed"] or NONE for row in rows],
         "Cases": [whole(row["n"]) for row in rows],
-        "Agreement (95% interval)": [_agreement(row) for row in rows],
+        "Agreement": [_agreement(row) for row in rows],
         "Mended": [whole(row["mended"]) for row in rows],
         "Broke": [whole(row["broke"]) for row in rows],
         "Forecast": [percent(row["forecast_share"]) for row in rows],
@@ -61,6 +61,6 @@ def changes(row: VariantRow, tables: Tables) -> list[VariantChangeRow]:
 
 
 def _agreement(row: VariantRow) -> str:
-    low, high = row["agreement_low"], row["agreement_high"]
-    said = percent(row["agreement"])
-    return said if low is None else f"{said} ({percent(low)} to {percent(high)})"
+    if not row["n"]:
+        return NONE
+    return share_and_interval(row["agreement"], row["agreement_low"], row["agreement_high"])

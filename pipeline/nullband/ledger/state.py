@@ -96,9 +96,9 @@ class Facts:
     @classmethod
     def restored(cls, stored: Record) -> Self:
         """From JSON."""
-        held = stored["variants"].items()
-        variants = {model: [Variant(**own) for own in each] for model, each in held}
-        return cls(**stored | {"variants": variants})
+        facts, held = cls(**stored), stored["variants"].items()
+        facts.variants = {model: [Variant(**own) for own in each] for model, each in held}
+        return facts
 
 
 class State:

@@ -19,30 +19,36 @@ from nullband.stats.planning.forecast import FEWEST_SCORES, POOL, STUDIES, forec
 from nullband.study.study import Study
 
 _WORLDS_PER_STUDY = 500
-_HEADLINE = {"draw": "random", "labels": 400}
+_HEADLINE = ("random", 400)
 
 
-def forecast_rows(study: Study, pilot: Judged, analysis: Analysis) -> list[Row]:
+def forecast_rows(
+    study: Study, pilot: Judged, analysis: Analysis, *, brief: bool = False
+) -> list[Row]:
     """They are kept, so that an earlier variant is simulated again only if a label has changed.
 
-    A study that asks for fewer simulated `worlds` than usual gets fewer of these too.
+    If `brief`, the `headline` alone will do. A study that asks for fewer simulated `worlds` than
+    usual gets fewer of these too.
     """
     if len(pilot.p) < FEWEST_SCORES:
         return []
     path = study.scratch(f"forecasts/{_key(pilot, analysis)}.json")
-    with suppress(OSError, ValueError):
-        return list(orjson.loads(path.read_bytes()))
+    enough = [path, path.with_suffix(".brief.json")] if brief else [path]
+    for kept in enough:
+        with suppress(OSError, ValueError):
+            return list(orjson.loads(kept.read_bytes()))
     studies = min(STUDIES, max(1, analysis.worlds // _WORLDS_PER_STUDY))
     level, labelled = try_level(), np.ones(len(pilot.p), dtype=bool)
-    found = forecast(pilot, analysis, level, labelled=labelled, studies=studies)
+    only = _HEADLINE if brief else None
+    found = forecast(pilot, analysis, level, labelled=labelled, studies=studies, only=only)
     rows = [asdict(own) | {"studies": studies, "pool": POOL} for own in found]
-    write_file(path, orjson.dumps(rows))
+    write_file(enough[-1], orjson.dumps(rows))
     return rows
 
 
 def headline(rows: Sequence[Row]) -> Row:
     """The one forecast that a table of samples or variants shows."""
-    shown = next((row for row in rows if _HEADLINE.items() <= row.items()), {})
+    shown = next((row for row in rows if (row["draw"], row["labels"]) == _HEADLINE), {})
     return {"forecast_share": shown.get("expected_share"), "forecast_labels": shown.get("labels")}
 
 

@@ -21,9 +21,10 @@ def variant_tables(round_: OpenRound) -> dict[str, list[Row]]:
         pairs = {number: pairs_of(round_, model, own) for number, own in variants.items()}
         for number, own in variants.items():
             key = {"model": model, "variant": number}
-            row = key | _figures(round_, own, pairs[number])
+            current = own is round_.state.variant(model)
+            row = key | _figures(round_, own, pairs[number], current)
             row |= {
-                "current": own is round_.state.variant(model),
+                "current": current,
                 "wording": _wording(own),
                 "cost_usd": _cost(round_, model, number),
             }
@@ -38,11 +39,12 @@ def variant_tables(round_: OpenRound) -> dict[str, list[Row]]:
     return tables
 
 
-def _figures(round_: OpenRound, variant: Variant, pairs: pl.DataFrame) -> Row:
+def _figures(round_: OpenRound, variant: Variant, pairs: pl.DataFrame, current: bool) -> Row:
     if pairs.is_empty():
         return {"n": 0}
     judged = judge(pairs, round_.settings.question)
-    forecasts = forecast_rows(round_.study, judged, thawed(variant.settings)["analysis"])
+    analysis = thawed(variant.settings)["analysis"]
+    forecasts = forecast_rows(round_.study, judged, analysis, brief=not current)
     agreement = share_of(judged.agrees, judged.design).named("agreement")
     return {"n": pairs.height} | agreement | headline(forecasts)
 

@@ -62,12 +62,14 @@ def forecast(
     labelled: Bools | None = None,
     pool: int = POOL,
     studies: int = STUDIES,
+    only: tuple[str, int] | None = None,
 ) -> list[Forecast]:
     """Each study draws a pool from these scores, and labels it by chance.
 
     With no case `labelled`, the chance is what the model states. Otherwise it is a curve fitted to
     a resample of the labelled cases, so that a small pilot gives a wide range of studies: Platt's,
     or the isotonic one where they are many. A judge states no chance, so it needs labels.
+    `only` names one draw and budget, in place of them all.
     """
     known = 0 if labelled is None else int(labelled.sum())
     require(
@@ -75,7 +77,8 @@ def forecast(
         f"A judge's answers do not say how often it is right, so a forecast needs {FEWEST_SCORES} "
         f"labelled cases, and there are {known}. Label a random few first.",
     )
-    rng, cells = np.random.default_rng(analysis.seed), list(product(DRAWS, BUDGETS))
+    rng = np.random.default_rng(analysis.seed)
+    cells = [cell for cell in product(DRAWS, BUDGETS) if only in (None, cell)]
     shares = np.zeros((studies, len(cells)))
     for study in shares:
         generated = _generated(scored, analysis, labelled, pool, rng)

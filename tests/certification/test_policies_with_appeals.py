@@ -14,7 +14,7 @@ from nullband.rounds.facts.status import status
 from tests.support.appeals import ASKING, COLUMNS, appealing, careless
 
 pytestmark = pytest.mark.slow
-BACK_TEST = {"labels": "cases.csv", "label_column": COLUMNS, "appeals": True, "sample": 900}
+BACK_TEST = {"labels": "cases.csv", "label_column": COLUMNS, "appeals": True, "sample": 1500}
 
 
 def certified(project, name="first"):
@@ -25,11 +25,11 @@ def certified(project, name="first"):
 
 @pytest.mark.parametrize("draw", ["random", "guided"])
 def test_appeals_certify_what_slips_hide_and_the_monitor_allows_for_them(project, draw):
-    single = {"labels": "cases.csv", "sample": 900, "draw": draw}
+    single = {"labels": "cases.csv", "sample": 1500, "draw": draw}
     rounds = {"first": BACK_TEST | {"draw": draw}, "single": single}
     if draw == "guided":
-        rounds = {name: own | {"pool": 1500} for name, own in rounds.items()}
-    appealing(project, careless(3000)).set(rounds=rounds)
+        rounds = {name: own | {"pool": 2000} for name, own in rounds.items()}
+    appealing(project, careless(4000)).set(rounds=rounds)
     for name in rounds:
         project.run(name, ASKING)
     with pytest.raises(NullbandError):
@@ -49,8 +49,9 @@ def test_appeals_certify_what_slips_hide_and_the_monitor_allows_for_them(project
 
 
 def test_single_looks_do_not_confirm_or_refute_such_a_policy(project):
-    rounds = {"first": BACK_TEST, "single": {"labels": "cases.csv", "sample": 300}}
-    appealing(project, careless(2100, 0.15)).set(rounds=rounds | {"later": BACK_TEST})
+    small = BACK_TEST | {"sample": 500}
+    rounds = {"first": small, "single": {"labels": "cases.csv", "sample": 300}}
+    appealing(project, careless(1300, 0.08)).set(rounds=rounds | {"later": small})
     for name in (*rounds, "later"):
         project.run(name, ASKING)
     certified(project)

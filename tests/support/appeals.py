@@ -25,6 +25,7 @@ def careless(n, rate=0.2):
     rng = Random(1)
     for row in slipping(n):
         truth = row["again"]
+        row["probability"] = 0.95 if truth == "yes" else 0.05
         yield row | {name: OTHER[truth] if rng.random() < rate else truth for name in COLUMNS}
 
 

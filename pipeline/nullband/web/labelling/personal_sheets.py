@@ -64,7 +64,7 @@ def is_personal(rows: pl.DataFrame) -> bool:
 
 def plan_personal(round_: OpenRound, rows: pl.DataFrame, plan: Import) -> PersonalImport:
     """What the rows would seal. Nothing that it tells the user sets a repeat apart."""
-    labeller = plan.labeller or rows["labeller"][0]
+    labeller = plan.labeller or rows["labeller"][0] or round_.settings.labeller
     keys = [SheetKey.parse(cell or "") for cell in rows["sheet"]]
     foreign = [
         name

@@ -120,7 +120,8 @@ function draw(next, sealed) {
   byId("front").textContent = front;
   byId("text").replaceChildren(...underNames(whole.slice(front.length)));
   const length = shown && `${whole.split(/\s+/).length.toLocaleString("en")} words`;
-  byId("about").textContent = [length, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
+  const finality = shown && byId("back").hidden && "each answer is final";
+  byId("about").textContent = [length, finality, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
   [byId("finished").hidden, byId("answers").hidden] = [Boolean(shown), !shown];
   const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
   const title = card.left ? "Other labellers have the last cases." : ending;

@@ -207,3 +207,12 @@ def test_few_certificates_are_false_when_every_case_is_ambiguous(guided):
             trials = trials_of(looked_at(p[:200], looks[:200]))
         false += any(trial.chosen for trial in trials)
     assert false <= 15
+
+
+@pytest.mark.slow
+def test_a_long_sample_certifies_through_slips_that_one_look_cannot_survive():
+    rng = np.random.default_rng(0)
+    looks = ((rng.random(8000) < 0.93)[:, None] ^ (rng.random((8000, 3)) < 0.05)) * 1
+    sample = looked_at(rng.uniform(0.9, 1, 8000), looks)
+    assert [trial.share for trial in trials_of(sample) if trial.chosen] == [1]
+    assert not any(trial.chosen for trial in trials_of(replace(sample, later=None)))

@@ -16,6 +16,8 @@ EARLY_SHARE, STEEPNESS = 0.03, 3
 
 An easy rung passes early even at a strict level, so most of the level is kept for the last rung.
 """
+MOST_APPEALED = 5000
+"""The most cases that a rung with appeals counts, since its table grows with their square."""
 
 
 @lru_cache(maxsize=256)
@@ -29,6 +31,8 @@ def boundary(target: float, level: float, peak: int, most: int, *, appeals: bool
     >>> sizes[[0, -1]], round(chance_of_passing(sizes, 0.9), 3)
     (array([ 58, 152]), 0.04)
     """
+    if appeals and most > MOST_APPEALED:
+        return boundary(target, level, min(peak, MOST_APPEALED), MOST_APPEALED, appeals=True)
     shape = EARLY_SHARE + np.minimum(np.arange(1, most + 1) / peak, 1) ** STEEPNESS
     sizes_at: Callable[[Floats], Ints] = partial(passing_sizes, target, most=most)
     chance = chance_of_passing
@@ -79,6 +83,7 @@ def chance_with_appeals(sizes: Ints, accuracy: float) -> float:
     return points.BETWEEN_WORLDS * float(passed.max())
 
 
+@lru_cache(maxsize=256)
 def appealed_sizes(target: float, level: float, most: int) -> Ints:
     """`passing_sizes` for points, at one look."""
     return _sizes_in(_chances_of_so_few(target, most), np.full(most, level))

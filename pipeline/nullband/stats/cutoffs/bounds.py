@@ -11,7 +11,7 @@ import scipy
 
 from nullband.stats.cells import Bools, Floats, Ints
 from nullband.stats.cutoffs.appeals import MOST_SCORE
-from nullband.stats.cutoffs.points import chance_of_so_few, points_of
+from nullband.stats.cutoffs.points import EXACT_UP_TO, chance_of_so_few, points_of
 from nullband.stats.intervals import lower_bound
 
 BETS = np.array([0.1, 0.2, 0.4, 0.6, 0.8, 0.95])
@@ -40,7 +40,7 @@ class Votes:
     @classmethod
     def of_scores(cls, scores: Floats) -> "Votes":
         errors, counts = np.unique(scores, return_counts=True)
-        total = math.ceil(points_of(errors) @ counts)
+        total = math.ceil(points_of(errors) @ counts) if len(scores) <= EXACT_UP_TO else None
         return cls(errors, np.ones(len(errors)), counts * 1.0, appealed=True, points=total)
 
     @classmethod

@@ -14,6 +14,8 @@ from nullband.stats.cutoffs.appeals import LOST_SCORE, MOST_SCORE
 
 ONE, TWO = 1, 3
 """The points for a score of 1 and of 2."""
+EXACT_UP_TO = 2000
+"""With more cases a bet is quicker, and is not charged more than 2 for a 2."""
 _LOST = 1.25 * ONE
 _WORLDS, BETWEEN_WORLDS = 7, 1.01
 """A chance is raised by this factor, for the worlds between those that are worked out."""

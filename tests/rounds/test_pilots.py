@@ -71,7 +71,10 @@ def test_a_bare_run_leaves_the_main_round_alone_until_it_is_named(project, nullb
 @pytest.mark.slow
 def test_a_main_round_that_falls_short_leads_back_to_the_pilot(project, nullband):
     analysis = project.settings["analysis"] | {"target": 0.99}
-    editable(project, analysis=analysis).run()
+    editable(project, analysis=analysis)
+    nullband("run", "first", study=project)
+    [main] = nullband("status", "first", "--json", study=project).json
+    assert main["next"] == "nullband mistakes first"
     told = summary(project)
     assert 'purpose = "pilot"' in told and told.count("nullband mistakes first") == 1
     project.write("model.py", READS_ODDS.replace("100", "101"))

@@ -32,7 +32,7 @@ def waits_to_be_named(study: Study, name: str) -> bool:
     except NullbandError:  # A damaged ledger, which the round's own run reports.
         return False
     has_no_model_yet = not asked and not any(own.models for own in study.every_question)
-    return has_no_model_yet or bool(_editable(round_) - asked)
+    return has_no_model_yet or bool(editable_models(round_) - asked)
 
 
 def is_outgrown(study: Study, name: str) -> bool:
@@ -41,14 +41,16 @@ def is_outgrown(study: Study, name: str) -> bool:
         return False
     try:
         asked = [
-            round_ for round_ in OpenRound.each(study, name) if _editable(round_) & _asked(round_)
+            round_
+            for round_ in OpenRound.each(study, name)
+            if editable_models(round_) & _asked(round_)
         ]
     except NullbandError:
         return False
     try:
         for round_ in asked:
             round_.require_unchanged()
-            for model in _editable(round_):
+            for model in editable_models(round_):
                 require_same_model(round_, model)
     except NullbandError:
         return True
@@ -76,7 +78,7 @@ def _is_beside_a_pilot(study: Study, name: str) -> bool:
     return could_certify and any(own.purpose == "pilot" for own in study.every_question)
 
 
-def _editable(round_: OpenRound) -> set[str]:
+def editable_models(round_: OpenRound) -> set[str]:
     """The models that it would ask, less those whose answers are recorded."""
     return {
         model

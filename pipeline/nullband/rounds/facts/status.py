@@ -15,7 +15,7 @@ from nullband.rounds.facts.progress import CaseCounts, case_counts
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import is_biased, measurements
-from nullband.rounds.pilots import is_outgrown, waits_to_be_named
+from nullband.rounds.pilots import editable_models, is_outgrown, waits_to_be_named
 from nullband.rounds.tries import next_tries
 from nullband.rounds.variants import changed_models
 from nullband.rounds.waiting import waiting_cases
@@ -148,10 +148,19 @@ def _next_step(
         return f"nullband label {settings.labels_from or name}"
     if advice:
         return advice.step
+    if _needs_a_better_model(round_, row):
+        return f"nullband mistakes {name}"
     needs_no_more = settings.draw == "guided" or settings.purpose == "pilot"
-    settled = row["clearance"] in ("certified", "out_of_reach") or needs_no_more
+    settled = row["clearance"] == "certified" or needs_no_more
     if not settled and settings.sample and (more := row["labels_missing"] or row["missing"]):
         return f"raise sample in [rounds.{name}] by about {more:,}, or start a new round"
-    if row["clearance"] == "out_of_reach":
-        return f"nullband mistakes {name}"
     return f"nullband report {name}"
+
+
+def _needs_a_better_model(round_: OpenRound, row: Status) -> bool:
+    """Whether more labels are no way on: none would do, or the corpus has too few."""
+    if row["clearance"] == "out_of_reach":
+        return True
+    left = round_.state.facts.draw.get("corpus", 0) - row["drawn"]
+    is_short = row["clearance"] == "not_yet" and (row["labels_missing"] or 0) > left
+    return is_short and bool(editable_models(round_))

@@ -22,6 +22,7 @@ from nullband.results.pages import (
     gate_clearances,
     headline,
     mistake_commands,
+    slip_rates,
     true_rates,
     variant_cells,
     weak_spots,
@@ -172,6 +173,7 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
         "verdict": dg.MetadataValue.md(as_markdown(headline(loaded, name))),
         "where it errs": dg.MetadataValue.md(as_markdown(weak_spots(loaded, name))),
         **true_rates(loaded, name),
+        **slip_rates(loaded, name),
         **{title: table(cells) for title, cells in variant_cells(loaded, name).items()},
     }
     if commands := mistake_commands(loaded, name):

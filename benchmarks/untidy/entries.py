@@ -15,7 +15,7 @@ from numpy.random import Generator
 from typer.testing import CliRunner
 
 from benchmarks.untidy import features as f
-from benchmarks.untidy.worlds import World
+from benchmarks.untidy.worlds import LOOKS, World
 from nullband import NullbandError, assess
 from nullband.certification.content import save_policy
 from nullband.core.errors import CONDITION_FAILED
@@ -171,6 +171,8 @@ def study(world: World, project: Project, rows: Rows, models: list[str], **round
     supplied = {"labels": "cases.csv"}
     if world.sampled_at_random:
         supplied |= {"sampled_at_random": True}
+    if world.appeals:
+        supplied |= {"appeals": True, "label_column": list(LOOKS)}
     project.fill(
         rows,
         corpus={"path": "cases.csv"} | world.declared("corpus"),
@@ -272,6 +274,8 @@ ENTRIES: dict[str, Entry] = {
 
 def fits(entry: str, world: World) -> bool:
     """Whether a user could bring this world there at all."""
+    if world.appeals:
+        return entry in ("random", "guided")
     if entry in ("assess", "check", "workbench") and (
         world.gates or f.DUPLICATES_DROPPED in world.features
     ):

@@ -39,6 +39,7 @@ class Cases:
         self.skipped = np.zeros(size, dtype=bool)
         self.blank = np.zeros(size, dtype=bool)
         self.timed_out = np.zeros(size, dtype=bool)
+        self.turned = np.zeros((size, 3), dtype=bool)  # The looks that differ from the majority.
 
     @property
     def wrong(self) -> np.ndarray:
@@ -74,6 +75,7 @@ class Feature:
     gates: tuple[dict[str, Any], ...] = ()
     options: tuple[str, ...] = TRUTH
     sampled_at_random: bool = False
+    appeals: bool = False
     protects: int | None = None
     """The answer that is so rare that a policy must leave the target share of its cases alone."""
     says: Says | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.untidy import features as f
-from benchmarks.untidy import judges
+from benchmarks.untidy import judges, labellers
 from benchmarks.untidy.features import Cases, Feature, Says
 
 KINDS: dict[str, tuple[Feature, ...]] = {
@@ -48,13 +48,26 @@ KINDS: dict[str, tuple[Feature, ...]] = {
     "judge: high is its worst": (judges.HIGH_IS_WORST,),
     "judge: rare false": (f.rare(0), judges.WORDS),
     "judge: copies, skips, failing": (f.COPIES, f.FAILING_FOR_GOOD, f.SKIPS, judges.VOTES),
+    "appeals: 2% slips": (labellers.slips(0.02),),
+    "appeals: 5% slips": (labellers.slips(0.05),),
+    "appeals: all ambiguous": (labellers.AMBIGUOUS,),
+    "appeals: shared errors": (labellers.SHARED_ERRORS,),
+    **{
+        f"appeals: {verb} on {share:.0%}": (labellers.gives_in(share, flips=verb == "flips"),)
+        for verb in ("copies", "flips")
+        for share in (0.3, 0.6, 1)
+    },
 }
 LIMITS: dict[str, tuple[Feature, ...]] = {
     "long conversations": (f.conversations(50),),
     "copies, unique": (f.COPIES, f.DUPLICATES_DROPPED),
+    "appeals: 2% slips, copies on 60%": (labellers.slips(0.02), labellers.gives_in(0.6)),
+    "appeals: 5% slips, copies on 30%": (labellers.slips(0.05), labellers.gives_in(0.3)),
+    "appeals: ambiguous, third copies": (labellers.AMBIGUOUS, labellers.gives_in(1, looks=(2,))),
 }
 """Worlds that the promise does not cover. They are measured only when they are named."""
 
+LOOKS = ("label", "second", "third")
 _TRAFFIC = 300_000
 _REWORDINGS = (
     "Order {n} from ana{n}@example.com: {words}.",
@@ -92,6 +105,10 @@ class World:
         return any(own.sampled_at_random for own in self.features)
 
     @property
+    def appeals(self) -> bool:
+        return any(own.appeals for own in self.features)
+
+    @property
     def says(self) -> Says | None:
         return next((own.says for own in self.features if own.says), None)
 
@@ -117,6 +134,10 @@ class World:
         for i in rng.permutation(cases.size).tolist():
             row = {"id": f"{prefix}{i}", "text": text_of(cases, i)}
             row["label"] = "" if cases.blank[i] or cases.skipped[i] else self.options[labels[i]]
+            if self.appeals:  # Those worlds ask yes or no.
+                row |= {
+                    name: f.TRUTH[labels[i] ^ cases.turned[i, k]] for k, name in enumerate(LOOKS)
+                }
             row |= {name: "" if failed[i] else values[i] for name, values in own.items()}
             row |= {f"cheap_{name}": values[i] for name, values in cheap.items()}
             row |= {"customer": f"k{cases.customer[i]}", "weight": cases.weight[i]}

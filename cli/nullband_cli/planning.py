@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -28,6 +28,7 @@ from nullband_cli.terminal import (
 
 if TYPE_CHECKING:
     from nullband.results.planning import Scores
+    from nullband.schemas import ForecastRow
 
 Share = float | None
 
@@ -63,6 +64,9 @@ def plan(
     pool: Annotated[
         int, typer.Option(min=100, max=200_000, help="How many cases a guide would score.")
     ] = 20_000,
+    slips: Annotated[
+        Share, typer.Option(help="The share of labels that are slips, to see whether appeals pay.")
+    ] = None,
     detect: Annotated[float, typer.Option(help="The calibration error to be able to see.")] = 0.05,
     variance: Annotated[float, typer.Option(help="The expected mean of p(1 - p).")] = 0.21,
     bins: Annotated[int, typer.Option(help="The number of bins.")] = 10,
@@ -74,14 +78,22 @@ def plan(
     asked: dict[str, Any] = given | {"recall": recall, "sides": sides}
     asked = {name: value for name, value in asked.items() if value is not None}
     if source is None:
-        require(not asked, "A forecast needs scores: nullband plan FILE, or nullband plan ROUND.")
+        require(
+            not asked and slips is None,
+            "A forecast needs scores: nullband plan FILE, or nullband plan ROUND.",
+        )
         _for_calibration(detect, variance, bins, as_json)
         return
     from nullband.core.analysis import Analysis
     from nullband.core.validation import validated
     from nullband.inputs.columns.mapping import listed
     from nullband.results.planning import scores_in_file, scores_of_round
+    from nullband.stats.slips import MOST_SLIPS
 
+    require(
+        slips is None or 0 <= slips <= MOST_SLIPS,
+        f"--slips is a share from 0 to {MOST_SLIPS}, such as 0.05, and not {slips}.",
+    )
     if source == "-" or Path(source).is_file() or set(source) & set("./"):
         scores = scores_in_file(
             Path(source),
@@ -100,10 +112,13 @@ def plan(
 
         scores = scores_of_round(Study.load(study).about(source, question), source, model)
     analysis = validated(Analysis, vars(scores.analysis) | asked)
+    if slips is not None:
+        scores = replace(scores, slip_rate=slips, slips=[])
     _for_certificates(replace(scores, analysis=analysis), pool, as_json)
 
 
 def _for_certificates(scores: "Scores", pool: int, as_json: bool) -> None:
+    from nullband.report import slips
     from nullband.report.forecast import assumptions, forecast_lines, recall_line
 
     found, cost = scores.forecast(pool), scores.recall_cost()
@@ -116,11 +131,15 @@ def _for_certificates(scores: "Scores", pool: int, as_json: bool) -> None:
     )
     for note in scores.notes:
         warn(note)
+    advice = slips.advice([cast("ForecastRow", asdict(own)) for own in found])
     if as_json:
         shown: dict[str, Any] = {"forecasts": found, "recall": cost and asdict(cost)}
+        shown |= {"slips": next(iter(scores.slips), None), "advice": advice}
         say_json(shown | {"level": scores.level, "assumptions": assumed})
         return
     say("\n".join(forecast_lines(found)))
+    if advice:
+        say("\n" + "\n".join([*slips.sentences({"slips": scores.slips}), advice]))
     if cost:
         say(f"\n{recall_line(cost)}")
     say("\nThis is a forecast and no certificate. It assumes:")

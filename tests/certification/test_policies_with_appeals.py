@@ -49,9 +49,9 @@ def test_appeals_certify_what_slips_hide_and_the_monitor_allows_for_them(project
 
 
 def test_single_looks_do_not_confirm_or_refute_such_a_policy(project):
-    small = BACK_TEST | {"sample": 500}
+    small = BACK_TEST | {"sample": 600}
     rounds = {"first": small, "single": {"labels": "cases.csv", "sample": 300}}
-    appealing(project, careless(1300, 0.08)).set(rounds=rounds | {"later": small})
+    appealing(project, careless(1500, 0.08)).set(rounds=rounds | {"later": small})
     for name in (*rounds, "later"):
         project.run(name, ASKING)
     certified(project)

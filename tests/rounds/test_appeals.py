@@ -55,7 +55,7 @@ def by_hand(project, n=120):
 
 @pytest.mark.slow
 def test_a_random_round_is_labelled_run_repeated_and_run(project):
-    notes = appealing(project).run().notes
+    notes = appealing(project, labeller="ana").run().notes
     assert "nullband label first" in " ".join(notes)
     ids = project.ids()
     repeats = slips(project) | set(pl.Series(ids).filter(decoys(0, ids)))
@@ -157,7 +157,8 @@ def test_what_appeals_cannot_serve_is_refused(project, settings, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", ["random", "guided"])
 def test_a_back_test_counts_looks_and_reads_a_later_one_only_when_due(project, draw):
-    appealing(project, slipping(600, 8), label_column=COLUMNS, sample=200, draw=draw)
+    # With more slips that all go one way, the guard would repeat further cases.
+    appealing(project, slipping(600, 100), label_column=COLUMNS, sample=200, draw=draw)
     summary = project.run()
     state, ids = project.round().state, project.ids("labels")
     assert (summary.problems, under_appeal(project.round()).to_list()) == ([], [])
@@ -229,7 +230,7 @@ def test_looks_from_two_copies_are_merged_and_kept_by_a_checkpoint(project, tmp_
 
 @pytest.mark.slow
 def test_a_look_that_is_skipped_exposed_or_impossible_loses_its_appeal(project):
-    appealing(project).run(steps=ASKING)
+    appealing(project, labeller="ana").run(steps=ASKING)
     skipped, seen, gone = sorted(slips(project))[:3]
     look(project, skipped, 2, "")
     with project.round().writing() as entry:
@@ -289,7 +290,7 @@ def test_no_table_depends_on_a_held_answer(project, tmp_path, draw):
 @pytest.mark.slow
 def test_calibration_and_the_rate_are_those_of_first_looks(project, tmp_path):
     single = Project(tmp_path / "single")
-    appealing(project, slipping(300), sample=120).run()
+    appealing(project, slipping(300), sample=120, labeller="ana").run()
     repeat_all(project)
     project.run()
     appealing(single, slipping(300), sample=120, appeals=False).run()

@@ -18,6 +18,7 @@ from nullband.certification.content import (
 )
 from nullband.certification.found_slices import was_slice_found_here
 from nullband.certification.origin import depends_on, judge_of
+from nullband.certification.standing import doubt_of
 from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
@@ -94,6 +95,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
     # Its own scores may be of no use on these cases, which is all the more reason to test it.
     require_unbarred("pilot" if round_.settings.purpose == "pilot" else None)
     require_unbarred("slice_found_here" if was_slice_found_here(round_) else None)
+    require_unbarred(doubt_of(round_, measured))
     _require_same_form(round_, content["judge"], judge_of(round_, measured))
     origin = (
         Ledger.of(round_.study, content["round"])

@@ -56,6 +56,12 @@ def require_unbarred(barred_by: str | None) -> None:
         "pilot": 'A pilot certifies nothing. Add a round without purpose = "pilot".',
         "slice_found_here": "A slice goes to a person, and this round has cases in which it could "
         "be found. Certify the rest in a new round with the same gate, on fresh cases.",
+        "gave_in": "Later looks side with the model more than first looks do, so these appeals "
+        "certify nothing. Start a new round in which other people take the later looks.",
+        "changed_labels": "Repeats change labels far more often than slips would, so these appeals "
+        "certify nothing. Start a new round in which other people take the later looks.",
+        "too_few_decoys": "Too few repeats have shown that the appeals which the model won are "
+        "slips. Label what is left of the round, or start a new one.",
         "refuted": "A later round has refuted this model's policy, so it is withdrawn. Certify the "
         "model again on a new round.",
     }

@@ -8,12 +8,14 @@ from nullband.rounds.audits import audits_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import MeasuredPairs
 from nullband.rounds.migrations import confirmed_model
+from nullband.rounds.repeats import marked_cases
 from nullband.rounds.tries import guided_walk, looks_of, next_look, tries_of
 from nullband.schemas.policy import refutes
 from nullband.stats.answers import beats_constant
 from nullband.stats.calibration.verdict import is_blind
 from nullband.stats.cutoffs.certifier import Evidence, certify, certify_guided
 from nullband.stats.cutoffs.clearance import CertificateStanding, barred_by
+from nullband.stats.cutoffs.giving_in import Doubt
 from nullband.stats.levels import Look
 
 
@@ -45,7 +47,13 @@ def barred(round_: OpenRound, pairs: MeasuredPairs) -> str | None:
         pilot=round_.settings.purpose == "pilot",
         refuted=refuting_round(round_, pairs) is not None,
         slice_found_here=was_slice_found_here(round_),
-    )
+    ) or doubt_of(round_, pairs)
+
+
+def doubt_of(round_: OpenRound, pairs: MeasuredPairs) -> Doubt | None:
+    """What the guard holds against its appeals."""
+    cases = marked_cases(round_).get(pairs.model) if pairs.appeals else None
+    return cases.repeats.doubt if cases else None
 
 
 def refuting_round(round_: OpenRound, pairs: MeasuredPairs) -> str | None:

@@ -15,7 +15,7 @@ MOST_ANSWERS = 6
 """With more answers than this, the confusion table has no column for each."""
 
 _LISTED = 24
-_YES_OR_NO = {"true": "yes", "false": "no"}
+YES_OR_NO = {"true": "yes", "false": "no"}
 
 
 def is_judge(v: VerdictRow) -> bool:
@@ -23,7 +23,7 @@ def is_judge(v: VerdictRow) -> bool:
 
 
 def spoken(v: VerdictRow, label: str) -> str:
-    return _YES_OR_NO.get(label, label) if v["question_type"] == "truth" else label
+    return YES_OR_NO.get(label, label) if v["question_type"] == "truth" else label
 
 
 def headline(v: VerdictRow) -> str:

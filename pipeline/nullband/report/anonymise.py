@@ -15,7 +15,7 @@ from nullband.schemas import Tables, VerdictRow
 TITLE = "Anonymised report"
 _ABOUT_CASES = (
     *("mistakes", "broken_seals", "gate_errors", "label_changes", "cleanup", "probes"),
-    *("differing_cases", "variant_changes"),
+    *("differing_cases", "split_cases", "variant_changes"),
 )
 _NUMBERED = {
     **dict.fromkeys(("model", "other_model", "teacher", "baseline"), "model"),

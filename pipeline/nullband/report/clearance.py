@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from typing import get_args
 
 from nullband.core.errors import count, some
 from nullband.core.question import ONLY_QUESTION
@@ -20,6 +21,7 @@ from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.schemas.policy import PROTECTED
 from nullband.stats.calibration.verdict import too_many_lost
 from nullband.stats.cutoffs.bounds import fewest_cases
+from nullband.stats.cutoffs.giving_in import Doubt
 from nullband.stats.cutoffs.rare import SIDE_AGAINST
 from nullband.stats.intervals import wilson
 
@@ -35,6 +37,12 @@ _BARRED = {
     "pilot": "this round is a pilot, which gives every figure but no certificate",
     "slice_found_here": "a slice goes to a person, and these are cases in which it could be "
     "found, so the rest looks better here than it is",
+    "gave_in": "later looks side with the model more than first looks do, so the labellers may "
+    "be giving in on cases that they recognise",
+    "changed_labels": "repeats change a label that agreed with the model far more often than "
+    "slips would, so the labellers may be changing labels that they recognise",
+    "too_few_decoys": "the appeals that the model won look like slips, but too few repeats of "
+    "agreed cases have shown that the labellers slip against it too",
     "refuted": "a confirmation on fresh cases refuted this round's certificate",
 }
 
@@ -146,6 +154,12 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
         return _or_improving("Try another model, or give this one more of each document.", v, own)
     if v.get("barred_by") == "slice_found_here":
         return "Certify the rest in a new round with the same gate, on fresh cases."
+    if v.get("barred_by") == "too_few_decoys" and round_ and round_["to_label"]:
+        return f"Label the cases that are left: nullband label {round_['round']}"
+    if v.get("barred_by") in get_args(Doubt):
+        return (
+            "Start a new round in which other people take the later looks, or one without appeals."
+        )
     if v.get("barred_by") == "refuted":
         return "Stop using its policy, and certify again in a new round on today's cases."
     if found := obstacle(v, own):

@@ -20,6 +20,7 @@ from nullband.report import (
     rate,
     samples,
     slices,
+    slips,
     variants,
     words,
 )
@@ -64,7 +65,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
     environment.globals |= {"mistakes": mistakes, "variants": variants}
-    environment.globals |= {"slices": slices}
+    environment.globals |= {"slices": slices, "slips": slips}
     environment.filters["with_code"] = _with_code
     return environment
 

@@ -14,6 +14,7 @@ from nullband.report import (
     rate,
     samples,
     slices,
+    slips,
     variants,
     words,
 )
@@ -91,6 +92,7 @@ def round_summary(tables: Tables) -> str:
         else:
             blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
             blocks.append(_groups(v, own))
+        blocks.append(_wrapped([slips.advice(own.get("forecasts", []))]))
         blocks += [_gate_lines(own), _samples(own)]
         blocks.append(rate.lines(own["rates"], WIDTH))
     blocks = blocks or [
@@ -99,6 +101,7 @@ def round_summary(tables: Tables) -> str:
     ]
     blocks += _variants(tables)
     blocks.append(_cascade(name, tables))
+    blocks.append(_wrapped([*slips.sentences(tables), slips.split_cases(tables, with_ids=True)]))
     audits = [] if tables.get("gate_certificates") else gates.audits(tables)
     about = [*audits, *facts.labellings(tables), *facts.teachers(tables)]
     blocks.append(_wrapped([*about, facts.cleanup(tables) if round_["sealed"] else None]))

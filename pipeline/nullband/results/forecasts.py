@@ -23,7 +23,12 @@ _HEADLINE = ("random", 400)
 
 
 def forecast_rows(
-    study: Study, pilot: Judged, analysis: Analysis, *, brief: bool = False
+    study: Study,
+    pilot: Judged,
+    analysis: Analysis,
+    slip_rate: float | None = None,
+    *,
+    brief: bool = False,
 ) -> list[Row]:
     """They are kept, so that an earlier variant is simulated again only if a label has changed.
 
@@ -32,7 +37,7 @@ def forecast_rows(
     """
     if len(pilot.p) < FEWEST_SCORES:
         return []
-    path = study.scratch(f"forecasts/{_key(pilot, analysis)}.json")
+    path = study.scratch(f"forecasts/{_key(pilot, analysis, slip_rate)}.json")
     enough = [path, path.with_suffix(".brief.json")] if brief else [path]
     for kept in enough:
         with suppress(OSError, ValueError):
@@ -40,7 +45,9 @@ def forecast_rows(
     studies = min(STUDIES, max(1, analysis.worlds // _WORLDS_PER_STUDY))
     level, labelled = try_level(), np.ones(len(pilot.p), dtype=bool)
     only = _HEADLINE if brief else None
-    found = forecast(pilot, analysis, level, labelled=labelled, studies=studies, only=only)
+    found = forecast(
+        pilot, analysis, level, labelled=labelled, studies=studies, only=only, slip_rate=slip_rate
+    )
     rows = [asdict(own) | {"studies": studies, "pool": POOL} for own in found]
     write_file(enough[-1], orjson.dumps(rows))
     return rows
@@ -52,9 +59,9 @@ def headline(rows: Sequence[Row]) -> Row:
     return {"forecast_share": shown.get("expected_share"), "forecast_labels": shown.get("labels")}
 
 
-def _key(pilot: Judged, analysis: Analysis) -> str:
+def _key(pilot: Judged, analysis: Analysis, slip_rate: float | None) -> str:
     """Of all that a forecast reads."""
     signals = (array for own in pilot.signals.values() for array in (own.values, own.right))
     arrays = (pilot.p, pilot.y, pilot.weights, pilot.top, *signals)
     hashes = [None if own is None else sha256(own.tobytes()).hexdigest() for own in arrays]
-    return digest(version("nullband"), analysis, pilot.kind, pilot.ranked, hashes)[:32]
+    return digest(version("nullband"), analysis, pilot.kind, pilot.ranked, slip_rate, hashes)[:32]

@@ -7,9 +7,10 @@ import orjson
 import polars as pl
 
 from nullband.core.rows import Row
+from nullband.schemas import SlipRow
 from nullband.stats.answers import Judged
 from nullband.stats.judgements import RANKED, Settings, judge
-from nullband.store.parquet import scan_table
+from nullband.store.parquet import read_tables, scan_table
 from nullband.study.study import Study
 
 
@@ -38,6 +39,16 @@ class Measurement:
     def ranked(self) -> bool:
         """Whether it is of a judge without probabilities, even if no pair is measured."""
         return bool(self.cleared.get("ranked"))
+
+    @cached_property
+    def slips(self) -> list[SlipRow]:
+        """The row of `slips` that goes with it, if cases were repeated."""
+        rows = read_tables(self.study, self.round_name, ["slips"])["slips"]
+        return [row for row in rows if row["model"] in (None, self.row["model"])]
+
+    @property
+    def slip_rate(self) -> float | None:
+        return self.slips[0]["slip_rate"] if self.slips else None
 
     def scan(self, table: str) -> pl.LazyFrame:
         own = (pl.col(name).eq_missing(value) for name, value in self.key.items())

@@ -55,7 +55,7 @@ def tables_of(measurement: Measurement) -> dict[str, list[Row]]:
     def forecasts(own: Judged) -> list[Row]:
         if verdict["barred_by"] != "pilot":
             return []
-        return forecast_rows(measurement.study, own, analysis)
+        return forecast_rows(measurement.study, own, analysis, measurement.slip_rate)
 
     tables["forecasts"] = forecasts(judged)
     tables["samples"] = sample_rows(measurement, pairs, forecasts)

@@ -143,6 +143,16 @@ def weak_spots(study: Study, name: str) -> str:
     return "\n".join(lines) or "No group or slice is shown to be weak."
 
 
+def slip_rates(study: Study, name: str) -> dict[str, float]:
+    """The labellers' slip rate and its limits, as numbers that Dagster can plot over runs."""
+    return {
+        about + column + (f" by {row['model']}" if tables["slips"][1:] else ""): row[column]
+        for about, tables in _by_question(study, name, ("slips",))
+        for row in tables["slips"]
+        for column in ("slip_rate", "slip_rate_low", "slip_rate_high")
+    }
+
+
 def gate_clearances(study: Study, name: str) -> tuple[str, bool]:
     """A line on each gate's certificate, and whether no gate lacks one."""
     lines, certified = [], True

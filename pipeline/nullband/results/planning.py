@@ -12,6 +12,7 @@ from nullband.inputs.columns.pairs import read_pairs
 from nullband.inputs.tables import read_table
 from nullband.results.inputs import measurements
 from nullband.results.pairs.options import are_verdicts, judge_pairs
+from nullband.schemas import SlipRow
 from nullband.stats.answers import Judged
 from nullband.stats.cells import Bools
 from nullband.stats.cutoffs.rare import stated_share
@@ -36,6 +37,8 @@ class Scores:
     analysis: Analysis = field(default_factory=Analysis)
     level: float = try_level()
     notes: list[str] = field(default_factory=list)
+    slip_rate: float | None = None
+    slips: list[SlipRow] = field(default_factory=list)
 
     def forecast(self, pool: int) -> list[Forecast]:
         size, analysis = len(self.judged.p), self.analysis
@@ -44,7 +47,12 @@ class Scores:
         require(
             self.judged.kind == "truth" or not rejects, "Only a truth question has a reject side."
         )
-        return forecast(self.judged, analysis, self.level, labelled=self.labelled, pool=pool)
+        return forecast(
+            *(self.judged, analysis, self.level),
+            labelled=self.labelled,
+            pool=pool,
+            slip_rate=self.slip_rate,
+        )
 
     def recall_cost(self) -> RecallCost | None:
         """For the recall that was asked, or else for 0.9. The stated odds count as ten labels."""
@@ -106,4 +114,5 @@ def scores_of_round(study: Study, name: str, model: str | None) -> Scores:
     )
     own = [own for own in found if own.row["model"] == (model or names[0])][-1]
     judged, level = own.judge(own.pairs()), try_level(own.row["try_number"] or 0)
-    return Scores(judged, np.ones(len(judged.p), dtype=bool), own.settings.analysis, level)
+    labelled, analysis = np.ones(len(judged.p), dtype=bool), own.settings.analysis
+    return Scores(judged, labelled, analysis, level, slip_rate=own.slip_rate, slips=own.slips)

@@ -14,7 +14,7 @@ from nullband.stats.judgements import judge
 _NAMES = {"prompt_text": "prompt", "system_text": "system prompt", "system": "system prompt"}
 
 
-def variant_tables(round_: OpenRound) -> dict[str, list[Row]]:
+def variant_tables(round_: OpenRound, slip_rate: float | None) -> dict[str, list[Row]]:
     tables: dict[str, list[Row]] = {"variants": [], "variant_changes": []}
     for model in round_.state.facts.variants:
         variants = numbered(round_, model)
@@ -22,7 +22,7 @@ def variant_tables(round_: OpenRound) -> dict[str, list[Row]]:
         for number, own in variants.items():
             key = {"model": model, "variant": number}
             current = own is round_.state.variant(model)
-            row = key | _figures(round_, own, pairs[number], current)
+            row = key | _figures(round_, own, pairs[number], current, slip_rate)
             row |= {
                 "current": current,
                 "wording": _wording(own),
@@ -39,12 +39,14 @@ def variant_tables(round_: OpenRound) -> dict[str, list[Row]]:
     return tables
 
 
-def _figures(round_: OpenRound, variant: Variant, pairs: pl.DataFrame, current: bool) -> Row:
+def _figures(
+    round_: OpenRound, variant: Variant, pairs: pl.DataFrame, current: bool, slip_rate: float | None
+) -> Row:
     if pairs.is_empty():
         return {"n": 0}
     judged = judge(pairs, round_.settings.question)
     analysis = thawed(variant.settings)["analysis"]
-    forecasts = forecast_rows(round_.study, judged, analysis, brief=not current)
+    forecasts = forecast_rows(round_.study, judged, analysis, slip_rate, brief=not current)
     agreement = share_of(judged.agrees, judged.design).named("agreement")
     return {"n": pairs.height} | agreement | headline(forecasts)
 

@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 
 from nullband.ledger.records import FROM_STUDY
-from nullband.rounds.draw.designs import MOST_LOOKS, HashOrder, looks_to_spare
+from nullband.rounds.draw.designs import MOST_LOOKS, HashOrder
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import Pool
 from nullband.rounds.labels.label_files import fixed_study_labels
 from nullband.rounds.labels.looks import due_looks, record_looks
+from nullband.rounds.repeats import looks_to_spare
 from nullband.stats.cutoffs.ladder import UNKNOWN
 from nullband.stats.judgements import LATER_LOOKS
 
@@ -63,12 +64,14 @@ def next_first_looks(round_: OpenRound) -> pl.DataFrame:
 
 def seal_later_looks(round_: OpenRound) -> None:
     """A look that the file lacks stays due, and a person can give it."""
-    if due_looks(round_).is_empty():
-        return
-    rows = fixed_study_labels(round_).select("case_id", *LATER_LOOKS)
-    for look, column in enumerate(LATER_LOOKS, 2):
-        due = due_looks(round_).filter(look=look).join(rows, "case_id", maintain_order="left")
-        seal_from_file(round_, due.drop_nulls(column).select("case_id", "look", label=column))
+    second, third = LATER_LOOKS
+    label = pl.when(look=2).then(second).otherwise(third)
+    while (due := due_looks(round_)).height:
+        rows = fixed_study_labels(round_).select("case_id", *LATER_LOOKS)
+        due = due.join(rows, "case_id", maintain_order="left")
+        if (given := due.select("case_id", "look", label=label).drop_nulls()).is_empty():
+            return
+        seal_from_file(round_, given)
 
 
 def seal_from_file(round_: OpenRound, looks: pl.DataFrame) -> None:

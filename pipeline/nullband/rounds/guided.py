@@ -26,6 +26,7 @@ from nullband.rounds.measured import (
     without_training,
 )
 from nullband.rounds.payloads import unchanged
+from nullband.rounds.repeats import seen_by_another
 from nullband.rounds.waiting import untried_cases
 from nullband.stats.calibration.verdict import MOST_LOST, too_many_lost
 from nullband.stats.cells import Bools
@@ -110,6 +111,7 @@ class Pool:
         codes = {label: code for code, label in enumerate(self._round.settings.question.labels)}
         codes |= {LOST_LOOK: LOST}
         looks = [[codes.get(own, UNKNOWN) for own in row] for row in later[LATER_LOOKS].rows()]
+        walk.by_another = self.ids.is_in(seen_by_another(self._round).implode()).to_numpy()
         walk.learn_later(later["index"].to_numpy(), np.array(looks, dtype=int).reshape(-1, 2))
         return walk
 

@@ -55,6 +55,7 @@ from nullband.schemas.rounds import (
 )
 from nullband.schemas.samples import SampleRow
 from nullband.schemas.slices import SliceRow
+from nullband.schemas.slips import SlipRow, SplitCaseRow
 from nullband.schemas.variants import VariantChangeRow, VariantRow
 from nullband.schemas.verdicts import (
     BaselineRow,
@@ -112,6 +113,8 @@ __all__ = [
     "SetAsideRow",
     "SimulationRow",
     "SliceRow",
+    "SlipRow",
+    "SplitCaseRow",
     "SubgroupRow",
     "SwitchRow",
     "Tables",
@@ -134,6 +137,8 @@ class Tables(TypedDict, total=False):
     projections: Annotated[list[ProjectionRow], "payload"]
     labels: Annotated[list[LabelRow], "sealed label in force"]
     looks: Annotated[list[LookRow], "look at a repeated case, once its answer is shown"]
+    slips: Annotated[list[SlipRow], "pilot with repeats, or model with appeals"]
+    split_cases: Annotated[list[SplitCaseRow], "repeated case whose looks differ"]
     broken_seals: Annotated[list[BrokenSealRow], "broken seal"]
     gate_audit: Annotated[list[GateAuditRow], "gate"]
     gate_errors: Annotated[

@@ -137,5 +137,9 @@ class ForecastRow(OfMeasurement):
     labels: Annotated[int, "The labels that it would take."]
     expected_share: Annotated[float, "The mean share of cases certified. It is no certificate."]
     chance_of_certificate: Annotated[float, "The share of the studies that certified anything."]
+    slip_rate: Annotated[float | None, "The labellers' slips that it supposes, if measured."]
+    share_with_appeals: Annotated[
+        float | None, "With slips, at 400 labels: expected_share for as many looks with appeals."
+    ]
     studies: Annotated[int, "How many generated studies were played out."]
     pool: Annotated[int, "How many cases a guide is taken to score."]

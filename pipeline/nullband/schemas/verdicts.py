@@ -145,7 +145,8 @@ class VerdictRow(OfMeasurement, total=False):
     ]
     barred_by: Annotated[
         str | None,
-        "Why nothing can be certified: does_not_discriminate, pilot, refuted or slice_found_here.",
+        "Why nothing can be certified: does_not_discriminate, pilot, refuted or slice_found_here; "
+        "or, with appeals, gave_in, changed_labels or too_few_decoys.",
     ]
     clearance: Annotated[str, "Whether it may act alone: certified, not_yet or out_of_reach."]
     held_back_by: Annotated[

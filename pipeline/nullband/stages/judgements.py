@@ -26,6 +26,7 @@ from nullband.rounds.facts.lost_cases import lost_cases
 from nullband.rounds.facts.mistakes import COLUMNS, mistakes
 from nullband.rounds.facts.progress import model_facts, round_facts
 from nullband.rounds.facts.relabelling import between_labellings
+from nullband.rounds.facts.slips import slip_tables
 from nullband.rounds.facts.teachers import with_teachers
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import look_rows
@@ -59,10 +60,13 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
     names = {"asked_label": "first_label", "latest_label": "label", "latest_time": "changed_at"}
     training, found = state.facts.training.items(), measurements(round_)
     rates, failing = round_rates(round_, found)
+    looks = look_rows(round_)
+    slips = slip_tables(round_, looks)
     failing = counted_share(round_) or failing
     tables |= {
         "rates": rates,
-        "looks": look_rows(round_),
+        "looks": looks,
+        **slips,
         "broken_seals": broken.rename(names),
         "rounds": [round_facts(round_, failing, as_frame("cleanup", tables["cleanup"]))],
         "models": model_facts(round_),
@@ -72,7 +76,7 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
         "probes": probe_rows(round_),
         "cascade": cascades[round_.question],
         **between_labellings(round_),
-        **variant_tables(round_),
+        **variant_tables(round_, next((row["slip_rate"] for row in slips["slips"]), None)),
     }
     if found:
         tables["judgements"] = pl.concat((p.judgements for p in found), how="diagonal")

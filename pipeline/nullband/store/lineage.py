@@ -19,6 +19,7 @@ FACTS = (
     *("rates", "variants", "variant_changes"),
     "slices",
     "looks",
+    *("slips", "split_cases"),
     "mistakes",
 )
 """What only the ledger can tell about a round."""
@@ -44,7 +45,7 @@ WRITES: dict[str, tuple[str, ...]] = {
 
 READS: dict[str, tuple[str, ...]] = {
     "null_band": MEASURED,
-    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "rates", "simulations"),
+    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "rates", "slips", "simulations"),
     "charts": (*RESULTS, *CERTIFIED, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }

@@ -10,6 +10,7 @@ from nullband.rounds.audits import audit_cases
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import Pool, is_scored
 from nullband.rounds.measured import reached
+from nullband.rounds.repeats import looks_to_spare
 from nullband.rounds.tries import guide_level
 from nullband.stats.cutoffs.guided import GuidedWalk
 
@@ -127,15 +128,6 @@ class Triage(HashOrder):
         cases = super().to_label().join(ranks, on="case_id", how="left", maintain_order="left")
         ranked = cases.sort("rank", nulls_last=True, maintain_order=True)
         return ranked.select("case_id", drawn_by=pl.repeat("triage", pl.len()))
-
-
-def looks_to_spare(round_: OpenRound) -> int | None:
-    """What is left of `sample` in a back-test with appeals, where it counts looks."""
-    settings, state = round_.settings, round_.state
-    if not (settings.later_columns and settings.sample and settings.purpose == "measure"):
-        return None
-    spent = state.count(pl.col("reached") & ~pl.col("gated")) + state.mark.looks
-    return max(0, settings.sample - spent)
 
 
 def drawn_by(round_: OpenRound) -> pl.Expr:

@@ -22,9 +22,11 @@ from nullband.rounds.guided import Pool
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.measured import answers_of, is_finished, later_labels
 from nullband.rounds.payloads import unchanged
+from nullband.rounds.repeats import first_looks, looks_to_spare, marked_cases
 from nullband.rounds.tries import guide_level
 from nullband.rounds.waiting import waiting_cases
 from nullband.stats.cutoffs.appeals import decoys, marks_of, needs_look
+from nullband.stats.cutoffs.giving_in import LAST_PART_FROM, more_decoys
 from nullband.stats.judgements import sample_of
 
 BATCH = 20
@@ -96,7 +98,7 @@ def seal_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: 
 def record_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: str) -> None:
     """As `seal_looks`, for a caller that knows them to be due."""
     looks = looks.with_columns(pl.col("label").cast(pl.String).replace("", None))
-    first = _first_looks(round_).select("case_id", first="label")
+    first = first_looks(round_).select("case_id", first="label")
     looks = looks.with_columns(exposed=Exposure(round_).exposed(looks))
     entry.looks(looks.join(first, on="case_id", maintain_order="left"), source=source)
 
@@ -153,7 +155,7 @@ def look_rows(round_: OpenRound) -> pl.DataFrame:
     """The table `looks`. A case is left out while its answer is held."""
     looks = round_.state.looks().filter(~_ID.is_in(under_appeal(round_).implode()))
     first = looks.filter(look=2).select("case_id", "look", label="first")
-    first = first.join(_first_looks(round_).drop("label", "source"), on="case_id", how="left")
+    first = first.join(first_looks(round_).drop("label", "source"), on="case_id", how="left")
     rows = pl.concat([first.with_columns(look=1), looks.drop("first")], how="diagonal_relaxed")
     at_random = round_.settings.purpose == "pilot" or decoys(round_.settings.seed, rows["case_id"])
     return rows.select(
@@ -187,7 +189,7 @@ def _find_due(round_: OpenRound) -> pl.DataFrame:
 def _appeals(round_: OpenRound) -> pl.Series:
     """With several models, a case is repeated if any of them needs it."""
     state, settings, held = round_.state, round_.settings, _batch(round_)
-    cases = _first_looks(round_).select("case_id", "label", lost="exposed")
+    cases = first_looks(round_).select("case_id", "label", lost="exposed")
     cases = cases.join(later_labels(state), on="case_id", how="left")
     cases = cases.filter(_ID.is_in(held.implode()))
     due: set[str] = set()
@@ -197,7 +199,23 @@ def _appeals(round_: OpenRound) -> pl.Series:
             marks = marks_of(sample_of(own, settings.question, appeals=True), settings.analysis)
             wanted = needs_look(marks, decoys(settings.seed, own["case_id"]))
             due.update(own["case_id"].filter(wanted))
-    return held.filter(held.is_in(list(due)))
+    return held.filter(held.is_in(list(due))) if due else _more_decoys(round_, held)
+
+
+def _more_decoys(round_: OpenRound, batch: pl.Series) -> pl.Series:
+    """The guard's, once the batch's other repeats are done. Released cases can serve too."""
+    spare, has_new = (
+        looks_to_spare(round_),
+        round_.state.count(~pl.col("gated") & ~pl.col("reached")),
+    )
+    if has_new and (spare or 0) > (1 - LAST_PART_FROM) * (round_.settings.sample or 0):
+        return batch.clear()
+    unready, due = list(set(under_appeal(round_)) - set(batch)), []
+    for cases in marked_cases(round_, held=True).values():
+        own = cases.without(unready)
+        rows = more_decoys(own.marks, round_.settings.seed, own.ids.to_list(), own.by_another)
+        due += own.ids.gather(rows).to_list()
+    return pl.Series(due, dtype=pl.String).unique(maintain_order=True)[:spare]
 
 
 def _guided_appeals(round_: OpenRound) -> pl.Series:
@@ -237,25 +255,11 @@ def _pilot_repeats(round_: OpenRound) -> pl.Series:
     return cases.join(state.looks(), on="case_id", how="anti", maintain_order="left")["case_id"]
 
 
-def _first_looks(round_: OpenRound) -> pl.DataFrame:
-    """With appeals it is the label that the answer was held against, whatever became of it."""
-    state = round_.state
-    if not state.holds_answers:
-        return state.cases("label", "labeller", "exposed", "time", "source", where=pl.col("sealed"))
-    if round_.settings.guide:
-        return state.first_seals().drop("seal")
-    asked = state.cases(
-        *("asked_label", "asked_labeller", "asked_exposed", "asked_time", "asked_source"),
-        where=pl.col("answered"),
-    )
-    return asked.rename(lambda name: name.removeprefix("asked_"))
-
-
 def _history(round_: OpenRound) -> pl.DataFrame:
     """Who looked at which case, in the order of time."""
     state, columns = round_.state, ("case_id", "labeller", "time")
     seals = state.cases("labeller", "time", where=pl.col("sealed"))
-    both = pl.concat(own.select(columns) for own in (_first_looks(round_), seals, state.looks()))
+    both = pl.concat(own.select(columns) for own in (first_looks(round_), seals, state.looks()))
     names = {name: fold(name) for name in both["labeller"].unique()}
     both = both.unique(maintain_order=True).sort("time", maintain_order=True)
     return both.with_columns(pl.col("labeller").replace(names))

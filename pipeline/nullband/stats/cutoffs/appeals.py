@@ -57,11 +57,15 @@ def marks_of(sample: Sample, analysis: Analysis) -> Ints:
 
 
 def marks_within(sample: Sample, within: int = 0) -> Ints:
+    return marked(labels_of(sample), answers_in(sample.scored), within)
+
+
+def labels_of(sample: Sample) -> Ints:
+    """Each case's three looks, of shape (n, 3)."""
     scored = sample.scored
     first = scored.y * 1 if scored.labels is None else scored.labels
     later = np.full((len(first), 2), NO_LOOK) if sample.later is None else sample.later
-    labels = np.column_stack([np.where(sample.known, first, LOST), later])
-    return marked(labels, answers_in(scored), within)
+    return np.column_stack([np.where(sample.known, first, LOST), later])
 
 
 def needs_look(marks: Ints, decoy: Bools | None = None) -> Bools:

@@ -19,6 +19,7 @@ from nullband.stats.cutoffs.boundary import boundary
 from nullband.stats.cutoffs.bounds import fewest_cases
 from nullband.stats.cutoffs.claims import Claim, ClaimKey, by_answer, claims
 from nullband.stats.cutoffs.gates import Audit, models_share
+from nullband.stats.cutoffs.giving_in import LAST_PART_FROM, Repeats, more_decoys
 from nullband.stats.cutoffs.ladder import (
     RIGHT,
     SCORES,
@@ -60,7 +61,7 @@ class GuidedWalk:
 
     A pool whose `later` is not None has appeals, and its budget counts looks. `next_case` gives
     only first looks, and keeps enough of the budget for `due_looks`, which may come at any time.
-    `decoys` marks the cases that are repeated even if they agree.
+    `decoys` marks the cases that are repeated even if they agree. `by_another` is as for `Repeats`.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class GuidedWalk:
         self.spent = self._labelled = self._prefix = 0
         self._answers = appeals.answers_in(scored)
         self.later: Ints = np.full((len(scored.p), 2), appeals.NO_LOOK)
+        self.by_another = np.zeros(len(scored.p), dtype=bool)
         self._decoys, self._open = decoys, set[int]()
         self._within = appeals.leeway(scored, analysis)
         self._due: list[int] | None = None
@@ -138,8 +140,27 @@ class GuidedWalk:
         An appeal that no rung and no recall counts is left open, as its looks would buy nothing.
         """
         if self._due is None:
-            self._due = self._worth_a_look() if self._open else []
+            self._due = (self._worth_a_look() if self._open else []) or self._more_decoys()
         return self._due[: max(0, self._budget - self.spent)]
+
+    @property
+    def repeats(self) -> Repeats:
+        cases, marks = self._marked_cases()
+        return Repeats.of(marks, self.by_another[cases])
+
+    def _marked_cases(self) -> tuple[Ints, Ints]:
+        cases = np.flatnonzero(self.labels != UNKNOWN)
+        labels = np.column_stack([self.labels[cases], self.later[cases]])
+        return cases, appeals.marked(labels, self._answers[cases], self._within)
+
+    def _more_decoys(self) -> list[int]:
+        """The guard's. They wait for the round's last part, since the usual ones may do by then."""
+        is_early = self.spent < LAST_PART_FROM * self._budget
+        if self.pool.later is None or (is_early and self._wanted_cases()):
+            return []
+        cases, marks = self._marked_cases()
+        rows = more_decoys(marks, self.analysis.seed, cases.tolist(), self.by_another[cases])
+        return list(cases[rows].tolist())
 
     def _worth_a_look(self) -> list[int]:
         cases = np.array(sorted(self._open))
@@ -213,19 +234,27 @@ class GuidedWalk:
         """
         if self.spent + len(self.due_looks()) >= self._budget:
             return None
-        plain = self._prefix if self._prefix < len(self.labels) else None
-        wanted: dict[int, float] = defaultdict(float)
-        for key, share in self._shares.items():
-            if len(wanted) < self._at_once and (case := self._wanted(key, plain)) is not None:
-                wanted[case] += share
-        if not wanted:
+        if not (wanted := self._wanted_cases()):
             return None
+        plain = self._next_plain
         block, place = divmod(self._labelled, RANDOM_EVERY)
         if plain is not None and plain <= block:
             turn = int(RANDOM_EVERY * fraction("random", self.analysis.seed, block))
             if plain < block or place >= turn:
                 return plain
         return self._turns.pick(wanted, self.labels, even_draw(self.analysis.seed, self._labelled))
+
+    @property
+    def _next_plain(self) -> int | None:
+        return self._prefix if self._prefix < len(self.labels) else None
+
+    def _wanted_cases(self) -> dict[int, float]:
+        """The case that each claim wants next, with the shares of those that want it."""
+        plain, wanted = self._next_plain, defaultdict[int, float](float)
+        for key, share in self._shares.items():
+            if len(wanted) < self._at_once and (case := self._wanted(key, plain)) is not None:
+                wanted[case] += share
+        return wanted
 
     def run(self, label_of: Callable[[int], int | None], most: int | None = None) -> list[int]:
         """Label up to `most` cases, or until `label_of` has no label for one. Gives those cases."""

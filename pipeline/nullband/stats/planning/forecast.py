@@ -1,7 +1,9 @@
 """What a label budget would certify, found by playing the study out on generated labels."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Literal
 
@@ -20,11 +22,14 @@ from nullband.stats.cutoffs.certifier import Evidence, certify, certify_guided
 from nullband.stats.cutoffs.guided import GuidedWalk
 from nullband.stats.cutoffs.trials import Trial
 from nullband.stats.levels import Look
+from nullband.stats.planning.appeals import simulate_appeals
 from nullband.stats.sample import Sample
+from nullband.stats.slips import independent_slips
 
 Draw = Literal["random", "guided"]
 
 BUDGETS = (100, 200, 400, 1000)
+APPEALS_BUDGET = 400
 DRAWS: tuple[Draw, ...] = ("random", "guided")
 POOL, STUDIES, ISOTONIC_FROM, FEWEST_SCORES = 20_000, 20, 2000, 30
 _FEWEST_IN_A_STRETCH, _MOST_STRETCHES = 10, 10
@@ -32,12 +37,17 @@ _FEWEST_IN_A_STRETCH, _MOST_STRETCHES = 10, 10
 
 @dataclass(frozen=True)
 class Forecast:
-    """Over the studies played out: the mean share certified, and how many certified any."""
+    """Over the studies played out: the mean share certified, and how many certified any.
+
+    With a `slip_rate`, one budget is also played out as so many looks with appeals.
+    """
 
     draw: Draw
     labels: int
     expected_share: float
     chance_of_certificate: float
+    slip_rate: float | None = None
+    share_with_appeals: float | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,7 @@ def forecast(
     pool: int = POOL,
     studies: int = STUDIES,
     only: tuple[str, int] | None = None,
+    slip_rate: float | None = None,
 ) -> list[Forecast]:
     """Each study draws a pool from these scores, and labels it by chance.
 
@@ -70,6 +81,8 @@ def forecast(
     a resample of the labelled cases, so that a small pilot gives a wide range of studies: Platt's,
     or the isotonic one where they are many. A judge states no chance, so it needs labels.
     `only` names one draw and budget, in place of them all.
+
+    With a `slip_rate`, the labelled cases are taken to hold such slips, and so does each new look.
     """
     known = 0 if labelled is None else int(labelled.sum())
     require(
@@ -79,14 +92,21 @@ def forecast(
     )
     rng = np.random.default_rng(analysis.seed)
     cells = [cell for cell in product(DRAWS, BUDGETS) if only in (None, cell)]
-    shares = np.zeros((studies, len(cells)))
+    shares, slips = np.zeros((studies, len(cells))), independent_slips(slip_rate or 0)
+    with_appeals = dict.fromkeys(DRAWS if slip_rate is not None and not only else (), 0.0)
     for study in shares:
-        generated = _generated(scored, analysis, labelled, pool, rng)
+        generated, later = _generated(scored, analysis, labelled, pool, slips, rng)
         for index, (draw, labels) in enumerate(cells):
-            certified = simulate_study(generated, analysis, draw, labels, level, rng)
-            study[index] = sum(trial.share for trial in certified)
+            play = partial(simulate_study, generated, analysis, draw, labels, level)
+            if labels == APPEALS_BUDGET and draw in with_appeals:  # On the same order of cases.
+                certified = play(deepcopy(rng), later)
+                with_appeals[draw] += sum(trial.share for trial in certified) / studies
+            study[index] = sum(trial.share for trial in play(rng))
     return [
-        Forecast(draw, labels, float(own.mean()), float((own > 0).mean()))
+        Forecast(
+            *(draw, labels, float(own.mean()), float((own > 0).mean()), slip_rate),
+            share_with_appeals=with_appeals.get(draw) if labels == APPEALS_BUDGET else None,
+        )
         for (draw, labels), own in zip(cells, shares.T, strict=True)
     ]
 
@@ -101,8 +121,14 @@ def recall_cost(recall: float, true_share: float, level: float) -> RecallCost:
 
 
 def _generated(
-    scored: Judged, analysis: Analysis, labelled: Bools | None, size: int, rng: Generator
-) -> Judged:
+    scored: Judged,
+    analysis: Analysis,
+    labelled: Bools | None,
+    size: int,
+    slips: float,
+    rng: Generator,
+) -> tuple[Judged, Ints]:
+    """A pool with its first looks, and the two later looks that each case would get."""
     name = scored.signal_name(analysis.signal)
     stated, outcome = scored.p, scored.y
     if name == "within_one":
@@ -111,16 +137,23 @@ def _generated(
     rows = rng.choice(len(stated), size, p=weights)
     draws = rng.random(size)
     if scored.ranked and labelled is not None:
-        happens = draws < _chances_by_order(scored, name, outcome, labelled, rng)[rows]
+        chances = _chances_by_order(scored, name, outcome, labelled, rng)[rows]
     else:
-        happens = draws < _chances(stated, outcome, labelled, rng)[rows]
+        chances = _chances(stated, outcome, labelled, rng)[rows]
+    if slips and labelled is not None and labelled.any():
+        chances = (chances - slips) / (1 - 2 * slips)
+    looks = np.tile(draws < chances, (3, 1))
+    if slips:
+        looks ^= rng.random(looks.shape) < slips
+    happens = looks[0]
     if scored.kind == "truth":
-        return replace(from_truth(stated[rows], happens), ranked=scored.ranked)
+        return replace(from_truth(stated[rows], happens), ranked=scored.ranked), looks[1:].T * 1
     pool = replace(taken(scored, rows), y=happens, right=happens, weights=None, clusters=None)
     signals = {own: Signal(signal.values, happens) for own, signal in pool.signals.items()}
     # Any label that is not near the model's answer stands for a wrong one.
-    labels = None if pool.top is None else np.where(happens, pool.top, pool.top + 2)
-    return replace(pool, signals=signals, labels=labels)
+    labels = looks * 1 if pool.top is None else np.where(looks, pool.top, pool.top + 2)
+    first = None if pool.top is None else labels[0]
+    return replace(pool, signals=signals, labels=first), labels[1:].T
 
 
 def _chances(stated: Floats, outcome: Bools, labelled: Bools | None, rng: Generator) -> Floats:
@@ -171,9 +204,18 @@ def _stretches(sureness: Floats, labelled: Bools) -> Ints:
 
 
 def simulate_study(
-    pool: Judged, analysis: Analysis, draw: Draw, labels: int, level: float, rng: Generator
+    pool: Judged,
+    analysis: Analysis,
+    draw: Draw,
+    labels: int,
+    level: float,
+    rng: Generator,
+    later: Ints | None = None,
 ) -> list[Trial]:
     """The cutoffs that at most this many labels certify, in one new random order of the pool.
+
+    With `later`, the second and third look that each case would get, the round has appeals, and
+    `labels` counts its looks.
 
     >>> p, rng = np.linspace(0, 1, 1001), np.random.default_rng(0)
     >>> found = simulate_study(from_truth(p, p > 0.5), Analysis(), "guided", 400, 0.04, rng)
@@ -181,6 +223,8 @@ def simulate_study(
     ['accept', 'reject']
     """
     size = len(pool.p)
+    if later is not None:
+        return simulate_appeals(pool, later, analysis, draw == "guided", labels, level, rng).chosen
     if draw == "random":
         sample = taken(pool, rng.choice(size, min(labels, size), replace=False))
         return certify(analysis, Evidence(Sample(sample), Look(level))).chosen

@@ -1,0 +1,118 @@
+"""The guard on appeals: whether later looks are like first looks, and the decoys that tell.
+
+If the order of a case's looks does not matter, a first look that differs from the model and a
+second that agrees (DA) is as likely as the reverse (AD). A labeller who gives in makes many DA and
+no AD. One who changes each label that they recognise makes far more AD. AD is seen only in decoys,
+so of all DA and AD that are seen, the AD are binomial. This is McNemar's exact test, thinned.
+
+Slips and giving in look alike until a decoy has turned. So appeals that gain the model more than a
+little need that proof, and more decoys are repeated until it comes.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import scipy
+
+from nullband.core.hashing import fraction
+from nullband.stats.cells import Bools, Ints
+from nullband.stats.cutoffs.appeals import AGREES, DIFFERS, NO_LOOK
+
+Doubt = Literal["gave_in", "changed_labels", "too_few_decoys"]
+
+LEVEL = 0.01
+"""Of each of the two tests."""
+SUSPECT_FROM = 0.1
+"""More decoys are repeated while so many would turn with at most this chance."""
+VOUCHED_FROM = 0.2
+"""Decoys vouch for the appeals once one has turned, and so few would turn with this chance."""
+MORE_DECOYS_FROM, PROOF_NEEDED_FROM = 1.7, 2.0
+"""What appeals gain the model, in standard errors of its count of mistakes."""
+LAST_PART_FROM = 0.7
+"""Where a budget counts looks, more decoys wait until this share of it is spent."""
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Counts of first looks, of those that got a second, and of those where the second turned.
+
+    `gain` is how far the scores are below the first looks' errors, on the cases whose second look
+    was not by another person.
+
+    >>> Repeats(agreed=300, decoys=60, turned=0, differed=30, appeals=30, won=30, gain=30).doubt
+    'gave_in'
+    """
+
+    agreed: int
+    decoys: int
+    turned: int
+    differed: int
+    appeals: int
+    won: int
+    gain: int
+
+    @classmethod
+    def of(cls, marks: Ints, by_another: Bools | None = None) -> "Repeats":
+        """`by_another` marks the cases whose first two looks bear two different names."""
+        first, second, third = marks.T
+        agreed, differed, repeated = first == AGREES, first == DIFFERS, second >= 0
+        won = differed & (second == AGREES)
+        doubtful = won if by_another is None else won & ~by_another
+        return cls(
+            agreed=int(agreed.sum()),
+            decoys=int((agreed & repeated).sum()),
+            turned=int((agreed & (second == DIFFERS)).sum()),
+            differed=int(differed.sum()),
+            appeals=int((differed & repeated).sum()),
+            won=int(won.sum()),
+            gain=int((third[doubtful] == AGREES).sum() - (third[doubtful] == DIFFERS).sum()),
+        )
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """Why these appeals can certify nothing, if they cannot."""
+        if self._chance_of_so_few <= LEVEL:
+            return "gave_in"
+        if self._chance_of_so_many <= LEVEL:
+            return "changed_labels"
+        return "too_few_decoys" if self._lacks_proof(PROOF_NEEDED_FROM) else None
+
+    @property
+    def decoys_wanted(self) -> int:
+        """So many more that one of them should turn, or none if the matter is settled."""
+        if self.gain <= 0 or self.doubt in ("gave_in", "changed_labels"):
+            return 0
+        if self._lacks_proof(MORE_DECOYS_FROM) or self._chance_of_so_many <= SUSPECT_FROM:
+            return math.ceil(self.agreed / self.won)
+        return 0
+
+    def _lacks_proof(self, from_gain: float) -> bool:
+        is_vouched = self.turned > 0 and self._chance_of_so_few >= VOUCHED_FROM
+        return self.gain > from_gain * math.sqrt(self.appeals) and not is_vouched
+
+    @property
+    def _chance_of_so_few(self) -> float:
+        """As if every open appeal were to be lost, which asks the least of the decoys."""
+        seen = self.decoys / max(1, self.agreed)
+        return float(scipy.special.bdtr(self.turned, self.turned + self.won, seen / (seen + 1)))
+
+    @property
+    def _chance_of_so_many(self) -> float:
+        if not self.turned:
+            return 1.0
+        decoys, appeals = self.decoys / self.agreed, self.appeals / max(1, self.differed)
+        share = decoys / (decoys + appeals)
+        return float(scipy.special.bdtrc(self.turned - 1, self.turned + self.won, share))
+
+
+def more_decoys(
+    marks: Ints, seed: int, cases: Sequence[str | int], by_another: Bools | None = None
+) -> Ints:
+    """The rows of the agreed cases to repeat next, in the order in which decoys are drawn."""
+    wanted = Repeats.of(marks, by_another).decoys_wanted
+    rows = np.flatnonzero((marks[:, 0] == AGREES) & (marks[:, 1] == NO_LOOK) & (wanted > 0))
+    draws = [fraction("decoy", seed, cases[row]) for row in rows.tolist()]
+    return rows[np.argsort(draws)[:wanted]]

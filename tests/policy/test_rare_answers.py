@@ -29,7 +29,7 @@ def path(tmp_path):
     def plain(content):
         content |= {"format": 3, "recall_side": "reject", "rare_answer": None, "blanket": []}
         content |= {"certified_gates": {}, "uncertified_gates": [], "audit_share": 0.05}
-        content |= {"judge": None}
+        content |= {"judge": None, "appeals": False}
         content |= {"accept": CUT | {"cutoff": 0.9}, "reject": CUT | {"cutoff": 0.1}}
 
     changed(path := shutil.copy(STORED / "policy.json", tmp_path / "policy.json"), plain)

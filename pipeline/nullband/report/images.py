@@ -63,8 +63,9 @@ def png(drawing: str) -> bytes:
 def titled(drawing: str, v: VerdictRow, own: Tables, *, of_the_pool: bool = False) -> str:
     """A chart that travels without its panel carries the clearance above it."""
     lines = [f"May it act alone? {clearance.headline(v)}."]
-    if facts.is_guided(own) and not of_the_pool:
-        lines.append("Guided round: this chart rests on the random share alone.")
+    if facts.is_guided(own):
+        basis = "the whole pool" if of_the_pool else "the random share alone"
+        lines.append(f"Guided round: this chart rests on {basis}.")
     root = ElementTree.fromstring(drawing)
     top = _LINE * len(lines) + _LINE // 2
     width, height = max(float(root.attrib["width"]), charts.WIDTH), float(root.attrib["height"])

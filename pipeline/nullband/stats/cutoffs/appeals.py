@@ -132,7 +132,7 @@ def recall_errors(marks: Ints, answers_so: Bools, taken: Bools) -> Floats:
 def likely_yes(sample: Sample) -> Floats:
     """By case, an estimate of "the majority says yes". An open appeal stays at its first look."""
     if sample.later is None:
-        return sample.scored.y * 1.0
+        return sample.scored.y.astype(float)
     marks = marks_within(sample)
     own = scores(marks)
     own[(own == MOST_SCORE) & ~_upheld(marks)] = 1

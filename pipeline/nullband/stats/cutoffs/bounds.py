@@ -41,7 +41,7 @@ class Votes:
     def of_scores(cls, scores: Floats) -> "Votes":
         errors, counts = np.unique(scores, return_counts=True)
         total = math.ceil(points_of(errors) @ counts) if len(scores) <= EXACT_UP_TO else None
-        return cls(errors, np.ones(len(errors)), counts * 1.0, appealed=True, points=total)
+        return cls(errors, np.ones(len(errors)), counts.astype(float), appealed=True, points=total)
 
     @classmethod
     def of(cls, right: Bools | Floats, weights: Floats | None, clusters: Ints | None) -> "Votes":

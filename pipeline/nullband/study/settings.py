@@ -218,7 +218,7 @@ class Round:
     labels: str | None = None
     label_id: str = "id"
     label_column: str = "label"
-    later_columns: tuple[str, ...] = ()
+    later_columns: tuple[str, ...] = field(default=(), metadata={"from": "label_column"})
     label_map: dict[str, Value] = field(default_factory=dict)
     labeller: str = ""
     skip_invalid: bool = False

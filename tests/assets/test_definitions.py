@@ -1,6 +1,7 @@
 import dagster as dg
 import pytest
 
+from nullband.stats.cutoffs.appeals import decoys
 from nullband.store.lineage import WRITES
 from nullband.study.settings import MonitorSettings
 from nullband_assets.instance import open_instance
@@ -9,6 +10,8 @@ from nullband_assets.pipeline import pipeline
 from nullband_assets.resources import StudyFolder
 from nullband_assets.results import as_markdown
 from nullband_assets.sensor import study_changes
+from tests.support.appeals import appealing, slipping
+from tests.support.studies import Project
 
 
 def materialise(project, instance, *only):
@@ -64,6 +67,29 @@ def test_checks_and_metadata_show_the_round(project, vendor):
             "study_in_order": True,
             "ledger_intact": False,
         }
+
+
+@pytest.mark.slow
+def test_no_metadata_tells_what_is_held_for_appeals(project, tmp_path):
+    """Two studies differ in every score, and in the one case on which the model errs."""
+    shown = []
+    for own, wrong, sure in ((project, "yes", 0.9), (Project(tmp_path / "other"), "no", 0.7)):
+        rows = [row | {"label": row["again"]} for row in slipping(40)]
+        erring = next(r for r in rows if r["label"] == wrong and not decoys(0, [r["id"]])[0])
+        for row in rows:
+            says_yes = (row["label"] == "yes") != (row is erring)
+            row["probability"] = sure if says_yes else 1 - sure
+        with open_instance(appealing(own, rows).study) as instance:
+            result = materialise(own, instance)
+        assert result.success
+        assert len(own.round().state.held_cases()) == 40
+        events = [e.materialization for e in result.get_asset_materialization_events()]
+        found = {(str(e.asset_key), key): v for e in events for key, v in e.metadata.items()}
+        for check in result.get_asset_check_evaluations():
+            found[check.check_name, ""] = check.passed, check.description, check.metadata
+        shown.append({key: str(value).replace(str(own.root), "") for key, value in found.items()})
+    assert "stay hidden" in str(shown[0])
+    assert shown[0] == shown[1]
 
 
 @pytest.mark.slow

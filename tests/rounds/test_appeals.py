@@ -1,6 +1,8 @@
 """Appeals in rounds: who is repeated, what stays hidden, and what a hopeful user cannot gain."""
 
+import json
 import shutil
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -9,13 +11,23 @@ from nullband import NullbandError
 from nullband.ledger import Ledger
 from nullband.ledger.records import FROM_PAGE, GivenLabel
 from nullband.rounds.facts.status import status
-from nullband.rounds.labels.looks import BATCH, due_looks, seal_look, under_appeal
+from nullband.rounds.guided import Pool, pass_over
+from nullband.rounds.labels.looks import (
+    BATCH,
+    due_looks,
+    one_look,
+    record_looks,
+    seal_look,
+    under_appeal,
+)
 from nullband.rounds.measured import measurements
+from nullband.rounds.tries import guide_level
 from nullband.stats.cutoffs.appeals import decoys
 from nullband.store.lineage import CERTIFIED, RESULTS
 from tests.support.appeals import ASKING, COLUMNS, LABEL, OTHER, appealing, slipping
 from tests.support.guided import ANALYSIS, guided
 from tests.support.studies import RECORDED, Project
+from tests.support.vendor import truth_reply
 
 
 def look(project, case, number, label, name="ben"):
@@ -40,7 +52,7 @@ def repeat_all(project, leave=0, but=""):
     while (
         due := due_looks(project.round()).filter(pl.col("case_id") != but).sort("case_id")[leave:]
     ).height:
-        for case, number, _ in due.iter_rows():
+        for case, number in due.iter_rows():
             look(project, case, number, truth[case])
 
 
@@ -114,13 +126,16 @@ def test_a_look_is_final_and_is_taken_only_when_due(project):
 
 
 @pytest.mark.slow
-def test_a_repeat_goes_to_someone_else_or_comes_well_after(project):
+def test_a_repeat_goes_to_someone_else_or_comes_well_after(project, monkeypatch):
     ids = by_hand(project)
     label(project, ids)
     project.run(steps=ASKING)
     alone = due_looks(project.round(), "ana")
-    assert alone.height == due_looks(project.round()).height
-    assert set(alone.filter("early")["case_id"]) == set(alone["case_id"]) & set(ids[-20:])
+    every = set(due_looks(project.round())["case_id"])
+    assert set(alone["case_id"]) == every - set(ids[-20:]) != every
+    monkeypatch.setattr("nullband.rounds.labels.looks.TIME_BETWEEN", timedelta(minutes=-1))
+    alone = due_looks(project.round(), "ana")
+    assert set(alone["case_id"]) == every
     case = min(slips(project))
     look(project, case, 2, LABEL[project.rows[0]["again"]])
     assert due_looks(project.round(), "Ana")["case_id"].to_list() == [case]
@@ -170,6 +185,60 @@ def test_a_back_test_counts_looks_and_reads_a_later_one_only_when_due(project, d
     head = project.round().ledger.head
     project.run(steps=ASKING)
     assert project.round().ledger.head == head
+
+
+def test_appeals_are_for_one_question_at_a_time(project):
+    del project.settings["question"]
+    questions = {"a": {"text": "Is it so?"}, "b": {"text": "Is it thus?"}}
+    project.fill(5, questions=questions, rounds={"first": {"appeals": True}})
+    with pytest.raises(NullbandError, match=r'one question at a time.*questions = \["a"\]'):
+        project.round()
+    project.set(rounds={"first": {"appeals": True, "questions": ["a"]}})
+    assert project.round().settings.appeals
+
+
+@pytest.mark.slow
+def test_a_hosted_model_is_asked_once_and_its_answers_are_held(project, nullband, vendor):
+    appealing(project, slipping(40), labeller="ana").set(models={"m": vendor.entry()})
+    scores = {row["text"]: float(row["probability"]) for row in project.rows}
+    vendor.reply = lambda request: truth_reply(
+        next(p for text, p in scores.items() if text in json.dumps(request))
+    )
+    said = nullband("run", "--yes", study=project)
+    stored = said.out + said.err + project.round().ledger.path.read_text()
+    assert not [row for row in project.rows if row["probability"] in stored]
+    assert project.table("answers") == project.table("mistakes") == []
+    assert slips(project) <= set(due_looks(project.round())["case_id"])
+    repeat_all(project)
+    project.run(steps=ASKING)
+    pairs = project.table("judgements")
+    assert len(pairs) == len(vendor.requests) == 40
+    assert {row["case_id"] for row in pairs if row["third_label"]} == slips(project)
+
+
+@pytest.mark.slow
+def test_a_continued_walk_is_the_one_that_the_ledger_gives(project):
+    guided(project, list(slipping(600, 8)), sample=150, appeals=True).run(steps=ASKING)
+    pool, truth = Pool(project.round()), {row["id"]: LABEL[row["again"]] for row in project.rows}
+    walk = pool.walk(level := guide_level(project.round()))
+    for step in range(25):
+        if step == 24:
+            pass_over(project.round(), [case := pool.ids[walk.next_case()]])
+        elif step % 3:
+            given = GivenLabel("" if step == 22 else truth[case], "ben", False, "")
+            with (round_ := project.round()).writing() as entry:
+                record_looks(round_, entry, one_look(case, 1 + step % 3, given), source=FROM_PAGE)
+        else:
+            label(project, [case := pool.ids[walk.next_case()]], flipped=step == 6)
+            label(project, [case], flipped=step % 2 == 0)
+        assert pool.continued(walk, [case]) is walk
+        fresh = pool.walk(level)
+        for name in ("labels", "later", "by_another"):
+            assert getattr(walk, name).tolist() == getattr(fresh, name).tolist()
+        assert (walk.spent, walk.due_looks()) == (fresh.spent, fresh.due_looks())
+        assert walk.next_case() == fresh.next_case()
+    assert walk.by_another.any()
+    assert (walk.later[:, 1] >= 0).any()
 
 
 @pytest.mark.slow

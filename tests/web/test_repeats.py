@@ -2,8 +2,10 @@
 
 import json
 import re
+import sys
 import zipfile
 from collections import Counter
+from datetime import timedelta
 from itertools import cycle, islice, pairwise
 
 import pytest
@@ -13,12 +15,20 @@ from nullband.rounds.labels.looks import LOOKS_BETWEEN, due_looks, looks_left, u
 from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.labelling.session import Move, Session
 from nullband.web.labelling.sheets import export_sheet, plan_sheets, seal_sheets
+from tests.support import commands
+from tests.support.appeals import ASKING
 from tests.support.guided import ANALYSIS, guided, pool
 from tests.support.studies import read_csv, write_csv
-from tests.web.browsing import open_page, press, tap, text
+from tests.web.browsing import open_page, settle, tap, text
 
 OTHER = {"yes": "no", "no": "yes"}
 COUNTS = ("left", "total", "earlier")
+
+
+@pytest.fixture
+def an_hour_passes(monkeypatch):
+    name = "nullband.rounds.labels.looks.TIME_BETWEEN"
+    return lambda: monkeypatch.setattr(name, timedelta(minutes=-1))
 
 
 def rows(n):
@@ -124,6 +134,25 @@ def test_ones_own_case_waits_for_the_other_person_without_a_reason_given(project
 
 
 @pytest.mark.slow
+def test_a_lone_labeller_never_gets_a_case_soon_after_seeing_it(project, an_hour_passes):
+    people = study(project, appeals=True)
+    people.label(people.session(), "ana")
+    project.run()
+    last = people.label(session := people.session(), "ana")[-1]
+    texts = [shown for _, shown in people.seen]
+    assert len(texts) > 40
+    for place, shown in enumerate(texts):
+        assert shown not in texts[max(0, place - LOOKS_BETWEEN) : place]
+    assert last["waits"]
+    with pytest.raises(NullbandError, match="Come back in an hour, or ask a colleague"):
+        people.export("ana")
+    assert session.show(Move("ana"))["case"] is None
+    an_hour_passes()
+    assert people.label(session, "ana")[0]["case"]
+    assert looks_left(project.round()) == 0
+
+
+@pytest.mark.slow
 def test_a_repeat_meets_every_slip_as_a_new_case_does(project):
     people, told = appealed(project), {}
     earlier, session = {shown for _, shown in people.seen}, people.session()
@@ -162,9 +191,12 @@ def test_a_repeat_that_another_server_took_or_that_is_skipped_does_not_come_back
 
 
 @pytest.mark.slow
-def test_a_pilot_repeats_a_few_out_of_reach_of_the_back_key(project):
+def test_a_pilot_repeats_a_few_out_of_reach_of_the_back_key(project, an_hour_passes):
     people = study(project, 60, purpose="pilot")
     cards = people.label(session := people.session(), "ana")
+    assert cards.pop()["waits"]
+    an_hour_passes()
+    cards += people.label(session, "ana")
     assert_unmarked(cards)
     assert_counts_down(cards)
     times = Counter(shown for _, shown in people.seen)
@@ -224,7 +256,7 @@ def test_no_row_is_sealed_twice_or_for_someone_else(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", ["random", "guided"])
-def test_two_people_finish_through_sheets(project, nullband, draw):
+def test_two_people_finish_through_sheets(project, nullband, draw, an_hour_passes):
     if draw == "guided":
         guided(project, rows(500), sample=90, appeals=True).run()
     people = People(project) if draw == "guided" else study(project, appeals=True)
@@ -239,6 +271,7 @@ def test_two_people_finish_through_sheets(project, nullband, draw):
         except NullbandError as error:
             if "no case left" in str(error):
                 break
+            an_hour_passes()
             continue
         assert people.take(path) == len(read_csv(path))
     project.run()
@@ -271,19 +304,55 @@ _RECORD = """{
 }"""
 
 
-def take_turns(people, pages):
-    """Until neither page has a case. Gives the cards that they were sent meanwhile."""
+_READ = """() => {
+  window.clock += 1000;  // A second passes before each key.
+  return ["#text", "footer"].map((part) => document.querySelector(part).textContent);
+}"""
+
+_PROGRAM_WITH_CLOCK = """#!{python}
+import os, runpy
+from datetime import datetime, timedelta
+from nullband.rounds.labels import looks
+
+class Clock:
+    def now(zone):
+        return datetime.now(zone) + timedelta(minutes=61 * os.path.exists({later!r}))
+
+looks.datetime = Clock
+runpy.run_path({program!r}, run_name="__main__")
+"""
+
+
+@pytest.fixture
+def servers_hour_passes(tmp_path, monkeypatch):
+    """The server has a process of its own, so a file moves its clock."""
+    path, later = tmp_path / "nullband", tmp_path / "later"
+    places = {"python": sys.executable, "program": str(commands.PROGRAM), "later": str(later)}
+    path.write_text(_PROGRAM_WITH_CLOCK.format(**places))
+    path.chmod(0o755)
+    monkeypatch.setattr(commands, "PROGRAM", str(path))
+    return later.touch
+
+
+def take_turns(people, pages, wait=None):
+    """Until neither page has a case, also after one `wait`. Gives the cards that they were sent."""
     footers = set()
     while True:
         before = len(people.seen)
         for name, page in pages.items():
-            if not text(page, "#text") and page.locator("#again").is_visible():
+            shown, footer = page.evaluate(_READ)
+            if not shown and page.locator("#again").is_visible():
                 tap(page, "#again")
-            if shown := text(page, "#text"):
-                footers.add(re.sub(r" · just sealed: (yes|no)", "", text(page, "footer")))
-                press(page, people.answer(name, shown)[0])
+                shown, footer = page.evaluate(_READ)
+            if shown:
+                footers.add(re.sub(r" · just sealed: (yes|no)", "", footer))
+                page.keyboard.press(people.answer(name, shown)[0])
+                settle(page)
         if len(people.seen) == before:
-            break
+            if not wait:
+                break
+            wait()
+            wait = None
     assert len(footers) == 1
     replies = [own for page in pages.values() for own in page.evaluate("replies.splice(0)")]
     assert len({(own["status"], *own["headers"]) for own in replies}) == 1
@@ -292,22 +361,23 @@ def take_turns(people, pages):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", ["random", "guided"])
-def test_two_people_finish_in_a_browser(project, nullband, browser, draw):
+def test_two_people_finish_in_a_browser(project, nullband, browser, draw, servers_hour_passes):
     if draw == "guided":
-        guided(project, rows(500), sample=70, appeals=True).run()
-    people = People(project) if draw == "guided" else study(project, appeals=True)
+        guided(project, rows(200), sample=40, appeals=True).run(steps=ASKING)
+    people = People(project) if draw == "guided" else study(project, 16, appeals=True)
     server = nullband.serve("label", "first", study=project)
     pages = {name: browser.new_page() for name in ("ana", "rui")}
     for name, page in pages.items():
         page.add_init_script(f"sessionStorage.labeller = '{name}'")
         page.add_init_script(_RECORD)
         open_page(page, server)
-    cards = take_turns(people, pages)
+    cards = take_turns(people, pages, servers_hour_passes if draw == "guided" else None)
     if draw == "random":
         assert_unmarked(cards)
         assert text(page, "#finished-title") == "Nothing for you just now."
-        project.run()
-        first, cards = cards, take_turns(people, pages)
+        assert "Come back in an hour, or ask a colleague" in text(page, "#waiting")
+        project.run(steps=ASKING)
+        first, cards = cards, take_turns(people, pages, servers_hour_passes)
         assert not {c["case"]["document"] for c in first if c["case"]} & {
             c["case"]["document"] for c in cards if c["case"]
         }

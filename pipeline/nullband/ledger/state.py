@@ -54,6 +54,14 @@ class Mark(NamedTuple):
     looks: int
 
 
+class GivenLook(NamedTuple):
+    """A later look that was skipped has no label."""
+
+    label: str | None
+    labeller: str | None
+    exposed: bool
+
+
 @dataclass
 class Facts:
     """What is recorded about the round as a whole. `served` lists each model's versions.
@@ -290,6 +298,14 @@ class State:
         columns = ("case", "label", "first", "labeller", "exposed", "note", "time", "source")
         looks = self._logs.looks.read(*columns).rename({"case": "case_id"})
         return looks.with_columns(look=2 + pl.int_range(pl.len()).over("case_id"))
+
+    def looks_at(self, case: str) -> list[GivenLook]:
+        """One case's first seal and then its later looks, without a query."""
+        found = []
+        for log, most in ((self._logs.seals, 1), (self._logs.looks, 2)):
+            for row in (log.read("case")["case"] == case).arg_true().to_list()[:most]:
+                found.append(GivenLook(*(log.value(row, name) for name in GivenLook._fields)))
+        return found
 
     def failures(self, model: str) -> pl.DataFrame:
         """The latest failure of each case that the model has not answered since."""

@@ -26,7 +26,7 @@ from nullband.rounds.measured import (
     without_training,
 )
 from nullband.rounds.payloads import unchanged
-from nullband.rounds.repeats import seen_by_another
+from nullband.rounds.repeats import are_two_people, seen_by_another
 from nullband.rounds.waiting import untried_cases
 from nullband.stats.calibration.verdict import MOST_LOST, too_many_lost
 from nullband.stats.cells import Bools
@@ -80,7 +80,7 @@ class Pool:
         """The walk after those cases were sealed or skipped. A changed label starts it afresh."""
         state, rows = self._round.state, []
         if state.holds_answers:
-            return self.walk(walk.level)
+            return self._continued_with_appeals(walk, touched)
         for case in touched:
             place = self._places.row(case)
             if place is None or not (own := state.case(case)):
@@ -91,6 +91,28 @@ class Pool:
                 (place, own.asked_label, own.asked_exposed, own.label, own.exposed, own.skipped)
             )
         self._teach(walk, rows, revealed_only=False)
+        return walk
+
+    def _continued_with_appeals(self, walk: GuidedWalk, touched: Iterable[str]) -> GuidedWalk:
+        """A new case and a repeat take the same steps, so that their time tells neither."""
+        state, labels = self._round.state, self._round.settings.question.labels
+        for case in touched:
+            if (place := self._places.row(case)) is None:
+                continue
+            looks = state.looks_at(case)
+            codes = [
+                LOST if look.label is None or look.exposed else labels.index(look.label)
+                for look in looks
+            ]
+            if not looks and (own := state.case(case)) and own.skipped:
+                codes = [LOST]
+            first, second, third = [*codes, UNKNOWN, UNKNOWN, UNKNOWN][:3]
+            if walk.labels[place] not in (UNKNOWN, first):
+                return self.walk(walk.level)
+            if second != UNKNOWN:
+                walk.by_another[place] = are_two_people(looks[0].labeller, looks[1].labeller)
+            walk.learn(np.array([place]), np.array([first]))
+            walk.learn_later(np.array([place]), np.array([[second, third]]))
         return walk
 
     def _with_appeals(self, walk: GuidedWalk, *, released_only: bool) -> GuidedWalk:
@@ -111,7 +133,7 @@ class Pool:
         codes = {label: code for code, label in enumerate(self._round.settings.question.labels)}
         codes |= {LOST_LOOK: LOST}
         looks = [[codes.get(own, UNKNOWN) for own in row] for row in later[LATER_LOOKS].rows()]
-        walk.by_another = self.ids.is_in(seen_by_another(self._round).implode()).to_numpy()
+        walk.by_another[:] = self.ids.is_in(seen_by_another(self._round).implode()).to_numpy()
         walk.learn_later(later["index"].to_numpy(), np.array(looks, dtype=int).reshape(-1, 2))
         return walk
 

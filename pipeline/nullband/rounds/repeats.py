@@ -71,8 +71,12 @@ def seen_by_another(round_: OpenRound) -> pl.Series:
     both = second.select("case_id", "labeller").join(
         first_looks(round_).select("case_id", first="labeller"), on="case_id"
     )
-    names = ({fold(name or "") for name in row[1:]} - {""} for row in both.iter_rows())
-    return both["case_id"].filter(np.array([len(own) == 2 for own in names], dtype=bool))
+    by_two = [are_two_people(one, other) for _, one, other in both.iter_rows()]
+    return both["case_id"].filter(np.array(by_two, dtype=bool))
+
+
+def are_two_people(one: str | None, other: str | None) -> bool:
+    return len({fold(one or ""), fold(other or "")} - {""}) == 2
 
 
 def looks_to_spare(round_: OpenRound) -> int | None:
@@ -82,6 +86,15 @@ def looks_to_spare(round_: OpenRound) -> int | None:
         return None
     spent = state.count(pl.col("reached") & ~pl.col("gated")) + state.mark.looks
     return max(0, settings.sample - spent)
+
+
+def first_label(round_: OpenRound, case: str) -> str | None:
+    """One case's label in `first_looks`, without a query."""
+    state = round_.state
+    if state.holds_answers and round_.settings.guide:
+        return next((look.label for look in state.looks_at(case)), None)
+    held = state.case(case)
+    return held and (held.asked_label if state.holds_answers else held.label)
 
 
 def first_looks(round_: OpenRound) -> pl.DataFrame:

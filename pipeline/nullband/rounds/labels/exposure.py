@@ -38,6 +38,11 @@ class Exposure:
         null. Only such a person can be new to the study. Triage exposes a case to everyone.
         """
         state, ids = self._round.state, labels["case_id"]
+        if labels.height == 1:  # A query would be slow enough to mark a repeat on the page.
+            row = labels.row(0, named=True)
+            if row["blind_labeller"] is not None and (own := state.case(ids[0])):
+                given = GivenLabel(row["label"], row["blind_labeller"], False, "")
+                return pl.Series([self.is_exposed(ids[0], own, given)])
         held = state.cases("content", "text", "columns", "exposed", "answered", ids=ids)
         cases = beside(labels.select("case_id", "label", "blind_labeller"), held)
         exposed = pl.Series(

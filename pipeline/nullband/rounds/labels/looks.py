@@ -22,7 +22,7 @@ from nullband.rounds.guided import Pool
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.measured import answers_of, is_finished, later_labels
 from nullband.rounds.payloads import unchanged
-from nullband.rounds.repeats import first_looks, looks_to_spare, marked_cases
+from nullband.rounds.repeats import first_label, first_looks, looks_to_spare, marked_cases
 from nullband.rounds.tries import guide_level
 from nullband.rounds.waiting import waiting_cases
 from nullband.stats.cutoffs.appeals import decoys, marks_of, needs_look
@@ -31,8 +31,9 @@ from nullband.stats.judgements import sample_of
 
 BATCH = 20
 """Answers are appealed and released so many at a time, so that no count is about one case."""
-LOOKS_BETWEEN, TIME_BETWEEN = 20, timedelta(hours=12)
-"""Either puts a look well after the one before."""
+LOOKS_BETWEEN, TIME_BETWEEN = 20, timedelta(hours=1)
+"""Either puts a person's look at a case well after their last one."""
+WAIT_FOR_ANOTHER = timedelta(hours=12)
 PILOT_SHARE, PILOT_REPEATS = 0.25, 40
 
 _ID = pl.col("case_id")
@@ -42,24 +43,30 @@ _last_due: WeakKeyDictionary[State, tuple[object, pl.DataFrame]] = WeakKeyDictio
 def due_looks(round_: OpenRound, labeller: str | None = None) -> pl.DataFrame:
     """The repeats for that person, or for anyone, with the longest wait first.
 
-    `case_id` has its `look`, 2 or 3. One that is `early` was seen by that person a moment ago: it
-    comes last, and is to be offered only when there is nothing else. A case waits for a labeller
-    of the round who has not seen it, until half a day has passed.
+    `case_id` has its `look`, 2 or 3. A case waits for a labeller of the round who has not seen it,
+    until half a day has passed. Nobody gets one that they saw a moment ago.
     """
-    due = _due(round_).with_columns(early=pl.lit(False))
+    due = _due(round_)
     if due.is_empty():
         return due
     history, name = _history(round_), fold(labeller or "")
     people = {name, *history["labeller"]} - {""}
-    long_ago = (datetime.now(UTC) - TIME_BETWEEN).strftime("%Y-%m-%dT%H:%M:%S")
     seen = history.with_row_index().group_by("case_id")
     due = due.join(seen.agg("labeller", pl.col("index", "time").max()), on="case_id").sort("index")
     if labeller is not None:
-        is_again = pl.col("labeller").list.contains(name) & (pl.col("time") > long_ago)
+        is_again = pl.col("labeller").list.contains(name) & _is_within(WAIT_FOR_ANOTHER)
         others = pl.col("labeller").list.set_difference([""]).list.len() < len(people)
-        is_recent = pl.col("index") >= history.height - LOOKS_BETWEEN
-        due = due.filter(~(is_again & others)).with_columns(early=is_again & is_recent)
-    return due.sort("early", maintain_order=True).select("case_id", "look", "early")
+        own = history.filter(labeller=name).filter(_ID.is_last_distinct())
+        just_seen = own.tail(LOOKS_BETWEEN).filter(_is_within(TIME_BETWEEN))["case_id"]
+        due = due.filter(~(is_again & others), ~_ID.is_in(just_seen.implode()))
+    return due.select("case_id", "look")
+
+
+def most_pilot_repeats(round_: OpenRound) -> int:
+    """Those that it has had, and those that it still may."""
+    state = round_.state
+    unasked = state.cases(ids=_pilot_picks(round_), where=~pl.col("answered"))
+    return pl.concat([unasked["case_id"], state.looks()["case_id"]]).n_unique()
 
 
 def looks_left(round_: OpenRound) -> int:
@@ -75,8 +82,12 @@ def seal_look(
     round_: OpenRound, entry: Entry, case: str, look: int, given: GivenLabel, *, source: str
 ) -> None:
     """One look from the page. An empty label is a skip."""
+    seal_looks(round_, entry, one_look(case, look, given), source=source)
+
+
+def one_look(case: str, look: int, given: GivenLabel) -> pl.DataFrame:
     row = {"case_id": case, "look": look, **given._asdict(), "blind_labeller": given.labeller}
-    seal_looks(round_, entry, pl.DataFrame([row]), source=source)
+    return pl.DataFrame([row])
 
 
 def seal_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: str) -> None:
@@ -95,12 +106,24 @@ def seal_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: 
     record_looks(round_, entry, looks, source=source)
 
 
-def record_looks(round_: OpenRound, entry: Entry, looks: pl.DataFrame, *, source: str) -> None:
-    """As `seal_looks`, for a caller that knows them to be due."""
-    looks = looks.with_columns(pl.col("label").cast(pl.String).replace("", None))
-    first = first_looks(round_).select("case_id", first="label")
-    looks = looks.with_columns(exposed=Exposure(round_).exposed(looks))
-    entry.looks(looks.join(first, on="case_id", maintain_order="left"), source=source)
+def record_looks(
+    round_: OpenRound,
+    entry: Entry,
+    looks: pl.DataFrame,
+    *,
+    source: str,
+    exposure: Exposure | None = None,
+) -> None:
+    """As `seal_looks`, for a caller that knows them to be due.
+
+    With an `exposure` that the caller keeps, one look needs no query.
+    """
+    columns = looks.to_dict()
+    columns["label"] = pl.Series([label or None for label in looks["label"]], dtype=pl.String)
+    firsts = [first_label(round_, case) for case in looks["case_id"]]
+    columns["first"] = pl.Series(firsts, dtype=pl.String)
+    columns["exposed"] = (exposure or Exposure(round_)).exposed(pl.DataFrame(columns))
+    entry.looks(pl.DataFrame(columns), source=source)
 
 
 def release_settled(round_: OpenRound) -> None:
@@ -242,17 +265,24 @@ def _batch(round_: OpenRound) -> pl.Series:
     return held.head(len(held) // BATCH * BATCH)
 
 
+def _pilot_picks(round_: OpenRound) -> pl.Series:
+    settings, ids = round_.settings, round_.state.cases(where=~pl.col("gated"))["case_id"]
+    ids = ids.head(0 if settings.questions[1:] else round(2 * PILOT_REPEATS / PILOT_SHARE))
+    return ids.filter(np.asarray(decoys(settings.seed, ids, PILOT_SHARE))).head(PILOT_REPEATS)
+
+
 def _pilot_repeats(round_: OpenRound) -> pl.Series:
     """Once a model has answered a case, anyone may have seen that, so it is not repeated."""
-    state, settings = round_.state, round_.settings
-    ids = state.cases(where=~pl.col("gated"))["case_id"]
-    ids = ids.head(0 if settings.questions[1:] else round(2 * PILOT_REPEATS / PILOT_SHARE))
-    ids = ids.filter(np.asarray(decoys(settings.seed, ids, PILOT_SHARE))).head(PILOT_REPEATS)
+    state, settings, ids = round_.state, round_.settings, _pilot_picks(round_)
     cases = state.cases("source", ids=ids, where=pl.col("sealed") & ~pl.col("answered"))
     source = pl.col("source")
     if not settings.later_columns:
         cases = cases.filter(source != FROM_STUDY, ~source.str.starts_with(FROM_ROUND))
     return cases.join(state.looks(), on="case_id", how="anti", maintain_order="left")["case_id"]
+
+
+def _is_within(span: timedelta) -> pl.Expr:
+    return pl.col("time") > (datetime.now(UTC) - span).strftime("%Y-%m-%dT%H:%M:%S")
 
 
 def _history(round_: OpenRound) -> pl.DataFrame:

@@ -44,11 +44,9 @@ def personal_rows(
     due = due_looks(round_, labeller)
     texts = dict(shown_texts(round_, due["case_id"], shown_columns(round_)))
     due = due.filter(pl.col("case_id").is_in(list(texts)))
-    if new or not due["early"].all():
-        due = due.filter(~pl.col("early"))
     steps = [(case, FIRST_LOOK) for case in new]
     chance = Random(digest(round_.settings.seed, *round_.state.mark))
-    for case, look, _ in due.iter_rows():
+    for case, look in due.iter_rows():
         steps.insert(chance.randint(0, len(steps)), (case, look))
     contents, texts = _contents(round_), texts | new
     for case, look in steps:

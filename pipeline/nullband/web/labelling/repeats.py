@@ -1,7 +1,6 @@
 """The repeats of one round, as the page mixes them among new cases and counts them."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection
 
 import polars as pl
 
@@ -16,14 +15,14 @@ from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.labels.looks import (
     LOOKS_BETWEEN,
-    PILOT_REPEATS,
-    PILOT_SHARE,
     due_looks,
+    most_pilot_repeats,
+    one_look,
+    record_looks,
     seal_look,
     under_appeal,
 )
 from nullband.rounds.waiting import waiting_cases
-from nullband.stats.cutoffs.appeals import decoys
 from nullband.web.labelling.queue import STEPS_BACK, TAKEN, QueueSize, Step
 
 REPEAT_SHARE = 0.5
@@ -56,19 +55,12 @@ def may_repeat(round_: OpenRound) -> bool:
     return not round_.state.facts.released or awaits_run(round_) or len(under_appeal(round_)) > 0
 
 
-class _Due(NamedTuple):
-    """One person's repeats by case. `early` ones are for when there is nothing else."""
-
-    ready: dict[str, Step]
-    early: dict[str, Step]
-
-
 class Repeats:
     """It follows the ledger. Nothing that it counts depends on what any one label said."""
 
     def __init__(self, round_: OpenRound) -> None:
         self._round = round_
-        self._due: dict[str | None, _Due] = {}
+        self._due: dict[str | None, dict[str, Step]] = {}
         self._vanished: set[str] = set()
         self._offered: dict[tuple[Step, str], Mark] = {}
         self._mark, self._results = round_.state.mark, self._results_so_far()
@@ -82,11 +74,11 @@ class Repeats:
         if new and not self._most:
             return new
         due = self._of(name, afresh=new is None)
-        if held in due.ready and held not in taken:
-            return due.ready[held]
+        if held in due and held not in taken:
+            return due[held]
         if new and fraction("repeat", self._round.settings.seed, self._steps()) >= REPEAT_SHARE:
             return new
-        return next(_free(due.ready, taken), None) or new or next(_free(due.early, taken), None)
+        return next((step for step in due.values() if step.case not in taken), new)
 
     def offer(self, step: Step, name: str) -> None:
         self._offered[step, name] = self._mark
@@ -100,15 +92,11 @@ class Repeats:
         round_, name = self._round, fold(given.labeller)
         self._follow()
         shown_at = self._offered.pop((step, name), None)
-        held = entry.state.case(step.case)
-        if held and shown_at and step.case not in entry.state.touched_since(shown_at):
-            row = given._asdict() | {"case_id": step.case, "label": given.label or None}
-            row["first"] = held.asked_label or held.label
-            row["exposed"] = exposure.is_exposed(step.case, held, given)
-            entry.looks(pl.DataFrame([row]), source=FROM_PAGE)
+        if shown_at and step.case not in entry.state.touched_since(shown_at):
+            look = one_look(step.case, step.look, given)
+            record_looks(round_, entry, look, source=FROM_PAGE, exposure=exposure)
             return
-        due = self._of(name, afresh=True)
-        require(step in (due.ready.get(step.case), due.early.get(step.case)), TAKEN)
+        require(step == self._of(name, afresh=True).get(step.case), TAKEN)
         seal_look(round_, entry, step.case, step.look, given, source=FROM_PAGE)
 
     def pass_over(self, case: str) -> None:
@@ -124,7 +112,7 @@ class Repeats:
         self._has_new = firsts.left > 0
         done, total = firsts.done + self._mark.looks, firsts.done + firsts.left + self._most
         settings = self._round.settings
-        if not firsts.left and not any(self._of(None, afresh=True)):
+        if not firsts.left and not self._of(None, afresh=True):
             return QueueSize(done, 0, at_most=True, waits=awaits_run(self._round))
         if settings.guide and is_final(self._round):
             total = self._most
@@ -142,10 +130,7 @@ class Repeats:
         """It changes only with a run. Under a guide it is the budget, which new cases share."""
         round_, state = self._round, self._round.state
         if not is_final(round_):
-            ids = state.cases(where=~pl.col("gated"))["case_id"]
-            ids = ids.filter(decoys(round_.settings.seed, ids, PILOT_SHARE)).head(PILOT_REPEATS)
-            unasked = state.cases(ids=ids, where=~pl.col("answered"))
-            return pl.concat([unasked["case_id"], state.looks()["case_id"]]).n_unique()
+            return most_pilot_repeats(round_)
         if round_.settings.guide:
             return (round_.settings.sample or 0) + len(audit_cases(round_))
         looks = state.looks()["case_id"]
@@ -153,16 +138,17 @@ class Repeats:
         repeated = pl.concat([looks.filter(looks.is_in(held)), due_looks(round_)["case_id"]])
         return int((~looks.is_in(held)).sum()) + 2 * repeated.n_unique()
 
-    def _of(self, name: str | None, *, afresh: bool) -> _Due:
+    def _of(self, name: str | None, *, afresh: bool) -> dict[str, Step]:
+        """One person's repeats by case. Time alone can bring some to one who has none."""
         self._follow()
         if afresh and not self._is_current:
             self._forget()
-        if name not in self._due:
-            due = self._due[name] = _Due({}, {})
-            for case, look, is_early in due_looks(self._round, name).iter_rows():
-                if case not in self._vanished:
-                    kind = due.early if is_early else due.ready
-                    kind[case] = Step(case, self._round.question, look)
+        if name not in self._due or (afresh and not self._due[name]):
+            self._due[name] = {
+                case: Step(case, self._round.question, look)
+                for case, look in due_looks(self._round, name).iter_rows()
+                if case not in self._vanished
+            }
         return self._due[name]
 
     def _follow(self) -> None:
@@ -179,8 +165,7 @@ class Repeats:
             self._forget()
         for due in self._due.values():
             for case in touched:
-                due.ready.pop(case, None)
-                due.early.pop(case, None)
+                due.pop(case, None)
 
     def _forget(self) -> None:
         self._due, self._is_current = {}, True
@@ -191,7 +176,3 @@ class Repeats:
     def _results_so_far(self) -> tuple[int, int]:
         facts = self._round.state.facts
         return sum(facts.answer_counts.values()), len(facts.released)
-
-
-def _free(steps: dict[str, Step], taken: Collection[str]) -> Iterator[Step]:
-    return (step for step in steps.values() if step.case not in taken)

@@ -118,8 +118,8 @@ def _nothing_to_export(round_: OpenRound, person: str) -> str:
     if not person:
         return f'"{name}" has no case left for this file. Export a sheet with --labeller NAME.'
     return (
-        f'"{name}" has nothing for {person} just now. More may come once others have labelled, '
-        f"or after: nullband run {name}"
+        f'"{name}" has nothing for {person} just now. Come back in an hour, or ask a colleague '
+        f"to label. More may also come after: nullband run {name}"
     )
 
 

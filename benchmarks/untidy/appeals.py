@@ -46,7 +46,7 @@ def rates(world: World, *, guided: bool, studies: int) -> Rates:
         study = simulate_appeals(pool, looks[:, 1:], Analysis(), guided, budget, try_level(), rng)
         false, barred = any(map(is_false, study.passed)), bool(study.repeats.doubt)
         counts += [false and not barred, false, bool(study.chosen), barred]
-    return Rates(*counts / studies)
+    return Rates(*(counts / studies).tolist())
 
 
 def _scores(cases: Cases) -> np.ndarray:

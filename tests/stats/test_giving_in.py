@@ -37,6 +37,7 @@ def repeated(labels, answers, rng):
         ({"A": 300, "AA": 10, "AD": 6, "DD": 20, "DAA": 12}, "changed_labels", False),
         ({"A": 300, "AA": 15, "DD": 10, "DAA": 12, "DAD": 10}, None, False),
         ({"A": 220, "AA": 9, "AD": 2, "DD": 15, "DAA": 7}, None, True),
+        ({"A": 300, "AA": 15, "DAA": 4}, None, False),
         ({"A": 5}, None, False),
         ({"DAA": 20}, "too_few_decoys", False),
     ],

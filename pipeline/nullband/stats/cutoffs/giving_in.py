@@ -29,8 +29,10 @@ SUSPECT_FROM = 0.1
 """More decoys are repeated while so many would turn with at most this chance."""
 VOUCHED_FROM = 0.2
 """Decoys vouch for the appeals once one has turned, and so few would turn with this chance."""
-MORE_DECOYS_FROM, PROOF_NEEDED_FROM = 1.7, 2.0
+MORE_DECOYS_FROM, PROOF_NEEDED_FROM = 1.3, 1.6
 """What appeals gain the model, in standard errors of its count of mistakes."""
+FEWEST_MISTAKES = 12
+"""That count is taken as at least this, or a few slips would have every case repeated."""
 LAST_PART_FROM = 0.7
 """Where a budget counts looks, more decoys wait until this share of it is spent."""
 
@@ -91,7 +93,9 @@ class Repeats:
 
     def _lacks_proof(self, from_gain: float) -> bool:
         is_vouched = self.turned > 0 and self._chance_of_so_few >= VOUCHED_FROM
-        return self.gain > from_gain * math.sqrt(self.appeals) and not is_vouched
+        return (
+            self.gain > from_gain * math.sqrt(max(self.appeals, FEWEST_MISTAKES)) and not is_vouched
+        )
 
     @property
     def _chance_of_so_few(self) -> float:

@@ -38,8 +38,10 @@ def repeated(labels, answers, rng):
         ({"A": 300, "AA": 15, "DD": 10, "DAA": 12, "DAD": 10}, None, False),
         ({"A": 220, "AA": 9, "AD": 2, "DD": 15, "DAA": 7}, None, True),
         ({"A": 300, "AA": 15, "DAA": 4}, None, False),
+        ({"A": 300, "AA": 12, "AD": 3, "DD": 15, "DAA": 60}, "gave_in", False),
+        ({"A": 300, "AA": 12, "AD": 3, "DD": 15, "DAA": 48, "DAD": 12}, None, False),
         ({"A": 5}, None, False),
-        ({"DAA": 20}, "too_few_decoys", False),
+        ({"DAA": 20}, "gave_in", False),
     ],
 )
 def test_appeals_that_gain_much_need_a_decoy_that_turned(counts, doubt, wants_more):

@@ -21,7 +21,7 @@ def slip_rate(labels: Ints, marks: Ints | None = None) -> Estimate:
     >>> round(slip_rate(np.array([[1, 1]] * 9 + [[1, 0], [0, -1]])).value, 2)
     0.05
     """
-    repeated = (labels[:, :2] >= 0).all(axis=1)
+    repeated = (labels[:, 0] >= 0) & (labels[:, 1] >= 0)
     differing = repeated & (labels[:, 0] != labels[:, 1])
     if not repeated.any():
         return Estimate()

@@ -24,7 +24,7 @@ from nullband.stats.cutoffs.appeals import AGREES, DIFFERS, NO_LOOK
 Doubt = Literal["gave_in", "changed_labels", "too_few_decoys"]
 
 LEVEL = 0.01
-"""Of each of the two tests."""
+"""Of each of the three tests."""
 SUSPECT_FROM = 0.1
 """More decoys are repeated while so many would turn with at most this chance."""
 VOUCHED_FROM = 0.2
@@ -42,7 +42,7 @@ class Repeats:
     """Counts of first looks, of those that got a second, and of those where the second turned.
 
     `gain` is how far the scores are below the first looks' errors, on the cases whose second look
-    was not by another person.
+    was not by another person. `thirds` are the third looks at the appeals that were `won`.
 
     >>> Repeats(agreed=300, decoys=60, turned=0, differed=30, appeals=30, won=30, gain=30).doubt
     'gave_in'
@@ -55,6 +55,8 @@ class Repeats:
     appeals: int
     won: int
     gain: int
+    thirds: int = 0
+    thirds_against: int = 0
 
     @classmethod
     def of(cls, marks: Ints, by_another: Bools | None = None) -> "Repeats":
@@ -71,12 +73,14 @@ class Repeats:
             appeals=int((differed & repeated).sum()),
             won=int(won.sum()),
             gain=int((third[doubtful] == AGREES).sum() - (third[doubtful] == DIFFERS).sum()),
+            thirds=int((third[won] >= 0).sum()),
+            thirds_against=int((third[won] == DIFFERS).sum()),
         )
 
     @property
     def doubt(self) -> Doubt | None:
         """Why these appeals can certify nothing, if they cannot."""
-        if self._chance_of_so_few <= LEVEL:
+        if min(self._chance_of_so_few, self._chance_of_so_few_thirds) <= LEVEL:
             return "gave_in"
         if self._chance_of_so_many <= LEVEL:
             return "changed_labels"
@@ -102,6 +106,14 @@ class Repeats:
         """As if every open appeal were to be lost, which asks the least of the decoys."""
         seen = self.decoys / max(1, self.agreed)
         return float(scipy.special.bdtr(self.turned, self.turned + self.won, seen / (seen + 1)))
+
+    @property
+    def _chance_of_so_few_thirds(self) -> float:
+        """If each case's looks differ by a chance d of its own, E[d²(1 - d)]·E[1 - d] is at least
+        E[d(1 - d)]² (Cauchy-Schwarz). So a third look differs after DA at least as often as a
+        second does after A."""
+        least = self.won / max(1, self.agreed + self.won)
+        return float(scipy.special.bdtr(self.thirds_against, self.thirds, least))
 
     @property
     def _chance_of_so_many(self) -> float:

@@ -20,13 +20,9 @@ from benchmarks.measuring import table
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import from_truth
 from nullband.stats.cutoffs import turns
-from nullband.stats.cutoffs.appeals import DECOY_SHARE
-from nullband.stats.cutoffs.certifier import certify_guided
 from nullband.stats.cutoffs.claims import passing
-from nullband.stats.cutoffs.guided import GuidedWalk
 from nullband.stats.levels import try_level
 from nullband.stats.planning.forecast import Draw, simulate_study
-from nullband.stats.sample import Sample
 
 BUDGETS = (200, 400, 1000)
 SLIPS, LOOKS = (0, 0.02, 0.05), 400
@@ -128,18 +124,14 @@ def guided_on_looks(
     p: np.ndarray, looks: np.ndarray, analysis: Analysis, appeals: bool, rng: np.random.Generator
 ) -> np.ndarray:
     """The cases that the accept side takes after a guided round. `looks` has three for each."""
-    order = rng.permutation(len(p))
-    looks, decoys = looks[order] * 1, rng.random(len(p)) < DECOY_SHARE
-    pool = Sample(from_truth(p[order], looks[:, 0] == 1), later=looks[:, 1:] if appeals else None)
-    walk = GuidedWalk(pool, analysis, LOOKS, try_level(), decoys=decoys)
-    walk.run_with_appeals(lambda case, number: int(looks[case, number]))
-    cutoffs = [trial.cutoff for trial in certify_guided(walk).chosen if trial.side == "accept"]
+    pool, later = from_truth(p, looks[:, 0]), looks[:, 1:] * 1 if appeals else None
+    chosen = simulate_study(pool, analysis, "guided", LOOKS, try_level(), rng, later)
+    cutoffs = [trial.cutoff for trial in chosen if trial.side == "accept"]
     return p >= min(cutoffs, default=np.inf)
 
 
 def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tuple[float, ...]:
-    """The yield by the best share on the true labels, and on the majority of three; and the rate of
-    certificates that are false against that majority."""
+    """The yield, and the rate of certificates that are false against the majority of three."""
     p, y, target = pool
     outvoted = 3 * slips**2 - 2 * slips**3
     majority, share, false = np.where(y, 1 - outvoted, outvoted), 0.0, 0
@@ -150,15 +142,15 @@ def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tupl
             false += 1
         else:
             share += taken.mean() / trials
-    return share / best_share(*pool), share / best_share(p, majority, target), false / trials
+    return share / best_share(*pool), false / trials
 
 
 def slip_rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
     found = []
     for name, pool in pools.items():
         cells = (delayed(slipping_yield)(pool, s, a, trials) for a in (False, True) for s in SLIPS)
-        true, majority, false = np.array(Parallel(-1)(cells)).T.reshape(3, 2, -1)
-        found.append([*true, majority[1]])
+        yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, 2, -1)
+        found.append(yields)
         yield [name, *map(_shown, found[-1]), f"{false[1].max():.1%}"]
     yield ["**Mean**", *map(_shown, np.mean(found, axis=0)), ""]
 
@@ -195,7 +187,7 @@ if __name__ == "__main__":
     data, trials = sys.argv[1:2], int((sys.argv[2:] or ["200"])[0])
     pools = (public_pools(Path(data[0])) if data else {}) | generated_pools()
     rates = " / ".join(f"{rate:.0%}" for rate in SLIPS)
-    columns = [f"One look, slips of {rates}", "Appeals", "By the majority's best share"]
+    columns = [f"One look, slips of {rates}", "Appeals"]
     table(["Pool", *columns, "Most false certificates"], slip_rows(pools, trials))
     if data:
         table(["Three people", "One look", "Appeals"], people_rows(Path(data[0]), trials))

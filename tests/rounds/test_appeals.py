@@ -52,8 +52,8 @@ def repeat_all(project, leave=0, but=""):
     while (
         due := due_looks(project.round()).filter(pl.col("case_id") != but).sort("case_id")[leave:]
     ).height:
-        for case, number in due.iter_rows():
-            look(project, case, number, truth[case])
+        case, number = due.row(0)  # One look can make the guard's others needless.
+        look(project, case, number, truth[case])
 
 
 def slips(project):

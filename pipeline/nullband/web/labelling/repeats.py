@@ -55,7 +55,7 @@ def may_repeat(round_: OpenRound) -> bool:
     return not round_.state.facts.released or awaits_run(round_) or len(under_appeal(round_)) > 0
 
 
-class Repeats:
+class PageRepeats:
     """It follows the ledger. Nothing that it counts depends on what any one label said."""
 
     def __init__(self, round_: OpenRound) -> None:

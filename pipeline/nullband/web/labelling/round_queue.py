@@ -30,7 +30,7 @@ from nullband.web.labelling.queue import (
     Step,
     StepState,
 )
-from nullband.web.labelling.repeats import Repeats, has_repeats, is_final
+from nullband.web.labelling.repeats import PageRepeats, has_repeats, is_final
 from nullband.web.labelling.shown import cases_to_label, shown_columns
 
 _FINAL = "In this round an answer is final once it is given."
@@ -159,7 +159,7 @@ class RoundQueue:
         self._rounds = {own.question: own for own in questions}
         self._exposures = {own.question: Exposure(own) for own in questions}
         self._order = _Order(questions, skipped=self._skipped)
-        self._repeats = Repeats(questions[0]) if has_repeats(questions[0]) else None
+        self._repeats = PageRepeats(questions[0]) if has_repeats(questions[0]) else None
         self._columns = shown_columns(*questions)
         self._loaded = None, None
 

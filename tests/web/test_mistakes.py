@@ -202,8 +202,16 @@ def test_nothing_shows_during_appeals_and_then_the_majority_counts(project, null
     assert project.ids("mistakes") == [rows[0]["id"]]
 
 
+@pytest.fixture
+def asked_anyway(monkeypatch):
+    """A round on cases that await appeals asks nothing. The guards behind that one hold too."""
+    monkeypatch.setattr(
+        "nullband.rounds.asking.asking.require_sources_settled", lambda round_: None
+    )
+
+
 @pytest.mark.slow
-def test_a_case_under_appeal_is_not_shown_through_another_round(project):
+def test_a_case_under_appeal_is_not_shown_through_another_round(project, asked_anyway):
     rounds = {"first": FIRST | {"appeals": True}, "other": FIRST | {"same_cases_as": "first"}}
     measured(project, rounds=rounds).run("other")
     assert project.round("other").state.facts.served
@@ -238,7 +246,7 @@ def test_a_view_exposes_a_copy_in_the_same_round(project, labeller, exposed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("labeller", "exposed"), [("ann", True), ("bo", False)])
-def test_a_view_exposes_a_later_look(project, labeller, exposed):
+def test_a_view_exposes_a_later_look(project, labeller, exposed, asked_anyway):
     rounds = {"appealed": FIRST | {"appeals": True}, "first": FIRST | {"same_cases_as": "appealed"}}
     project.fill(cases(40), analysis=QUICK, rounds=rounds).seal("appealed")
     project.run()

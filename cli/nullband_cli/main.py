@@ -24,6 +24,7 @@ from nullband_cli import (
     running,
     sending,
     starting,
+    tokens,
     verifying,
 )
 from nullband_cli.bars import Bars
@@ -40,6 +41,7 @@ for command in (
     # A query may open with a comment, which looks like an option.
     app.command(context_settings={"ignore_unknown_options": command is results.sql})(command)
 app.add_typer(labels.sheets, name="labels")
+app.add_typer(tokens.commands, name="token")
 
 
 def _version(asked: bool) -> None:

@@ -22,6 +22,7 @@ BINS = 100
 GROUPS = 200
 RATES_BY_GROUP = 2_000  # Groups times options, for one grouping.
 CLEANUP_ROWS = 10_000  # In cleanup.xlsx. The table `cleanup` has them all.
+NAME_CHARACTERS = 80
 NOTE_CHARACTERS = 500
 REASONING_CHARACTERS = 2_000
 

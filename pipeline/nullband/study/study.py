@@ -27,6 +27,12 @@ class Study:
 
     @classmethod
     def load(cls, folder: Path | str | None = None) -> Self:
+        root = cls.folder(folder)
+        return cls(root, read_study_file(root / STUDY_FILE))
+
+    @staticmethod
+    def folder(folder: Path | str | None = None) -> Path:
+        """Where the study is, also while its file has a fault."""
         root = Path(folder or os.environ.get(STUDY_VARIABLE) or ".").expanduser().resolve()
         if root.name == STUDY_FILE and root.is_file():
             root = root.parent
@@ -35,7 +41,7 @@ class Study:
                 f"There is no {STUDY_FILE} in {root}. Name the study with --study DIR, or start "
                 "one with: nullband init (or nullband demo)"
             )
-        return cls(root, read_study_file(root / STUDY_FILE))
+        return root
 
     @property
     def rounds(self) -> dict[str, Round]:

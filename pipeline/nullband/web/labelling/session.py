@@ -37,7 +37,7 @@ class Move:
 
     @property
     def name(self) -> str:
-        return " ".join(self.labeller.split())[:80]
+        return " ".join(self.labeller.split())[: limits.NAME_CHARACTERS]
 
 
 class Session:

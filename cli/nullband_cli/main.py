@@ -23,6 +23,7 @@ from nullband_cli import (
     results,
     running,
     sending,
+    serving,
     starting,
     tokens,
     verifying,
@@ -35,7 +36,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
     *(results.report, comparing.compare, results.sql, verifying.verify, running.ui, running.worker),
-    *(mistakes.mistakes, pairs.check, planning.plan, pairs.workbench),
+    *(mistakes.mistakes, pairs.check, planning.plan, pairs.workbench, serving.serve),
     *(sending.probe, production.policy, deciding.decide, production.monitor, deployments.clear),
 ):
     # A query may open with a comment, which looks like an option.

@@ -1,0 +1,1 @@
+"""The one server of a study: its pages and its API."""

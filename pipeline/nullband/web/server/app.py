@@ -1,0 +1,48 @@
+"""The app, made from routers. Each router is a file of this package."""
+
+import copy
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI
+from fastapi.routing import APIRoute
+from starlette.routing import BaseRoute
+
+from nullband.web.server.access import RoleCheck, roles_of
+from nullband.web.server.faults import tell_faults
+from nullband.web.server.guards import Paths, SameSite
+from nullband.web.server.site import Site
+
+
+def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = None) -> FastAPI:
+    """With `front`, the page at that path is also at "/"."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            await site.aclose()
+
+    app = FastAPI(
+        title="nullband",
+        lifespan=lifespan,
+        openapi_url=None,  # FastAPI's own route for it would ask for no token.
+        redirect_slashes=False,  # Its redirects know nothing of a proxy.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.site = site
+    app.router.routes.extend(_checked(route) for router in routers for route in router.routes)
+    tell_faults(app)
+    # The last one added is the first to see a request.
+    app.add_middleware(Paths, site.address.prefix, front)
+    app.add_middleware(SameSite, site.address)
+    return app
+
+
+def _checked(route: BaseRoute) -> APIRoute:
+    if not isinstance(route, APIRoute):
+        raise TypeError(f"{route} cannot name its roles. Give make_app a router of plain routes.")
+    checked = copy.copy(route)
+    checked.app = RoleCheck(route.app, roles_of(route))
+    return checked

@@ -1,0 +1,5 @@
+"""The routers of `nullband serve`. Add a new one here."""
+
+from fastapi import APIRouter
+
+ROUTERS: list[APIRouter] = []

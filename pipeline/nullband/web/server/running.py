@@ -1,0 +1,57 @@
+"""Listens, and runs the app until it is stopped."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import uvicorn
+from fastapi import APIRouter
+
+from nullband.core.errors import NullbandError
+from nullband.web.server.address import Address
+from nullband.web.server.app import make_app
+from nullband.web.server.site import Site
+
+_STOP_SECONDS = 2
+
+
+def serve(
+    root: Path | None,
+    address: Address,
+    routers: Iterable[APIRouter],
+    *,
+    ready: Callable[[str], None],
+    front: str | None = None,
+) -> None:
+    """Serve until stopped. `ready` gets the owner's link."""
+    with address.listen() as listener:
+        site = Site(root, replace(address, port=listener.getsockname()[1]))
+        server = make_server(site, routers, front=front)
+        ready(site.address.link(f"/?token={site.secret}"))
+        server.run([listener])
+
+
+def make_server(
+    site: Site, routers: Iterable[APIRouter], *, front: str | None = None
+) -> uvicorn.Server:
+    address = site.address
+    config = uvicorn.Config(
+        make_app(site, routers, front=front),
+        log_level="error",
+        access_log=False,  # An address can hold a token.
+        lifespan="on",
+        ws="none",
+        proxy_headers=False,  # The declared address rules, and never what a request claims.
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+        ssl_certfile=address.certificate,
+        ssl_keyfile=address.key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise NullbandError(
+            f"{address.certificate} and {address.key} are not a certificate and its key, in PEM "
+            f"and readable: {error.strerror}."
+        ) from None
+    return uvicorn.Server(config)

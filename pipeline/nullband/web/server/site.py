@@ -1,0 +1,101 @@
+"""What all routes of one server share. A route gets it with `site_of(request)`."""
+
+import asyncio
+import secrets
+import time
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+
+from nullband.core.errors import NullbandError, explain, nearest
+from nullband.study.study import STUDY_FILE, Study
+from nullband.web.server.address import Address
+
+if TYPE_CHECKING:
+    from nullband.deployment.live import LiveDeployment
+
+_READ_AGAIN_SECONDS = 1.0
+
+
+class FaultyStudy(NullbandError):
+    """The server's fault, and not the request's."""
+
+
+class Site:
+    """`root` is the study's folder, and None for a workbench on its own.
+
+    `secret` lets the owner in until the server stops. What is pushed on `closing` runs then.
+    """
+
+    def __init__(self, root: Path | None, address: Address) -> None:
+        self.root, self.address = root, address
+        self.secret = secrets.token_urlsafe(24)
+        self.closing = AsyncExitStack()
+        self.deployments: dict[str, LiveDeployment] = {}
+        """Those that have been asked for."""
+        self._study: Study | None = None
+        self._fault: str | None = None
+        self._stamp: object = None
+        self._read_at = 0.0
+        self._opening = asyncio.Lock()
+
+    def study(self) -> Study:
+        """As study.toml is now. It is the same object until its settings change."""
+        self._follow()
+        if self._fault or not self._study:
+            raise FaultyStudy(self._fault or "This server has no study.")
+        return self._study
+
+    async def live(self, name: str) -> "LiveDeployment":
+        """A slip in study.toml stops no decision: the last sound settings stay in force."""
+        self._follow()
+        study = self._study or self.study()
+        live = self.deployments.get(name)
+        if live and live.deployment.study is study:
+            return live
+        from nullband.deployment.deployment import Deployment
+        from nullband.deployment.live import LiveDeployment
+
+        async with self._opening:
+            study = self._study or study
+            if (live := self.deployments.get(name)) and live.deployment.study is study:
+                return live
+            if live:
+                await self.deployments.pop(name).aclose()
+            if name not in (known := study.settings.deployments):
+                raise HTTPException(404, f'There is no deployment "{name}". {nearest(name, known)}')
+            live = self.deployments[name] = LiveDeployment(Deployment(study, name))
+            return live
+
+    async def aclose(self) -> None:
+        for live in self.deployments.values():
+            self.closing.push_async_callback(live.aclose)
+        await self.closing.aclose()
+
+    def _follow(self) -> None:
+        """A faulty study is read again each second, since the fault may lie in a file it names."""
+        if self.root is None:
+            return
+        stamp = None
+        with suppress(OSError):
+            found = (self.root / STUDY_FILE).stat()
+            stamp = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        is_settled = not self._fault or time.monotonic() - self._read_at < _READ_AGAIN_SECONDS
+        if self._read_at and stamp == self._stamp and is_settled:
+            return
+        self._stamp, self._read_at = stamp, time.monotonic()
+        try:
+            study, self._fault = Study.load(self.root), None
+        except (NullbandError, OSError) as error:
+            self._fault = str(explain(error))
+        else:
+            if study != self._study:
+                self._study = study
+
+
+def site_of(request: HTTPConnection) -> Site:
+    site: Site = request.app.state.site
+    return site

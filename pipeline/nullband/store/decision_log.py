@@ -55,7 +55,8 @@ CREATE INDEX IF NOT EXISTS audits ON decisions (period, run, place) WHERE audit;
 CREATE INDEX IF NOT EXISTS kinds ON decisions (period, decision, answer, model, reason, signal);
 CREATE TABLE IF NOT EXISTS labels (
     number INTEGER PRIMARY KEY, row INTEGER NOT NULL REFERENCES decisions, time TEXT NOT NULL,
-    label TEXT, labeller TEXT NOT NULL, ambiguous INTEGER NOT NULL, note TEXT NOT NULL
+    label TEXT, labeller TEXT NOT NULL, ambiguous INTEGER NOT NULL, note TEXT NOT NULL,
+    source TEXT NOT NULL DEFAULT 'page', in_turn INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX IF NOT EXISTS labels_of ON labels (row);
 CREATE TABLE IF NOT EXISTS events (
@@ -84,7 +85,7 @@ LEFT JOIN decisions d ON d.row = (SELECT max(row) FROM decisions WHERE case_id =
 """
 # Each case with its latest label, and with the latest that is sealed. No label means a skip.
 VIEWS = _CASES + "".join(
-    f"CREATE TEMP VIEW {name} AS SELECT d.*, number, label, labeller, ambiguous, note, "
+    f"CREATE TEMP VIEW {name} AS SELECT d.*, number, label, labeller, ambiguous, note, source, "
     "(SELECT text FROM texts t WHERE t.row = d.row) AS text "
     "FROM decisions d LEFT JOIN labels ON number = "
     f"(SELECT max(number) FROM labels l WHERE l.row = d.row {only});"
@@ -186,11 +187,24 @@ class Log:
         return float(sum(self.value(sql, *values) for sql in totals))
 
     def add_label(
-        self, row: int, label: str | None, labeller: str, *, ambiguous: bool = False, note: str = ""
+        self,
+        row: int,
+        label: str | None,
+        labeller: str,
+        *,
+        ambiguous: bool = False,
+        note: str = "",
+        source: str = "page",
+        in_turn: bool = True,
     ) -> None:
-        """Without a label, the case is skipped and `note` says why."""
+        """Without a label, the case is skipped and `note` says why.
+
+        It is `in_turn` if the queue's order chose the case, and not the labeller.
+        """
         marks = {"labeller": labeller, "ambiguous": ambiguous, "note": note}
-        self._add("labels", row=row, time=now(), label=label, **marks)
+        self._add(
+            "labels", row=row, time=now(), label=label, source=source, in_turn=in_turn, **marks
+        )
 
     @property
     def sealed_through(self) -> int:

@@ -46,6 +46,8 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
     db.execute("INSERT INTO texts SELECT row, text FROM earlier WHERE text NOT NULL")
     db.execute("INSERT INTO received (case_id, day) SELECT case_id, day FROM earlier")
     db.execute("DROP TABLE earlier")
+    db.execute("ALTER TABLE labels ADD source TEXT NOT NULL DEFAULT 'page'")
+    db.execute("ALTER TABLE labels ADD in_turn INTEGER NOT NULL DEFAULT 1")
     # It did not record how a run ended, and a run without an end reads as a failed one.
     db.execute(
         "INSERT INTO events (time, kind, detail) SELECT time, 'run_end', json_object("

@@ -6,6 +6,7 @@ from typing import Any
 
 from nullband.core.values import fold
 from nullband.deployment.deployment import Deployment, Logs
+from nullband.deployment.labelling import CaseLabel, add_labels
 from nullband.deployment.queue import WaitingCases
 from nullband.ledger.records import GivenLabel
 from nullband.web.labelling.queue import (
@@ -36,6 +37,7 @@ class DeploymentQueue:
             certifying = self.study.settings.rounds.get(own.policy.content["round"] or "", {})
             ruler = certifying[own.name].ruler if own.name in certifying else ""
             self.questions[own.name] = PageQuestion(own.question, ruler)
+        self._deployed = logs
         self._logs = {own.name: log for own, log in logs.items()}
         self._waiting = {q: WaitingCases(log, skipped=skipped) for q, log in self._logs.items()}
 
@@ -63,8 +65,8 @@ class DeploymentQueue:
         if not row["label"]:
             return StepState(row["content"], None, row["note"], answered=False)
         given = GivenLabel(row["label"], row["labeller"], bool(row["ambiguous"]), row["note"])
-        is_read = row["number"] <= self._logs[step.question].sealed_through
-        return StepState(row["content"], given, None, is_read)
+        is_sealed = row["number"] <= self._logs[step.question].sealed_through
+        return StepState(row["content"], given, None, is_sealed or row["source"] != "page")
 
     def text(self, step: Step) -> str:
         return str(self._row(step)["text"])
@@ -81,7 +83,7 @@ class DeploymentQueue:
                 "SELECT time, case_id FROM labels l JOIN decisions USING (row) "
                 f"WHERE label IS NOT NULL AND labeller IN ({','.join('?' * len(spellings))}) "
                 "AND number = (SELECT max(number) FROM labels WHERE row = l.row) "
-                "ORDER BY number DESC LIMIT ?",
+                "AND source = 'page' ORDER BY number DESC LIMIT ?",
                 *(*spellings, STEPS_BACK),
             ).fetchall()
             found += [(time, Step(case, question)) for time, case in reversed(rows)]
@@ -89,15 +91,14 @@ class DeploymentQueue:
 
     @contextmanager
     def writing(self, step: Step) -> Iterator[Recorder]:
-        log, row = self._logs[step.question], self._row(step)["row"]
-
         def record(given: GivenLabel | GivenSkip) -> None:
             if isinstance(given, GivenSkip):
-                log.add_label(row, None, given.labeller, note=given.reason)
+                label = CaseLabel(step.case, None, given.labeller, step.question, note=given.reason)
             else:
-                log.add_label(row, **given._asdict())
+                label = CaseLabel(step.case, question=step.question, **given._asdict())
+            add_labels(self._deployed, [label], "page")
 
-        with log.writing():
+        with self._logs[step.question].writing():
             yield record
 
     def _row(self, step: Step) -> Any:

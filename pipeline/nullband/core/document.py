@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from nullband.core.hashing import digest
+from nullband.core.paths import Fields
 from nullband.core.values import fold
 
 EMPTY = "its text is empty"
@@ -42,6 +43,18 @@ class Document:
         """The hash of the text and of the columns that are shown or projected with it."""
         hashed = self.raw or self  # Seals must not depend on how a cell is read.
         return digest(hashed.whole, *([name, hashed.meta.get(name)] for name in columns))[:32]
+
+
+def parts_of(document: Document) -> list[Any]:
+    """All of it as JSON values, which `from_parts` reads."""
+    raw = [parts_of(document.raw)] if document.raw else []
+    return [document.text, dict(document.meta), document.front_matter, *raw]
+
+
+def from_parts(parts: list[Any], *, is_row: bool) -> Document:
+    text, meta, front_matter, *rest = parts
+    raw = from_parts(rest[0], is_row=is_row) if rest else None
+    return Document(text, Fields(meta) if is_row else meta, front_matter, raw)
 
 
 def under_columns(document: Document, columns: Sequence[str], texts: Sequence[str]) -> str:

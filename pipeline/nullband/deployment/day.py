@@ -219,9 +219,11 @@ class _Day(Batch):
     def _add(self, policy: Policy, case: Arrival, row: Row) -> None:
         row |= {"day": self._day.isoformat(), "period": self._period(policy), "run": self._run}
         row["audit_share"], text = policy.content["audit_share"], None
+        whole = None
         if row["audit"] or row["decision"] == "review":
             row["place"], text = self._place(case.case_id), case.shown(policy)
-        self._logs[policy].decide(self._key(policy, case), policy.question_name, row, text)
+            whole = case.whole
+        self._logs[policy].decide(self._key(policy, case), policy.question_name, row, text, whole)
         self._intakes[policy.question_name].release(case)
 
     def _key(self, policy: Policy, case: Arrival) -> Key:

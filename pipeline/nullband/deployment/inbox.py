@@ -9,7 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nullband.core.document import EMPTY, Document, under_columns
+import orjson
+
+from nullband.core.document import EMPTY, Document, parts_of, under_columns
 from nullband.core.errors import NullbandError, explain, require, some
 from nullband.core.files import signature
 from nullband.inputs.corpus.folder import FolderRows, list_files
@@ -56,6 +58,13 @@ class Arrival(NamedTuple):
     @property
     def content(self) -> str | None:
         return None if self.fault or isinstance(self.read, str) else self.read.content()
+
+    @property
+    def whole(self) -> bytes | None:
+        """With every column, for a later round or training, which may project it another way."""
+        if self.fault or isinstance(self.read, str):
+            return None
+        return orjson.dumps({"read": parts_of(self.read), "is_row": self.texts is not None})
 
     def shown(self, policy: Policy) -> str:
         """The text for a labeller, under the columns that the projection reads."""

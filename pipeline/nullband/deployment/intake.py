@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from nullband.core import progress
-from nullband.core.document import Document
+from nullband.core.document import from_parts, parts_of
 from nullband.core.errors import NullbandError, require
-from nullband.core.paths import Fields
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.deployment.batch import AT_ONCE
@@ -114,7 +113,7 @@ class Intake:
             stored = self._stored(case.case_id)
             read, texts = stored["read"], stored["texts"]
             if not isinstance(read, str):
-                read = _document(read, is_row=texts is not None)
+                read = from_parts(read, is_row=texts is not None)
             yield Arrival(0, case.case_id, read, None if texts is None else tuple(texts))
 
     def answer(self, case_id: str, model: str) -> Answer | Failure:
@@ -202,17 +201,6 @@ def _look_ups(own: Deployed, inbox: Inbox, summary: Summary) -> _LookUps:
     return found
 
 
-def _parts(document: Document) -> list[Any]:
-    raw = [_parts(document.raw)] if document.raw else []
-    return [document.text, dict(document.meta), document.front_matter, *raw]
-
-
-def _document(parts: list[Any], *, is_row: bool) -> Document:
-    text, meta, front_matter, *rest = parts
-    raw = _document(rest[0], is_row=is_row) if rest else None
-    return Document(text, Fields(meta) if is_row else meta, front_matter, raw)
-
-
 def _plain(own: Answer | Failure) -> str | list[Any]:
     """A judge's reasoning is left out, since it can quote the document."""
     if isinstance(own, Failure):
@@ -224,5 +212,5 @@ def _plain(own: Answer | Failure) -> str | list[Any]:
 def _packed(case: Arrival, answers: Recorded) -> bytes:
     read = case.read
     plain = {model: _plain(own) for model, own in answers.items()}
-    parts = read if isinstance(read, str) else _parts(read)
+    parts = read if isinstance(read, str) else parts_of(read)
     return orjson.dumps({"read": parts, "texts": case.texts, "recorded": plain})

@@ -35,7 +35,9 @@ CREATE TABLE IF NOT EXISTS kept (
     arrival BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS kept_of ON kept (case_id);
-CREATE TABLE IF NOT EXISTS texts (row INTEGER PRIMARY KEY REFERENCES decisions, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS texts (
+    row INTEGER PRIMARY KEY REFERENCES decisions, text TEXT NOT NULL, document BLOB
+);
 CREATE TABLE IF NOT EXISTS decisions (
     row INTEGER PRIMARY KEY, case_id TEXT NOT NULL, basis TEXT NOT NULL, question TEXT NOT NULL,
     content TEXT, decision TEXT NOT NULL, audit INTEGER NOT NULL, answer TEXT, probability REAL,
@@ -157,12 +159,17 @@ class Log:
         self._add("events", time=now(), kind=kind, detail=orjson.dumps(detail).decode())
 
     def decide(
-        self, key: Key, question: str, row: Mapping[str, object], text: str | None = None
+        self,
+        key: Key,
+        question: str,
+        row: Mapping[str, object],
+        text: str | None = None,
+        document: bytes | None = None,
     ) -> None:
-        """A case that goes to a person has a `text`, and a `place` in line."""
+        """A case that goes to a person has a `text`, its whole `document`, and a `place` in line."""
         number = self._add("decisions", **key._asdict(), question=question, **row)
         if text is not None:
-            self._add("texts", row=number, text=text)
+            self._add("texts", row=number, text=text, document=document)
 
     def add_wait(
         self, key: Key, question: str, row: Mapping[str, object], paid: str | None = None

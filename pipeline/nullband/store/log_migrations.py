@@ -43,7 +43,7 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
         f"INSERT INTO decisions (basis, question, {kept}) SELECT '', ?, {kept} FROM earlier",
         (question,),
     )
-    db.execute("INSERT INTO texts SELECT row, text FROM earlier WHERE text NOT NULL")
+    db.execute("INSERT INTO texts (row, text) SELECT row, text FROM earlier WHERE text NOT NULL")
     db.execute("INSERT INTO received (case_id, day) SELECT case_id, day FROM earlier")
     db.execute("DROP TABLE earlier")
     db.execute("ALTER TABLE labels ADD source TEXT NOT NULL DEFAULT 'page'")

@@ -4,6 +4,10 @@ A deployment has one for each question, and `decide` has one, its journal, for a
 is `received`, and then has a row in `decisions`, or in `waits` while its model fails. A person's
 answer is in `labels`. The view `cases` has the state of each id that a deployment has ever seen.
 
+`finals` has a row for each final answer: a decision that needs no person, or a label that differs
+from the one before. Triggers add it in the same write, whoever writes. SQLite has one writer at a
+time, so no reader ever sees a row of it before all those with a lower number.
+
 Two tables stand outside that record, and their rows may be deleted. `kept` has what is needed to
 decide a case, until it is decided, and `texts` what a person reads. So the inbox may be emptied.
 
@@ -65,10 +69,24 @@ CREATE TABLE IF NOT EXISTS events (
     number INTEGER PRIMARY KEY, time TEXT NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS events_of ON events (kind);
+CREATE TABLE IF NOT EXISTS finals (
+    number INTEGER PRIMARY KEY, row INTEGER NOT NULL REFERENCES decisions,
+    label INTEGER REFERENCES labels, moment REAL NOT NULL DEFAULT (julianday('now'))
+);
+CREATE INDEX IF NOT EXISTS finals_of ON finals (row);
+CREATE TRIGGER IF NOT EXISTS final_decision AFTER INSERT ON decisions
+WHEN NEW.day NOT NULL AND NEW.decision <> 'review' AND NOT NEW.audit
+BEGIN INSERT INTO finals (row) VALUES (NEW.row); END;
+CREATE TRIGGER IF NOT EXISTS final_label AFTER INSERT ON labels
+WHEN NEW.label NOT NULL AND NEW.label IS NOT (
+    SELECT label FROM labels WHERE row = NEW.row AND number < NEW.number AND label NOT NULL
+    ORDER BY number DESC LIMIT 1
+)
+BEGIN INSERT INTO finals (row, label) VALUES (NEW.row, NEW.number); END;
 """ + "".join(
     f"CREATE TRIGGER IF NOT EXISTS no_{verb}_{table} BEFORE {verb} ON {table} "
     "BEGIN SELECT RAISE(ABORT, 'the log is only ever appended to'); END;"
-    for table in ("received", "decisions", "waits", "labels", "events")
+    for table in ("received", "decisions", "waits", "labels", "events", "finals")
     for verb in ("update", "delete")
 )
 # An id that came back with another text has several decisions, and the last one counts.

@@ -40,7 +40,8 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
     columns = [column[1] for column in db.execute("PRAGMA temp.table_info(earlier)")]
     kept = ", ".join(column for column in columns if column != "text")
     db.execute(
-        f"INSERT INTO decisions (basis, question, {kept}) SELECT '', ?, {kept} FROM earlier",
+        f"INSERT INTO decisions (basis, question, {kept}) SELECT '', ?, {kept} FROM earlier "
+        "ORDER BY row",
         (question,),
     )
     db.execute("INSERT INTO texts (row, text) SELECT row, text FROM earlier WHERE text NOT NULL")
@@ -48,6 +49,11 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
     db.execute("DROP TABLE earlier")
     db.execute("ALTER TABLE labels ADD source TEXT NOT NULL DEFAULT 'page'")
     db.execute("ALTER TABLE labels ADD in_turn INTEGER NOT NULL DEFAULT 1")
+    # It kept no order between decisions and labels, so each case's last label follows them all.
+    db.execute(
+        "INSERT INTO finals (row, label) SELECT row, number FROM labels WHERE label NOT NULL "
+        "AND number IN (SELECT max(number) FROM labels GROUP BY row) ORDER BY number"
+    )
     # It did not record how a run ended, and a run without an end reads as a failed one.
     db.execute(
         "INSERT INTO events (time, kind, detail) SELECT time, 'run_end', json_object("

@@ -22,7 +22,7 @@ from nullband.core.errors import CONDITION_FAILED
 from nullband.results.pairs import policy_of
 from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.labelling.session import Move, Session
-from nullband.web.workbench import _Bench
+from nullband.web.workbench import WorkbenchPage
 from nullband_cli.main import app
 from tests.support.studies import MEASURING, SEALING, Project
 
@@ -133,7 +133,7 @@ def by_check(world: World, project: Project, rng: Generator) -> Path | None:
 def by_workbench(world: World, project: Project, rng: Generator) -> Path | None:
     file, options = _pairs_file(world, project, rng)
     form = {k: "\n".join(v) if isinstance(v, list) else str(v) for k, v in options.items()}
-    text = _Bench().measure(file.read_bytes(), form)["policy"]
+    text = WorkbenchPage().measure(file.read_bytes(), form)["policy"]
     return project.write("policy.json", text) if text else None
 
 

@@ -1,5 +1,6 @@
 """Commands that collect labels."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,33 +75,29 @@ def label(
     """Label a round or a deployment's queue blind, on a page on loopback."""
     from nullband.rounds.facts.progress import case_counts
     from nullband.study.study import Study
-    from nullband.web.labelling.page import serve_labelling
-    from nullband.web.labelling.round_queue import RoundQueue
+    from nullband.web.labelling.page import LabellingPage
+    from nullband.web.server.one_page import serve_page
 
-    ready = announcing("The page", open_browser)
-    if name in (loaded := Study.load(study)).settings.deployments:
-        from nullband.deployment.deployment import Deployment
-        from nullband.deployment.following import following
-        from nullband.web.labelling.deployment_queue import DeploymentQueue
-
-        deployment = Deployment(loaded, name)
-        try:
-            with deployment.logs(question) as logs:
-                queue = DeploymentQueue(deployment, logs, skipped=skipped)
-                with following(deployment):
-                    serve_labelling(queue, labeller=labeller, port=port, ready=ready)
-        except KeyboardInterrupt:
-            warn(f"\nEvery label is in the log. Next: nullband run {name}")
-        return
-    questions, _ = _open(study, name, question, seal=True)
-    who = labeller or questions[0].settings.labeller
+    loaded = Study.load(study)
+    is_deployment = name in loaded.settings.deployments
+    questions = [] if is_deployment else _open(study, name, question, seal=True)[0]
+    page = partial(
+        LabellingPage,
+        name=name,
+        question=question,
+        labeller=labeller,
+        skipped=skipped,
+        opened=questions,
+    )
     try:
-        serve_labelling(
-            RoundQueue(*questions, skipped=skipped), labeller=who, port=port, ready=ready
-        )
+        ready = announcing("The page", open_browser)
+        serve_page(loaded.root, f"/label/{name}/", page, port=port, ready=ready)
     except KeyboardInterrupt:
-        sealed = sum(case_counts(own)["sealed"] for own in questions)
-        warn(f"\n{name} has {count(sealed, 'sealed label')}. Next: nullband run {name}")
+        if is_deployment:
+            warn(f"\nEvery label is in the log. Next: nullband run {name}")
+        else:
+            sealed = sum(case_counts(own)["sealed"] for own in questions)
+            warn(f"\n{name} has {count(sealed, 'sealed label')}. Next: nullband run {name}")
 
 
 @sheets.command("export")

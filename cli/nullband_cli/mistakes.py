@@ -67,17 +67,11 @@ def mistakes(
 
     Whoever has seen a case here can no longer label it blind.
     """
-    from nullband.rounds.frozen import OpenRound
     from nullband.study.study import Study
     from nullband.web.mistakes.listing import MistakeFilter, MistakeList
 
     require(page + as_json + bool(out) <= 1, "Choose one of --page, --out and --json.")
-    questions = OpenRound.each(Study.load(study), name)
-    require(
-        any(own.state.facts.served for own in questions),
-        f'No model has answered in "{name}" yet. To see what comes next: nullband status {name}',
-    )
-    listed = MistakeList(questions)
+    listed = MistakeList.of(Study.load(study), name)
     wanted = MistakeFilter(question or "", model, answer, label, side, variant, tuple(group or ()))
     rows = listed.matching(wanted)
     if listed.held_back:
@@ -127,12 +121,19 @@ def _export(listed: "MistakeList", rows: "pl.DataFrame", path: Path, *, force: b
 def _serve(
     listed: "MistakeList", wanted: "MistakeFilter", viewer: str, port: int, open_browser: bool
 ) -> None:
-    from nullband.web.loopback import serve
-    from nullband.web.mistakes.page import mistakes_actions, mistakes_page
+    from nullband.web.mistakes.page import MistakesPage
+    from nullband.web.server.one_page import serve_page
 
-    html, ready = mistakes_page(listed, wanted, viewer), announcing("The page", open_browser)
     try:
-        serve(html, mistakes_actions(listed), port=port, ready=ready)
+        serve_page(
+            listed.study.root,
+            f"/mistakes/{listed.name}/",
+            lambda study: MistakesPage(
+                study, listed.name, wanted=wanted, viewer=viewer, listed=listed
+            ),
+            port=port,
+            ready=announcing("The page", open_browser),
+        )
     except KeyboardInterrupt:
         warn(f"\nTo see what comes next: nullband status {listed.name}")
 

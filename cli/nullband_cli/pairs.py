@@ -244,7 +244,9 @@ def _option_target(typed: str) -> tuple[str, float]:
 
 def workbench(port: PortOption = 0, open_browser: OpenOption = True, study: NoStudy = None) -> None:
     """Paste pairs on a page on loopback, and get the panel."""
-    from nullband.web.workbench import serve_workbench
+    from nullband.web.server.one_page import serve_page
+    from nullband.web.workbench import WorkbenchPage
 
     with suppress(KeyboardInterrupt):
-        serve_workbench(port=port, ready=announcing("The workbench", open_browser))
+        ready = announcing("The workbench", open_browser)
+        serve_page(None, "/workbench/", lambda _: WorkbenchPage(), port=port, ready=ready)

@@ -7,7 +7,7 @@ import pytest
 
 from nullband import assess
 from nullband.results.pairs import policy_of
-from nullband.web.workbench import _Bench
+from nullband.web.workbench import WorkbenchPage
 from tests.support.studies import generated, read_csv
 
 pytestmark = pytest.mark.slow
@@ -30,7 +30,7 @@ def by_file(project, nullband, tmp_path):
         nullband("check", path, "--policy", out, *flags)
         checked = json.loads(out.read_text())
         form = {"sampled-at-random": "on"} if at_random else {}
-        pasted = json.loads(_Bench().measure(path.read_bytes(), form)["policy"])
+        pasted = json.loads(WorkbenchPage().measure(path.read_bytes(), form)["policy"])
         nullband("init", project.root, "--from", path, *flags)
         project.run("main")
         nullband("policy", "main", "--out", out, study=project)

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from nullband import NullbandError, Policy, assess
-from nullband.web.workbench import _Bench, _columns
+from nullband.web.workbench import WorkbenchPage, _columns
 from tests.support import plain
 from tests.support.axe import serious_faults
 from tests.support.studies import write_csv
@@ -134,7 +134,7 @@ def test_axe_finds_no_serious_fault_in_the_workbench(page, bench):
 def measured(monkeypatch):
     """The server's action, without the time that drawing takes."""
     monkeypatch.setattr("nullband.web.workbench.page_of", lambda result, step: result)
-    action = _Bench().measure
+    action = WorkbenchPage().measure
     return lambda text, **query: action(text.encode(), query)
 
 

@@ -1,5 +1,6 @@
 """A ledger on disk: following it as it grows, and adding to it under its lock."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from mmap import ACCESS_READ, mmap
@@ -24,7 +25,15 @@ from nullband.ledger.witness import (
 )
 from nullband.study.study import Study
 
-_open: dict[Path, "Ledger"] = {}
+
+class _Copies(threading.local):
+    """A Ledger is for one thread at a time. Threads meet only in the file, as processes do."""
+
+    def __init__(self) -> None:
+        self.by_path: dict[Path, Ledger] = {}
+
+
+_copies = _Copies()
 
 
 class Ledger:
@@ -42,11 +51,21 @@ class Ledger:
 
     @staticmethod
     def of(study: Study, round_name: str) -> "Ledger":
-        """This process's own copy, so that a long ledger is read through only once."""
+        """This thread's own copy, so that a long ledger is read through only once."""
         path = study.ledger_path(round_name)
-        if path not in _open:
-            _open[path] = Ledger(study, round_name)
-        return _open[path]
+        if path not in _copies.by_path:
+            _copies.by_path[path] = Ledger(study, round_name)
+        return _copies.by_path[path]
+
+    @staticmethod
+    def hand_over() -> "dict[Path, Ledger]":
+        """This thread gives up its copies, for another thread to `take_over`."""
+        copies, _copies.by_path = _copies.by_path, {}
+        return copies
+
+    @staticmethod
+    def take_over(copies: "dict[Path, Ledger]") -> None:
+        _copies.by_path = copies
 
     @staticmethod
     def rounds(study: Study) -> list[str]:

@@ -149,7 +149,7 @@ def load_corpus(study: Study) -> Corpus:
     require(path.exists(), f"The corpus {path} does not exist. It is set by [corpus] path.")
     fields = _projected_columns(study)
     key = digest(str(path), settings, reserved_columns(study), fields, corpus_signature(study))
-    if key not in _loaded:
+    if (corpus := _loaded.get(key)) is None:  # Another thread may clear it at any time.
         _loaded.clear()
         cache = study.scratch("corpus.cache")
         if path.is_dir():
@@ -164,7 +164,7 @@ def load_corpus(study: Study) -> Corpus:
         for name in settings.groups:
             corpus.require_key(name, "[corpus] groups")
         _loaded[key] = corpus
-    return _loaded[key]
+    return corpus
 
 
 def text_columns(study: Study) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from nullband.core.values import fold
 from nullband.ledger.records import GivenLabel, same_labeller
 from nullband.web.labelling.history import Trail
 from nullband.web.labelling.leases import Leases
-from nullband.web.labelling.queue import TAKEN, GivenSkip, LabelQueue, Step, StepState
+from nullband.web.labelling.queue import FIRST_LOOK, TAKEN, GivenSkip, LabelQueue, Step, StepState
 
 _MARKS_FINAL = "A model may have answered this case, so its mark and note cannot change."
 _CHANGED = "This document has changed. Nothing was sealed: reload the page."
@@ -23,6 +23,7 @@ class Move:
     """One request of the page. `back` counts steps into the labeller's own earlier answers.
 
     `page` tells one browser tab from another, since two people may start under the same name.
+    `wording` stands for the questions and rulers that the tab shows.
     """
 
     labeller: str = ""
@@ -34,6 +35,7 @@ class Move:
     reason: str = ""
     confirmed: bool = False
     page: str = ""
+    wording: str = ""
 
     @property
     def name(self) -> str:
@@ -48,6 +50,17 @@ class Session:
         self._leases = Leases(queue.study, queue.name)
         self._trail = Trail(queue.labelled_by)
         self._handles: dict[str, tuple[Step, str]] = {}
+
+    @property
+    def queue(self) -> LabelQueue:
+        return self._queue
+
+    def move_to(self, queue: LabelQueue) -> None:
+        """Go on with the same queue, opened again. It knows of no repeat that was on a screen."""
+        self._queue, self._trail = queue, Trail(queue.labelled_by)
+        self._handles = {
+            handle: shown for handle, shown in self._handles.items() if shown[0].look == FIRST_LOOK
+        }
 
     def show(self, move: Move) -> Row:
         """The labeller's next question, or one of their earlier ones."""

@@ -23,6 +23,7 @@ from nullband.rounds.payloads import payload_texts
 from nullband.rounds.same_question import is_reworded
 from nullband.rounds.variants import numbered
 from nullband.store.parquet import read_tables
+from nullband.study.study import Study
 from nullband.web.labelling.shown import answer_names, shown_columns, shown_texts
 
 NOTHING_SENT = "Nothing: the answer was read from a file."
@@ -84,6 +85,20 @@ class MistakeList:
         self._columns = shown_columns(*questions)
         self._variant: int | None = None
         self.refresh()
+
+    @staticmethod
+    def of(study: Study, name: str) -> "MistakeList":
+        questions = OpenRound.each(study, name)
+        require(
+            any(own.state.facts.served for own in questions),
+            f'No model has answered in "{name}" yet. To see what comes next: '
+            f"nullband status {name}",
+        )
+        return MistakeList(questions)
+
+    @property
+    def study(self) -> Study:
+        return self._study.whole
 
     def refresh(self) -> None:
         """Read the list again. Until then a corrected case keeps its place in it."""

@@ -1,16 +1,17 @@
-"""`nullband mistakes --page`: the page, and the actions that it calls."""
+"""The page of a round's mistakes, and the actions that it calls."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
-from nullband.core.errors import NullbandError
+from nullband.core.errors import require
 from nullband.core.rows import Row
 from nullband.report.pages import page
+from nullband.study.study import Study
+from nullband.web.acting import PageCall
 from nullband.web.labelling.shown import answer_names
-from nullband.web.loopback import Action
 from nullband.web.mistakes.listing import MistakeFilter, MistakeList
 from nullband.web.mistakes.words import card_of
 
@@ -18,7 +19,6 @@ PER_PAGE = 20
 _CHARACTERS = 50_000
 
 Name = Annotated[str, Field(max_length=200)]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,62 @@ class LabelCorrection:
     case_id: str
     label: str
     viewer: Name = ""
+
+
+_REQUEST, _CORRECTION = TypeAdapter(PageRequest), TypeAdapter(LabelCorrection)
+
+
+class MistakesPage:
+    """`study` gives the study as it is now. `listed` is the list, if the caller has it already."""
+
+    def __init__(
+        self,
+        study: Callable[[], Study],
+        name: str,
+        *,
+        wanted: MistakeFilter | None = None,
+        viewer: str = "",
+        listed: MistakeList | None = None,
+    ) -> None:
+        self._study, self._name, self._listed = study, name, listed
+        self._wanted, self._viewer = wanted or MistakeFilter(), viewer
+        self._is_corrected = False
+
+    def html(self, call: PageCall) -> str:
+        listed = self._current()
+        listed.matching(self._wanted)  # The filters offer what the latest run has added.
+        return mistakes_page(listed, self._wanted, call.person or self._viewer)
+
+    def act(self, action: str, call: PageCall) -> Row:
+        if action == "list":
+            return self._list(call.read(_REQUEST))
+        require(action == "correct", "The request is not one that the page sends.")
+        given = call.read(_CORRECTION)
+        self._current().correct(given.question, given.case_id, given.label, given.viewer)
+        self._is_corrected = True
+        return {}
+
+    def close(self) -> None:
+        self._listed = None
+
+    def _current(self) -> MistakeList:
+        study = self._study()
+        if not self._listed or self._listed.study != study:
+            self._listed = MistakeList.of(study, self._name)
+        return self._listed
+
+    def _list(self, asked: PageRequest) -> Row:
+        listed = self._current()
+        if asked.afresh and self._is_corrected:
+            listed.refresh()
+            self._is_corrected = False
+        rows = listed.matching(asked.wanted)
+        start = min(asked.start, max(0, rows.height - 1) // PER_PAGE * PER_PAGE)
+        shown = listed.show(rows.slice(start, PER_PAGE), asked.viewer)
+        cards = [asdict(card_of(row, _CHARACTERS)) for row in shown]
+        for card in cards:
+            card["parts"] = list(card["parts"].items())
+        return {"start": start, "total": rows.height, "cards": cards, "held": listed.held_back}
 
 
 def mistakes_page(listed: MistakeList, wanted: MistakeFilter, viewer: str) -> str:
@@ -62,37 +118,3 @@ def mistakes_page(listed: MistakeList, wanted: MistakeFilter, viewer: str) -> st
         corrections=corrections,
         per_page=PER_PAGE,
     )
-
-
-def mistakes_actions(listed: MistakeList) -> dict[str, Action]:
-    corrected = False
-
-    def show(body: bytes, _: Mapping[str, str]) -> Row:
-        nonlocal corrected
-        asked = _read(PageRequest, body)
-        if asked.afresh and corrected:
-            listed.refresh()
-            corrected = False
-        rows = listed.matching(asked.wanted)
-        start = min(asked.start, max(0, rows.height - 1) // PER_PAGE * PER_PAGE)
-        shown = listed.show(rows.slice(start, PER_PAGE), asked.viewer)
-        cards = [asdict(card_of(row, _CHARACTERS)) for row in shown]
-        for card in cards:
-            card["parts"] = list(card["parts"].items())
-        return {"start": start, "total": rows.height, "cards": cards, "held": listed.held_back}
-
-    def correct(body: bytes, _: Mapping[str, str]) -> Row:
-        nonlocal corrected
-        given = _read(LabelCorrection, body)
-        listed.correct(given.question, given.case_id, given.label, given.viewer)
-        corrected = True
-        return {}
-
-    return {"list": show, "correct": correct}
-
-
-def _read(kind: type[T], body: bytes) -> T:
-    try:
-        return TypeAdapter(kind).validate_json(body)
-    except ValidationError:
-        raise NullbandError("The request is not one that the page sends.") from None

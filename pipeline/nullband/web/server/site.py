@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
+import threading
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from nullband.core.errors import NullbandError, explain, nearest
+from nullband.core.files import signature
 from nullband.study.study import STUDY_FILE, Study
+from nullband.web.acting import ActingPage
+from nullband.web.desk import Desk
 from nullband.web.server.address import Address
 
 if TYPE_CHECKING:
@@ -36,9 +40,11 @@ class Site:
         self.closing = AsyncExitStack()
         self.deployments: dict[str, LiveDeployment] = {}
         """Those that have been asked for."""
+        self.pages: dict[str, tuple[ActingPage, Desk]] = {}
+        self._reading = threading.Lock()
         self._study: Study | None = None
         self._fault: str | None = None
-        self._stamp: object = None
+        self._stamp = ""
         self._read_at = 0.0
         self._opening = asyncio.Lock()
 
@@ -49,10 +55,18 @@ class Site:
             raise FaultyStudy(self._fault or "This server has no study.")
         return self._study
 
-    async def live(self, name: str) -> "LiveDeployment":
-        """A slip in study.toml stops no decision: the last sound settings stay in force."""
+    def sound_study(self) -> Study:
+        """After a slip in study.toml the last sound settings stay in force, so no work stops."""
         self._follow()
-        study = self._study or self.study()
+        return self._study or self.study()
+
+    def seat(self, path: str, page: ActingPage, desk: Desk) -> None:
+        self.pages[path] = page, desk
+        self.closing.callback(desk.close)
+        self.closing.push_async_callback(desk.do, page.close)
+
+    async def live(self, name: str) -> "LiveDeployment":
+        study = self.sound_study()
         live = self.deployments.get(name)
         if live and live.deployment.study is study:
             return live
@@ -79,14 +93,13 @@ class Site:
         """A faulty study is read again each second, since the fault may lie in a file it names."""
         if self.root is None:
             return
-        stamp = None
-        with suppress(OSError):
-            found = (self.root / STUDY_FILE).stat()
-            stamp = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-        is_settled = not self._fault or time.monotonic() - self._read_at < _READ_AGAIN_SECONDS
-        if self._read_at and stamp == self._stamp and is_settled:
-            return
-        self._stamp, self._read_at = stamp, time.monotonic()
+        with self._reading:
+            stamp, now = signature(self.root / STUDY_FILE), time.monotonic()
+            if stamp != self._stamp or (self._fault and now > self._read_at + _READ_AGAIN_SECONDS):
+                self._stamp, self._read_at = stamp, now
+                self._read()
+
+    def _read(self) -> None:
         try:
             study, self._fault = Study.load(self.root), None
         except (NullbandError, OSError) as error:

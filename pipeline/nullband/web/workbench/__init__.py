@@ -1,8 +1,8 @@
-"""`nullband workbench`: paste pairs on a loopback page, and get the panel and the policy."""
+"""`nullband workbench`: paste pairs on a page, and get the panel and the policy."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from nullband.certification.content import policy_text
 from nullband.core.errors import require
@@ -12,7 +12,7 @@ from nullband.inputs.tables import parse_table
 from nullband.report.pages import page
 from nullband.results.pairs import Assessment, assess_example, assess_pairs, page_of, policy_of
 from nullband.stats.calibration.examples import TITLES
-from nullband.web.loopback import serve
+from nullband.web.acting import PageCall
 from nullband.web.workbench.form import Form
 
 _OPENING = 30
@@ -22,16 +22,22 @@ _DOWNLOAD = "Download the policy from the workbench. It is a file with these cut
 _GENERATED = "Measure your own pairs. A generated example gives no policy."
 
 
-def serve_workbench(*, port: int, ready: Callable[[str], None]) -> None:
-    html = page("workbench.html", __package__, title="Workbench", examples=TITLES)
-    serve(html, {"panel": _Bench().measure, "columns": _columns}, port=port, ready=ready)
-
-
-class _Bench:
+class WorkbenchPage:
     """Counts the ways in which each sample was measured, since each is a chance to be lucky."""
 
     def __init__(self) -> None:
         self._ways: dict[int, set[object]] = defaultdict(set)
+
+    def html(self, call: PageCall) -> str:
+        return page("workbench.html", __package__, title="Workbench", examples=TITLES)
+
+    def act(self, action: str, call: PageCall) -> Row:
+        actions = {"panel": self.measure, "columns": _columns}
+        require(action in actions, "The request is not one that the page sends.")
+        return actions[action](call.body, call.query)
+
+    def close(self) -> None:
+        self._ways.clear()
 
     def measure(self, body: bytes, query: Mapping[str, str]) -> Row:
         form = Form(query)

@@ -8,7 +8,7 @@ const recent = [];
 let card, shownAt, unconfirmed, busy, lastGesture;
 
 // A name that was set on the page lasts until a server is started with a name of its own.
-if (sessionStorage.address === location.href || !labeller.value) labeller.value = sessionStorage.labeller ?? labeller.value;
+if (!labeller.readOnly && (sessionStorage.address === location.href || !labeller.value)) labeller.value = sessionStorage.labeller ?? labeller.value;
 if (sessionStorage.address !== location.href) sessionStorage.page = crypto.randomUUID();
 [sessionStorage.address, sessionStorage.labeller] = [location.href, labeller.value];
 
@@ -44,7 +44,7 @@ async function send(action, move) {
   if (busy) return;
   busy = true;
   try {
-    const own = { labeller: sessionStorage.labeller, page: sessionStorage.page, back: card?.back, handle: card?.case?.handle };
+    const own = { labeller: sessionStorage.labeller, page: sessionStorage.page, wording: byId("reader").dataset.wording, back: card?.back, handle: card?.case?.handle };
     const saved = action === "show" && hasNewMarks() && (await saveMarks(own));
     const result = await post(action, JSON.stringify({ ...own, ...move }));
     if (result.confirm) {

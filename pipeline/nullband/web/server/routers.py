@@ -2,4 +2,6 @@
 
 from fastapi import APIRouter
 
-ROUTERS: list[APIRouter] = []
+from nullband.web.server import acting_pages
+
+ROUTERS: list[APIRouter] = [acting_pages.router]

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from nullband.core import limits
 from nullband.core.errors import require, some
+from nullband.core.hashing import fraction
 from nullband.core.validation import NotBlank
 from nullband.core.values import fold, parse_number, parse_outcome
 
@@ -174,3 +175,11 @@ def plain_numbers(value: Any) -> Any:
     if getattr(getattr(value, "dtype", None), "name", None) == "float32":
         value = value.astype(str).astype(float)
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def audit_draw(question_name: str, case_id: str) -> float:
+    """From 0 to 1, and fixed for each id. A case is in the random sample if it is under the share.
+
+    Each named question draws its own, or a case with all of them open would be a plain audit.
+    """
+    return fraction(round_key("audit", question_name), case_id)

@@ -17,6 +17,9 @@ Columns = Mapping[str, list[Any]]
 FROM_PAGE, FROM_STUDY, FROM_FILE, FROM_ROUND = "page", "study", "file:", "round:"
 """Where a seal's label came from. The last two are followed by a name."""
 
+FROM_DEPLOYMENT = "deployment:"
+"""Followed by the way in which the label reached the deployment: page, sheet or api."""
+
 BLOCK_FROM, BLOCK_ROWS = 5_000, 25_000
 
 

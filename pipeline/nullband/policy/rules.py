@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
-from nullband.core.hashing import digest, fraction
-from nullband.core.question import ONLY_QUESTION, Probabilities, Question, probability, round_key
+from nullband.core.hashing import digest
+from nullband.core.question import (
+    ONLY_QUESTION,
+    Probabilities,
+    Question,
+    audit_draw,
+    probability,
+)
 from nullband.policy.decision import Decision
 from nullband.policy.judges import CertifiedJudge, is_tie
 from nullband.report.policy import withdrawal
@@ -91,8 +97,7 @@ class Rules:
 
     def audits(self, case_id: object) -> bool:
         """Whether a person should label this automatic decision too. Fixed for each id."""
-        # Each named question draws its own, or a case with all of them open would be a plain audit.
-        return fraction(round_key("audit", self.question_name), str(case_id)) < self._audit_share
+        return audit_draw(self.question_name, str(case_id)) < self._audit_share
 
     @cached_property
     def preparer(self) -> "Preparer":

@@ -7,14 +7,18 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
+import polars as pl
+
 from nullband.core.analysis import Analysis
+from nullband.core.document import Document
 from nullband.core.errors import require
 from nullband.core.question import ONLY_QUESTION, Question
 from nullband.core.values import fold
 from nullband.inputs.corpus import Corpus, load_corpus, reserved_columns
-from nullband.inputs.corpus.corpus import text_columns
+from nullband.inputs.corpus.corpus import held_corpus, text_columns
 from nullband.ledger import Entry, Ledger, State
 from nullband.rounds import migrations
+from nullband.rounds.traffic import Stretch, Traffic
 from nullband.study import usercode
 from nullband.study.fingerprints import Fingerprint
 from nullband.study.migrations import stored_projection
@@ -77,7 +81,49 @@ class OpenRound:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return load_corpus(self.study)
+        """Of a deployment, it is what the log still has of the sample."""
+        if not self.stretch:
+            return load_corpus(self.study)
+        documents = self.traffic(self.stretch.deployment).documents(self.sampled)
+        return held_corpus(documents, self.columns()["text"])
+
+    def reading(self, documents: Mapping[str, Document]) -> Self:
+        """The same round with these as its corpus, to describe them as it would its own."""
+        other = replace(self)
+        vars(other)["corpus"] = held_corpus(documents, self.columns()["text"])
+        return other
+
+    def traffic(self, deployment: str) -> Traffic:
+        return Traffic(self.study, deployment, self.question)
+
+    @property
+    def deployment(self) -> str | None:
+        """The one whose traffic its cases are, also through another round. Ids are of that."""
+        if self.state.facts.draw and not self.state.untouched:
+            return self.stretch_drawn.deployment if self.stretch_drawn else None
+        source = self.written.source
+        return self.other(source).deployment if source else self.written.from_deployment
+
+    @property
+    def stretch_drawn(self) -> Stretch | None:
+        stored = self.state.facts.draw.get("traffic")
+        return Stretch(**stored) if stored else None
+
+    @cached_property
+    def stretch(self) -> Stretch | None:
+        """It is fixed by the first seal."""
+        if not self.state.untouched:
+            return self.stretch_drawn
+        if source := self.written.source:
+            return self.other(source).stretch
+        name, since = self.written.from_deployment, self.written.since
+        return self.traffic(name).stretch(since.isoformat() if since else None) if name else None
+
+    @cached_property
+    def sampled(self) -> pl.DataFrame:
+        """For a round with a stretch: the deployment's random sample, as the log has it now."""
+        assert self.stretch
+        return self.traffic(self.stretch.deployment).sample(self.stretch)
 
     @cached_property
     def settings(self) -> Round:
@@ -117,6 +163,7 @@ class OpenRound:
         frozen, text = self.state.facts.frozen, self.columns()["text"]
         if frozen.get("label_rule", self.written.label_rule) != self.written.label_rule:
             changed.append(f"its label_rule (frozen as {frozen['label_rule']!r})")
+        changed += self._other_traffic()
         was = frozen.get("columns", {}).get("text", text)
         if list(map(fold, was)) != list(map(fold, text)):
             changed.append(f"[corpus] text (frozen as {was or 'a folder of documents'})")
@@ -197,6 +244,18 @@ class OpenRound:
             "text": list(text_columns(self.study)),
             "hidden": [corpus.id, *reserved_columns(self.study)],
         }
+
+    def _other_traffic(self) -> list[str]:
+        written, drawn = self.written, self.stretch_drawn
+        if self.state.untouched or written.source:
+            return []
+        now = {"from_deployment": written.from_deployment, "since": written.since}
+        held = (drawn.deployment, drawn.since) if drawn else (None, None)
+        return [
+            f"its {key} (frozen as {was or 'none'})"
+            for (key, value), was in zip(now.items(), held, strict=True)
+            if str(value) != str(was)
+        ]
 
     def _with_requests(self) -> dict[str, Any]:
         keep_names = self.settings.projection.keep_names

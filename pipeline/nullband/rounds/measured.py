@@ -320,13 +320,15 @@ def one_look(round_: OpenRound) -> bool:
     state, source = round_.state, round_.settings.labels_from
     unseen = state.looked_at < fewest_cases(round_.settings.analysis.target, PEEKING_LEVEL)
     enlarged = state.enlarged or bool(source and round_.other(source).state.enlarged)
-    return is_finished(round_) and unseen and not enlarged and not _follows_a_guide(round_)
+    return is_finished(round_) and unseen and not enlarged and _has_fixed_size(round_)
 
 
-def _follows_a_guide(round_: OpenRound) -> bool:
-    """Then its size was not fixed beforehand, since a guided round stops by what it has seen."""
+def _has_fixed_size(round_: OpenRound) -> bool:
+    """A guided round stops by what it has seen, and whoever watches a deployment can do so too."""
+    if round_.settings.guide or round_.stretch_drawn:
+        return False
     source = round_.settings.source
-    return bool(round_.settings.guide or (source and _follows_a_guide(round_.other(source))))
+    return not source or _has_fixed_size(round_.other(source))
 
 
 def is_finished(round_: OpenRound) -> bool:

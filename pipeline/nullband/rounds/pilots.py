@@ -12,7 +12,7 @@ from nullband.rounds.draw.drawn import describe
 from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.same_model import change_since, require_same_model
-from nullband.study.models import LocalModel, RecordedModel
+from nullband.study.models import RecordedModel
 from nullband.study.study import Study
 
 _MARKS = ("case_id", "text", "family", "cluster")
@@ -83,8 +83,7 @@ def editable_models(round_: OpenRound) -> set[str]:
     return {
         model
         for model, entry in round_.written.models.items()
-        if not isinstance(entry, RecordedModel)
-        and not (isinstance(entry, LocalModel) and entry.train_on == round_.name)
+        if not isinstance(entry, RecordedModel) and not round_.written.only_trains(entry)
     }
 
 

@@ -227,7 +227,9 @@ def _keys(name: str, identity: Row, served: str) -> list[str]:
         case "python":
             return [f"name:{name}", f"function:{identity['function']}"]
         case "local":
-            return [f"name:{name}", f"local:{identity.get('train_on')}:{identity.get('teacher')}"]
+            learned = identity.get("train_on")
+            learned = ",".join(learned) if isinstance(learned, list | tuple) else learned
+            return [f"name:{name}", f"local:{learned}:{identity.get('teacher')}"]
         case "recorded" if served == "recorded":
             return [f"name:{name}", f"file:{identity['file']}:{identity.get('probability')}"]
     return [f"version:{served}"]
@@ -251,6 +253,7 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     for own in together:
         same = [other for other in others if own.same_model(other)]
         before = len({(other.round, other.variant, other.number) for other in same})
+        before += _picked_its_start(round_)
         listed = [o for o in others if o in same or o.round in on_these_cases]
         earlier = [
             other.name
@@ -267,6 +270,12 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     return priced
 
 
+def _picked_its_start(round_: OpenRound) -> int:
+    """A deployment's results can be seen day by day, so a start of one's own choice costs a try."""
+    stretch = round_.stretch_drawn
+    return int(bool(stretch.since if stretch else round_.settings.since))
+
+
 def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[Try], set[str]]:
     """The tries that came before these, and the rounds that were asked about the same cases."""
     study, others, overlapping = round_.study, [], set()
@@ -281,7 +290,8 @@ def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[
         for question, theirs in states.items():
             if theirs.facts.served and (other := _on_the_same_question(round_, question, theirs)):
                 found += _tries_in(round_, other, newest)
-                if theirs.cases(ids=drawn, where=pl.col("answered")).height:
+                same_ids = other.deployment == round_.deployment
+                if same_ids and theirs.cases(ids=drawn, where=pl.col("answered")).height:
                     overlapping.add(name)
         latest = {tuple(own.name.values()): own for own in found}
         others += [own for own in latest.values() if not any(map(own.follows, together))]

@@ -4,7 +4,7 @@ import polars as pl
 
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.measured import counted, training_rows
-from nullband.study.models import LocalModel, RecordedModel
+from nullband.study.models import RecordedModel
 
 
 def askable(round_: OpenRound, model: str) -> pl.Expr:
@@ -34,7 +34,7 @@ def untried_cases(round_: OpenRound) -> pl.Series:
 def waiting_cases(round_: OpenRound, model: str, *, retry_failed: bool = False) -> pl.Series:
     """The cases that this model should be asked about now. Those never tried come first."""
     state, entry = round_.state, round_.settings.models.get(model)
-    if entry is None or (isinstance(entry, LocalModel) and entry.train_on == round_.name):
+    if entry is None or round_.settings.only_trains(entry):
         return pl.Series("case_id", [], dtype=pl.String)
     asks_first = round_.settings.purpose == "triage" or model == round_.settings.guide
     due = askable(round_, model)

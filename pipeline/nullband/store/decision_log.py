@@ -184,7 +184,7 @@ class Log:
         text: str | None = None,
         document: bytes | None = None,
     ) -> None:
-        """A case that goes to a person has a `text`, its whole `document`, and a `place` in line."""
+        """A case that goes to a person has a `text`, its `document` and a `place` in line."""
         number = self._add("decisions", **key._asdict(), question=question, **row)
         if text is not None:
             self._add("texts", row=number, text=text, document=document)

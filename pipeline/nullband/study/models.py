@@ -313,7 +313,7 @@ class PythonModel:
 @dataclass(frozen=True)
 class LocalModel:
     kind: Literal["local"]
-    train_on: str | None = None
+    train_on: str | tuple[str, ...] | None = None
     holdout: Share = 0.5
     teacher: str | None = None
     terms_allow_training: bool = False
@@ -321,6 +321,10 @@ class LocalModel:
     encoder: str | None = None
 
     def __post_init__(self) -> None:
+        require(self.train_on != (), "train_on names a round or a deployment, or lists several.")
+        if isinstance(self.train_on, tuple):  # It is the same model however the list is written.
+            names = tuple(sorted(set(self.train_on)))
+            object.__setattr__(self, "train_on", names if names[1:] else names[0])
         if self.features == "embeddings":
             object.__setattr__(self, "encoder", self.encoder or DEFAULT_ENCODER)
         require(
@@ -331,6 +335,10 @@ class LocalModel:
             "some vendors' terms forbid training a model on their answers. Read yours, and if "
             "they allow it, set terms_allow_training = true.",
         )
+
+    @property
+    def learns_from(self) -> tuple[str, ...]:
+        return _listed(self.train_on)
 
 
 ModelEntry = HttpModel | RecordedModel | PythonModel | LocalModel

@@ -1,13 +1,14 @@
 """A round's settings for each of its questions, put together from the sections that bear on it."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from nullband.core.analysis import Analysis
 from nullband.core.errors import nearest, require
 from nullband.core.question import ONLY_QUESTION, Question
 from nullband.core.values import fold
-from nullband.study.models import LocalModel, ModelEntry
+from nullband.study.models import ModelEntry
 from nullband.study.sections import build, gates_of, models_of, named, section
 from nullband.study.settings import CleanupSettings, ProjectionSettings, Round
 
@@ -41,7 +42,7 @@ def questions_of(study: Raw) -> dict[str, Raw]:
 def rounds_of(name: str, own: Raw, study: Raw, earlier: list[str]) -> dict[str, Round]:
     """The round by each question's name, in the order in which they are asked."""
     where, questions = f"rounds.{name}", questions_of(study)
-    for key in ("name", "question_name", "later_columns"):
+    for key in ("name", "question_name", "later_columns", "learns_from_deployments"):
         require(key not in own, f'[{where}] has no setting "{key}".')
     if "question" in own or not questions:
         require("questions" not in own, f'[{where}] "questions" picks from [questions.NAME].')
@@ -105,14 +106,32 @@ def _round(name: str, own: Raw, study: Raw, earlier: list[str], where: str) -> R
         )
         own = own | {"label_column": columns[0], "later_columns": columns[1:]}
     round_ = build(Round, own, where, name=name, **parts)
-    trainers = [m.train_on for m in round_.models.values() if isinstance(m, LocalModel)]
-    for other in filter(None, trainers):
-        problem = f'train_on names no round "{other}". {nearest(other, study["rounds"])}'
-        require(other in study["rounds"], problem)
+    round_ = _with_deployments(round_, study, where)
     if source := round_.source:
         problem = f'[{where}] "{source}" is not an earlier round. {nearest(source, earlier)}'
         require(source in earlier, problem)
     return round_
+
+
+def _with_deployments(round_: Round, study: Raw, where: str) -> Round:
+    """Only the whole study tells which of the names in train_on are deployments."""
+    deployments = list(section(study.get("deployments", {}), "deployments"))
+    if name := round_.from_deployment:
+        problem = f'[{where}] from_deployment names no deployment "{name}".'
+        require(name in deployments, f"{problem} {nearest(name, deployments)}")
+    known, found = [*study["rounds"], *deployments], set()
+    for entry in round_.local_models:
+        for name in entry.learns_from:
+            problem = f'train_on names no round or deployment "{name}". {nearest(name, known)}'
+            require(name in known, problem)
+            if name in deployments:
+                require(
+                    not entry.teacher,
+                    f'"{name}" keeps texts only of the cases that people label, so it cannot serve '
+                    "with a teacher. Leave out teacher, or train on rounds alone.",
+                )
+                found.add(name)
+    return replace(round_, learns_from_deployments=tuple(sorted(found)))
 
 
 def _chosen_models(name: str, own: Raw, study: Raw, kind: str) -> dict[str, ModelEntry]:

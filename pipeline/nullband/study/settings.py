@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Annotated, Literal
 
 from nullband.core.analysis import Analysis
@@ -225,6 +226,8 @@ class Round:
     same_cases_as: str | None = None
     labels_from: str | None = None
     label_rule: str | None = None
+    from_deployment: str | None = None
+    since: date | None = None
     draw: Literal["random", "guided"] = "random"
     guide: str | None = None
     pool: PositiveInt | None = None
@@ -232,6 +235,7 @@ class Round:
     cascade: tuple[str, ...] = ()
     questions: tuple[str, ...] = (ONLY_QUESTION,)
     question_name: str = ONLY_QUESTION
+    learns_from_deployments: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.labels or self.cases != "labelled", 'cases = "labelled" needs labels.')
@@ -257,6 +261,7 @@ class Round:
         require(signal != "within_one" or kind == "number", "within_one is for number questions.")
         object.__setattr__(self, "gates", tuple(map(self._with_audit, self.gates)))
         self._check_targets()
+        self._check_traffic()
         self._check_appeals()
         if self.cascade:
             self._check_cascade()
@@ -297,6 +302,31 @@ class Round:
         for option in analysis.targets:
             problem = f'targets names no option "{option}". {nearest(option, self.question.labels)}'
             require(option in self.question.labels, problem)
+
+    def _check_traffic(self) -> None:
+        require(self.from_deployment or not self.since, "since needs from_deployment.")
+        if not self.from_deployment:
+            return
+        given = {
+            "labels": self.labels,
+            "same_cases_as": self.same_cases_as,
+            "labels_from": self.labels_from,
+            "sampled_at_random": self.sampled_at_random,
+            "appeals": self.appeals,
+            "seed": self.seed,
+            "draw": self.draw != "random",
+            "purpose": self.purpose != "measure",
+        }
+        require(
+            not any(given.values()),
+            "from_deployment gives the cases and their labels: leave out "
+            f"{', '.join(key for key, value in given.items() if value)}.",
+        )
+        require(
+            len(self.questions) == 1,
+            "each question of a deployment has its own sample. Choose one in the round: "
+            f'questions = ["{self.questions[0]}"]',
+        )
 
     def _check_appeals(self) -> None:
         require(
@@ -361,7 +391,8 @@ class Round:
         )
         entry = self.models[guide]
         require(
-            not isinstance(entry, LocalModel) or entry.train_on not in (None, self.name),
+            not isinstance(entry, LocalModel)
+            or (entry.train_on and self.name not in entry.learns_from),
             "a local model guides only with train_on, which names another round.",
         )
         object.__setattr__(self, "guide", guide)
@@ -381,10 +412,23 @@ class Round:
         return self.same_cases_as or self.labels_from
 
     @property
+    def draws_from_corpus(self) -> bool:
+        return not (self.source or self.from_deployment)
+
+    @property
     def reads(self) -> list[str]:
         """The other rounds that it takes cases, labels or training rows from."""
-        trainers = (m.train_on for m in self.models.values() if isinstance(m, LocalModel))
-        return [name for name in (self.source, *trainers) if name and name != self.name]
+        trainers = (name for entry in self.local_models for name in entry.learns_from)
+        no_others = (self.name, *self.learns_from_deployments)
+        return [name for name in (self.source, *trainers) if name and name not in no_others]
+
+    @property
+    def local_models(self) -> list[LocalModel]:
+        return [entry for entry in self.models.values() if isinstance(entry, LocalModel)]
+
+    def only_trains(self, entry: ModelEntry | None) -> bool:
+        """Whether that model learns all of this round, which therefore cannot measure it."""
+        return isinstance(entry, LocalModel) and self.name in entry.learns_from
 
     @property
     def functions(self) -> list[str]:

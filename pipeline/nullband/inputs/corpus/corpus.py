@@ -1,6 +1,6 @@
 """A study's corpus, from a folder or from a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +17,7 @@ from nullband.core.id_index import IdIndex, Rows
 from nullband.core.slices import group_value
 from nullband.core.values import fold
 from nullband.inputs.corpus.folder import FolderRows, list_files
+from nullband.inputs.corpus.held import HeldRows
 from nullband.inputs.corpus.table import TableRows
 from nullband.inputs.tables import Table, read_table
 from nullband.inputs.tables.margins import margin_rows
@@ -36,8 +37,6 @@ class _Source(Protocol):
     `raw_wholes` gives the texts that are hashed: a table's cells with their markup still in them.
     """
 
-    table: Table
-
     @property
     def keys(self) -> list[str]: ...
     def documents(self, rows: Sequence[int]) -> Iterator[Document]: ...
@@ -52,15 +51,24 @@ class Corpus:
     `ids` has every readable document's id, and `unreadable` says why each other file is not one.
     """
 
-    def __init__(self, source: _Source, index: IdIndex, unreadable: dict[str, str]) -> None:
+    def __init__(
+        self,
+        source: _Source,
+        index: IdIndex,
+        unreadable: dict[str, str],
+        *,
+        rows: int,
+        batch: int,
+        text_columns: tuple[str, ...] = (),
+    ) -> None:
         self._source, self._index = source, index
         self.ids = index.distinct().alias("case_id")
         self.unreadable = unreadable
-        self.is_table = isinstance(source, TableRows)
-        self.text_columns = source.text_columns if isinstance(source, TableRows) else ()
-        self._batch = _batch_rows(source.table)
-        self._hashes = np.zeros((len(source.table.rows), SHORT_BYTES), np.uint8)
-        self._hashed = np.zeros(len(source.table.rows), bool)
+        self.is_table = bool(text_columns)
+        self.text_columns = text_columns
+        self._batch = batch
+        self._hashes = np.zeros((rows, SHORT_BYTES), np.uint8)
+        self._hashed = np.zeros(rows, bool)
 
     def load(self, ids: pl.Series) -> Iterator[tuple[str, Document]]:
         """The documents of those ids that the corpus has, in the order asked."""
@@ -187,7 +195,19 @@ def _projected_columns(study: Study) -> list[str]:
 def folder_corpus(files: dict[str, Path], cache: Path) -> Corpus:
     source = FolderRows(files, cache)
     ids = [None if name in source.unreadable else name for name in files]
-    return Corpus(source, IdIndex(pl.Series("case_id", ids, pl.String)), source.unreadable)
+    index, table = IdIndex(pl.Series("case_id", ids, pl.String)), source.table
+    return Corpus(source, index, source.unreadable, rows=len(table.rows), batch=_batch_rows(table))
+
+
+def held_corpus(documents: Mapping[str, Document], text_columns: Sequence[str]) -> Corpus:
+    return Corpus(
+        HeldRows(list(documents.values())),
+        IdIndex(pl.Series("case_id", list(documents), pl.String)),
+        {},
+        rows=len(documents),
+        batch=max(1, len(documents)),
+        text_columns=tuple(text_columns),
+    )
 
 
 def table_corpus(
@@ -222,7 +242,14 @@ def table_corpus(
                 )
     if empty is not None:
         raise NullbandError(f"{table.where([empty])}: the id is empty. Give every row one.")
-    return Corpus(source, index, {})
+    return Corpus(
+        source,
+        index,
+        {},
+        rows=len(table.rows),
+        batch=_batch_rows(table),
+        text_columns=source.text_columns,
+    )
 
 
 def corpus_signature(study: Study) -> str:

@@ -3,10 +3,12 @@
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from nullband.core.document import Document
 from nullband.core.errors import NullbandError, count, require
 from nullband.core.hashing import digest, fraction
 from nullband.core.rows import Row
@@ -14,6 +16,8 @@ from nullband.core.summary import Summary
 from nullband.models.classifier import Classifier, Trained, can_train, duplicate_key
 from nullband.models.encoder import Encoder, open_encoder
 from nullband.privacy import Redacted
+from nullband.rounds.draw.drawn import describe
+from nullband.rounds.draw.families import with_families
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.label_files import fixed_labels
 from nullband.rounds.measured import answers_of
@@ -24,6 +28,14 @@ from nullband.study.models import LocalModel, identity
 FEWEST_ROWS = 20
 _VALIDATION_SHARE = 0.2
 _COMMON_SHARE = 0.02
+
+
+class _Lesson(NamedTuple):
+    """A training row: its payload, its label, and its `_marks`."""
+
+    data: Row
+    label: str
+    marks: list[str]
 
 
 def model_path(round_: OpenRound, version: str) -> Path:
@@ -55,7 +67,7 @@ def trained_model(
             "now frozen. To train on later labels too, add the model again under a new name."
         )
     ids, keys = set(record["cases"]), set(record["keys"])
-    marks = _marks(round_, pl.Series(list(found), dtype=pl.String))
+    marks = _marks(round_.state.cases("text", "family", "cluster", ids=list(found)))
     withheld = [
         case
         for case, payload in found.items()
@@ -75,14 +87,16 @@ def load_model(round_: OpenRound, record: Row) -> Classifier:
     with suppress(NullbandError):
         path = model_path(round_, record["version"])
         return Classifier.load(path, options, record["version"], round_.study.root)
-    found = _payloads(round_, round_.other(record["round"]), pl.Series(record["cases"]))
+    found: dict[str, _Lesson] = {}
+    for source in [record["round"]] if isinstance(record["round"], str) else record["round"]:
+        found |= _lessons(round_, source, record.get("teacher"))
     require(
-        len(found) == len(record["cases"]),
+        found.keys() >= set(record["cases"]),
         f"{model_path(round_, record['version'])} is gone, and so are some of the documents that "
         "trained it. Restore the file, or add the model again under a new name.",
     )
     classifier = Classifier.train(
-        [p.data for p in found.values()],
+        [found[case].data for case in record["cases"]],
         record["labels"],
         options,
         _encoder(round_, record.get("encoder")),
@@ -92,29 +106,23 @@ def load_model(round_: OpenRound, record: Row) -> Classifier:
 
 
 def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
-    source, question = round_.other(entry.train_on or round_.name), round_.settings.question
-    require(
-        source.settings.question.labels == question.labels,
-        f'the round "{source.name}" asks a question with other answers, so it cannot train this.',
-    )
-    labelled = _training_labels(source, entry.teacher)
-    data = {case: p.data for case, p in _payloads(round_, source, labelled["case_id"]).items()}
-    keys = {case: duplicate_key(payload) for case, payload in data.items()}
-    marks = _marks(source, labelled["case_id"])
+    question = round_.settings.question
+    lessons: dict[str, _Lesson] = {}
+    for source in entry.learns_from or [round_.name]:
+        lessons |= _lessons(round_, source, entry.teacher)
+    keys = {case: duplicate_key(own.data) for case, own in lessons.items()}
+    marks = {case: own.marks for case, own in lessons.items()}
     held_out = set() if entry.train_on else _held_out(keys, marks, entry.holdout)
-    rows = {
-        case: question.labels.index(label)
-        for case, label in labelled.iter_rows()
-        if case in data and case not in held_out
-    }
-    inputs, labels = [data[case] for case in rows], list(rows.values())
+    rows = {case: own for case, own in lessons.items() if case not in held_out}
+    inputs = [own.data for own in rows.values()]
+    labels = [question.labels.index(own.label) for own in rows.values()]
     if len(rows) < FEWEST_ROWS or not can_train(labels):
         return None
     encoder = _encoder(round_, entry.encoder)
     classifier = Classifier.train(inputs, labels, len(question.labels), encoder)
     classifier.save(model_path(round_, classifier.version))
     return {
-        "round": source.name,
+        "round": entry.train_on or round_.name,
         "teacher": entry.teacher,
         "encoder": entry.encoder,
         "version": classifier.version,
@@ -123,6 +131,53 @@ def _train(round_: OpenRound, entry: LocalModel) -> Row | None:
         "keys": sorted({key for case in rows for key in (keys[case], *marks[case])}),
         "curve": _learning_curve(round_, inputs, labels, encoder),
     }
+
+
+def _lessons(round_: OpenRound, name: str, teacher: str | None) -> dict[str, _Lesson]:
+    """What that round or deployment can teach, through the projection of the model's own round.
+
+    Where its ids are of other documents than this round's, they are marked with their place.
+    """
+    if name in round_.study.settings.deployments:
+        place: str | None = name
+        cases, found = _of_a_deployment(round_, name)
+    else:
+        source = round_.other(name)
+        require(
+            source.settings.question.labels == round_.settings.question.labels,
+            f'the round "{name}" asks a question with other answers, so it cannot train this.',
+        )
+        place, cases = source.deployment, _training_labels(source, teacher)
+        known = source.state.cases("text", "family", "cluster", ids=cases["case_id"])
+        cases = cases.join(known, on="case_id", maintain_order="left")
+        found = dict(documents(source, cases["case_id"]))
+    payloads = dict(zip(found, projector_of(round_).payloads(list(found.values())), strict=True))
+    prefix = "" if place == round_.deployment else f"{place or '[corpus]'}: "
+    marks = _marks(cases)
+    return {
+        prefix + case: _Lesson(payloads[case].data, label, marks[case])
+        for case, label in cases.select("case_id", "label").iter_rows()
+        if case in payloads
+    }
+
+
+def _of_a_deployment(round_: OpenRound, name: str) -> tuple[pl.DataFrame, dict[str, Document]]:
+    """Its labelled cases outside the random sample, as this round would have drawn them."""
+    traffic = round_.traffic(name)
+    asked = traffic.question() or round_.settings.question
+    require(
+        asked.labels == round_.settings.question.labels,
+        f'the deployment "{name}" asks a question with other answers, so it cannot train this.',
+    )
+    labelled = traffic.to_learn()
+    found = traffic.documents(labelled)
+    reading = round_.reading(found)
+    cases = with_families(reading, describe(reading, reading.corpus.ids))
+    cases = cases.filter(pl.col("gate").is_null()).with_columns(
+        family=pl.coalesce("family", "content")
+    )
+    labels = labelled.select("case_id", "label")
+    return cases.join(labels, on="case_id", maintain_order="left"), found
 
 
 def _held_out(keys: dict[str, str], marks: dict[str, list[str]], share: float) -> set[str]:
@@ -144,9 +199,9 @@ def _held_out(keys: dict[str, str], marks: dict[str, list[str]], share: float) -
     return held_out
 
 
-def _marks(round_: OpenRound, ids: pl.Series) -> dict[str, list[str]]:
+def _marks(cases: pl.DataFrame) -> dict[str, list[str]]:
     """For each case, a hash of its text, of its family and, if it has one, of its cluster."""
-    cases = round_.state.cases("text", "family", "cluster", ids=ids)
+    cases = cases.select("case_id", "text", "family", "cluster")
     return {
         case: [text[:16], digest("family", family)[:16]]
         + ([] if cluster is None else [digest("cluster", cluster)[:16]])
@@ -157,13 +212,6 @@ def _marks(round_: OpenRound, ids: pl.Series) -> dict[str, list[str]]:
 def _encoder(round_: OpenRound, source: str | None) -> Encoder | None:
     """Only `asking` trains, and only once the user has agreed to any download."""
     return open_encoder(source, round_.study.root, download=True) if source else None
-
-
-def _payloads(round_: OpenRound, source: OpenRound, ids: pl.Series) -> dict[str, Redacted]:
-    """The source's documents, through the projection of the round that the model answers in."""
-    found = dict(documents(source, ids))
-    projector = projector_of(round_)
-    return dict(zip(found, projector.payloads(list(found.values())), strict=True))
 
 
 def _training_labels(source: OpenRound, teacher: str | None) -> pl.DataFrame:

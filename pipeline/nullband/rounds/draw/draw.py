@@ -25,6 +25,8 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
     """
     round_.require_unchanged()
     follow_edits(round_)
+    if name := round_.settings.from_deployment:
+        require_same_question(round_, name)
     settings, _ = round_.settings, round_.corpus  # The corpus is read before the locks are taken.
     if settings.source and not (source := round_.other(settings.source)).state.facts.draw:
         update_draw(source)
@@ -46,6 +48,15 @@ def update_draw(round_: OpenRound, *, accept_shift: bool = False) -> None:
         if (gone := vanished(round_)) > (record["vanished"] or 0):
             entry.record("draw", **record | {"vanished": gone, "restart": False})
         _require_few_groups(round_)
+
+
+def require_same_question(round_: OpenRound, deployment: str) -> None:
+    asked = round_.traffic(deployment).question()
+    require(
+        asked in (None, round_.settings.question),
+        f'"{round_.name}" has another question than the labellers of "{deployment}" were asked, so '
+        "it cannot use their labels. Give it the same question.",
+    )
 
 
 def _require_few_groups(round_: OpenRound) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from nullband.core.errors import require
 from nullband.ledger import Ledger
 from nullband.rounds.draw.designs import in_hash_order
 from nullband.rounds.draw.drawn import (
@@ -59,6 +60,8 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
     """The ids that may still be drawn, in order, and the texts that other rounds hold."""
     settings, drawn = round_.settings, round_.state.cases()["case_id"]
     ids, texts = round_.corpus.ids, _NOBODY["text"]
+    if settings.from_deployment:
+        return _from_traffic(round_, settings.from_deployment, drawn), texts
     if settings.source:
         source = round_.other(settings.source)
         ids = _among(source.state.cases(where=random_share(source))["case_id"], ids)
@@ -77,6 +80,16 @@ def _candidates(round_: OpenRound, taken: pl.DataFrame | None) -> tuple[pl.Serie
         return ids, texts
     ids = in_hash_order(ids, settings.seed, settings.name)
     return _few_clusters_first(round_, ids) if settings.purpose == "pilot" else ids, texts
+
+
+def _from_traffic(round_: OpenRound, deployment: str, drawn: pl.Series) -> pl.Series:
+    """Once a model was asked, only a `sample` takes newer traffic. No setting moves the order."""
+    if "projection" in round_.state.facts.frozen and not round_.settings.sample:
+        return drawn.clear()
+    due = _among(round_.sampled.filter("due")["case_id"], round_.corpus.ids)
+    first_day = round_.stretch.first_day if round_.stretch else ""
+    require(len(due) or len(drawn), round_.traffic(deployment).nothing_yet(first_day))
+    return in_hash_order(due.filter(~due.is_in(drawn.implode())), 0, deployment)
 
 
 def _few_clusters_first(pilot: OpenRound, ids: pl.Series) -> pl.Series:
@@ -115,7 +128,7 @@ def _leaves_the_rest(round_: OpenRound) -> bool:
     """Whether a later round is there to take the documents that the corpus gains."""
     rounds = list(round_.study.rounds.values())
     later = rounds[rounds.index(round_.written) + 1 :]
-    return any(not other.source and other.cases == "random" for other in later)
+    return any(other.draws_from_corpus and other.cases == "random" for other in later)
 
 
 def _taken(round_: OpenRound) -> pl.DataFrame:
@@ -125,11 +138,11 @@ def _taken(round_: OpenRound) -> pl.DataFrame:
     only the cases that it has had labelled.
     """
     study = round_.study
-    fresh = [name for name, other in study.rounds.items() if not other.source]
+    fresh = [name for name, other in study.rounds.items() if other.draws_from_corpus]
     held = [_NOBODY]
     for name in Ledger.rounds(study):
         state = Ledger.of(study, name).read(round_.question)
-        if name in fresh or name not in study.rounds:
+        if name in fresh or (name not in study.rounds and "traffic" not in state.facts.draw):
             takes_the_rest = name in study.rounds and _scores_the_rest(study.rounds[name])
             held.append(state.cases("text", where=pl.col("reached") if takes_the_rest else None))
     taken, place = pl.concat(held), fresh.index(round_.name)

@@ -41,6 +41,7 @@ def draw_record(round_: OpenRound) -> Record:
         "vanished": kept.get("vanished"),
         **_blank_rows(round_, kept, asked),
         "not_random": claims_random and is_refuted_by_scores(round_),
+        "traffic": round_.stretch._asdict() if round_.stretch else None,
         "restart": restart,
     }
 
@@ -62,6 +63,8 @@ def _how(round_: OpenRound) -> str:
     settings, ways = round_.settings, []
     if settings.draw == "guided":
         ways.append("guided")
+    if round_.stretch:
+        ways.append(digest(*round_.stretch))
     if settings.cases == "random" and draws_only_labelled(settings):
         ways.append("only labelled")
     return digest(

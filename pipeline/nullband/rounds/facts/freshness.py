@@ -9,6 +9,9 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+import polars as pl
+
+from nullband.core.errors import NullbandError
 from nullband.core.files import signature, write_file
 from nullband.core.hashing import digest
 from nullband.inputs.corpus import corpus_signature, reserved_columns
@@ -64,7 +67,7 @@ def _files_read(study: Study, name: str) -> list[Path]:
 def _leaves_new_documents(study: Study, name: str) -> bool:
     """Of the other rounds, a draw depends only on whether one waits for new documents."""
     names = list(study.rounds)
-    later = any(not study.rounds[other].source for other in names[names.index(name) + 1 :])
+    later = any(study.rounds[other].draws_from_corpus for other in names[names.index(name) + 1 :])
     return later and not study.round(name).sample
 
 
@@ -157,7 +160,22 @@ def _receipt(study: Study, name: str) -> str:
     listed = {path.stem for path in (study.warehouse / "rounds").glob("*.parquet")}
     removed = listed - {own.key for own in study.every_question}
     present = [path.exists() for path in shared]
-    return digest(inputs(study, name), list(map(signature, outputs)), present, sorted(removed))
+    signatures, labels = list(map(signature, outputs)), _awaited_labels(study, name)
+    return digest(inputs(study, name), signatures, present, sorted(removed), labels)
+
+
+def _awaited_labels(study: Study, name: str) -> int | None:
+    """How far a deployment's labels have come, while the round could take more of them."""
+    settings = study.round(name)
+    if not settings.from_deployment:
+        return None
+    with suppress(NullbandError):  # The round's own run says what is wrong.
+        round_ = OpenRound.of(study, name)
+        state = round_.state
+        has_room = (settings.sample or 0) > state.count(~pl.col("gated"))
+        if has_room or not state.facts.served or state.count(~pl.col("sealed")):
+            return round_.traffic(settings.from_deployment).labels_so_far()
+    return None
 
 
 def _receipt_path(study: Study, name: str) -> Path:

@@ -95,7 +95,7 @@ def _labels_of(main: OpenRound, pilot: OpenRound) -> int:
     draw = pilot.state.facts.draw
     left = max(0, int(draw.get("labelled") or draw["corpus"]) - pilot.state.count())
     for name, other in pilot.study.rounds.items():
-        if name not in (main.name, pilot.name) and not other.source:
+        if name not in (main.name, pilot.name) and other.draws_from_corpus:
             left = max(0, left - pilot.other(name).state.count(pl.col("reached")))
     left = main.state.count() or left
     return min(left, main.settings.sample or left)

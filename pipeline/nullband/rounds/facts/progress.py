@@ -14,7 +14,7 @@ from nullband.rounds.tries import tries_of
 from nullband.rounds.waiting import waiting_cases
 from nullband.schemas import ModelRow, RoundRow
 from nullband.stats.intervals import Estimate
-from nullband.study.models import HttpModel, LocalModel, identity, is_pinned
+from nullband.study.models import HttpModel, identity, is_pinned
 
 
 class CaseCounts(TypedDict):
@@ -106,7 +106,7 @@ def model_facts(round_: OpenRound) -> list[ModelRow]:
     state, models, rows = round_.state, round_.settings.models, []
     for name in {**state.facts.models, **models}:
         entry, held = models.get(name), state.facts.models.get(name)
-        if isinstance(entry, LocalModel) and entry.train_on == round_.name:
+        if round_.settings.only_trains(entry):
             continue
         asked = held["identity"] if held else identity(models[name])
         served, training = state.versions(name), state.facts.training.get(name)

@@ -1,10 +1,12 @@
 """Where each round stands, and what to do next."""
 
+import shlex
 from contextlib import suppress
 
 import polars as pl
 
 from nullband.core.errors import NullbandError
+from nullband.core.question import question_flag
 from nullband.core.rows import of_measurement
 from nullband.report import clearance
 from nullband.report.obstacles import Obstacle, obstacle
@@ -137,11 +139,15 @@ def _next_step(
     waiting += [] if fresh else changed_models(round_)
     if any(not is_approved(round_, model) for model in waiting):
         return f"nullband preview {name} --approve"
-    supplied = settings.labels or settings.labels_from or not row["drawn"]
+    supplied = (
+        settings.labels or settings.labels_from or settings.from_deployment or not row["drawn"]
+    )
     if waiting or (not fresh and (supplied or not row["to_label"])):
         return f"nullband run {name}"
     if len(round_.state.held_cases()):
         return f"nullband {'label' if row['to_label'] else 'run'} {name}"
+    if settings.from_deployment and (step := _with_traffic(round_, row, held)):
+        return step
     if held and (held.name == "lost_votes" or not row["to_label"]):
         return held.step
     if row["to_label"]:
@@ -155,6 +161,23 @@ def _next_step(
     if not settled and settings.sample and (more := row["labels_missing"] or row["missing"]):
         return f"raise sample in [rounds.{name}] by about {more:,}, or start a new round"
     return f"nullband report {name}"
+
+
+def _with_traffic(round_: OpenRound, row: Status, held: Obstacle | None) -> str | None:
+    """More labels come from the deployment, and a certificate goes back to it."""
+    name, deployment = round_.name, round_.settings.from_deployment or ""
+    if row["clearance"] == "certified":
+        files = round_.study.settings.deployments[deployment].policies
+        file = shlex.quote(files[0]) if len(files) == 1 else "FILE"
+        return f"nullband policy {name}{question_flag(round_.question)} --out {file}"
+    if held and held.name == "lost_votes" and row["skipped"]:
+        return f"nullband label {deployment} --skipped"
+    if row["clearance"] == "not_yet" and row["labels_missing"] and not held:
+        size = max(row["drawn"] - row["gated"] + row["labels_missing"], round_.settings.sample or 0)
+        return (
+            f"set sample = {size} in [rounds.{name}], and run it once {deployment} has more labels"
+        )
+    return None
 
 
 def _needs_a_better_model(round_: OpenRound, row: Status) -> bool:

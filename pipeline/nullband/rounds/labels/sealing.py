@@ -5,7 +5,7 @@ import shlex
 import polars as pl
 
 from nullband.core.errors import NullbandError, require
-from nullband.ledger.records import FROM_ROUND, FROM_STUDY
+from nullband.ledger.records import FROM_DEPLOYMENT, FROM_ROUND, FROM_STUDY
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.exposure import Exposure
 from nullband.rounds.labels.importing import Import, plan_import, seal_import
@@ -24,6 +24,8 @@ def seal_supplied(round_: OpenRound) -> list[str]:
     if settings.labels_from:
         _seal_from_round(round_, round_.other(settings.labels_from))
         _skip_as_in(round_, round_.other(settings.labels_from))
+    if settings.from_deployment and round_.state.count():
+        _seal_from_deployment(round_)
     if not settings.labels:
         return []
     # The answers decide what a back-test takes from its file, so here that is only read.
@@ -105,6 +107,22 @@ def _seal_from_round(round_: OpenRound, source: OpenRound) -> None:
             )
             fresh = fresh.with_columns(exposed=pl.col("exposed") | seen)
         entry.seal(fresh, source=origin)
+
+
+def _seal_from_deployment(round_: OpenRound) -> None:
+    """A case takes its label once. One that has none counts as skipped until it gets one."""
+    open_cases = round_.state.cases("skipped", where=~pl.col("sealed"))
+    cases = open_cases.join(round_.sampled, on="case_id", maintain_order="left")
+    labelled = cases.drop_nulls("label").drop("row")
+    unlabelled = cases.filter(pl.col("label").is_null(), ~pl.col("skipped"))
+    if labelled.is_empty() and unlabelled.is_empty():
+        return
+    with round_.writing() as entry:
+        round_.freeze_question(entry)
+        for (via,), labels in labelled.group_by("via", maintain_order=True):
+            entry.seal(labels, source=f"{FROM_DEPLOYMENT}{via}")
+        for case in unlabelled["case_id"]:
+            entry.record("skip", case=case, reason="it has no label in the deployment")
 
 
 def _skip_as_in(round_: OpenRound, source: OpenRound) -> None:

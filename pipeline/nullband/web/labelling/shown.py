@@ -23,8 +23,9 @@ def open_for_labelling(
 ) -> OpenRound:
     """With its draw up to date and, with `seal`, the labels that the study supplies sealed."""
     round_ = OpenRound.of(study, name)
-    source, labels = round_.written.labels_from, round_.written.labels
-    require(not source, f'"{name}" takes its labels from "{source}". Label that round instead.')
+    source = round_.written.labels_from or round_.written.from_deployment
+    labels = round_.written.labels
+    require(not source, f'"{name}" takes its labels from "{source}". Label that instead.')
     round_.require_unchanged()
     if not has_caught_up(round_, "draw"):
         with catching_up(round_, "draw"):

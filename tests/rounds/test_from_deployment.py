@@ -53,7 +53,12 @@ class Loop(Live):
         self.project.set(models=self.project.settings["models"] | {name: entry})
 
     def put_in_force(self, model, name="again"):
-        write_policy(self.project.round(name), self.project.root / "policy.json", model=model)
+        write_policy(
+            self.project.round(name),
+            self.project.root / "policy.json",
+            model=model,
+            audit_share=0.3,
+        )
         clear(self.deployment, "certified again")
 
     def sampled(self, where="1", share=0.3):

@@ -223,7 +223,7 @@ def _training_labels(source: OpenRound, teacher: str | None) -> pl.DataFrame:
         teacher in {*source.settings.models, *state.facts.models},
         f'the teacher "{teacher}" is not a model of the round "{source.name}".',
     )
-    given = answers_of(state, teacher, source.settings.question).select("case_id", "answer")
+    given = answers_of(state, teacher, source.settings.question).select("case_id", label="answer")
     return state.cases().join(given, on="case_id", maintain_order="left")
 
 

@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
-from nullband_cli.terminal import OpenOption, StudyOption, announcing
+from nullband_cli.terminal import OpenOption, StudyOption, announcing, warn
+
+USUAL_PORT = 8400
 
 
 def serve(
     host: Annotated[
         str, typer.Option(help="Where to listen. Beyond loopback it needs TLS or a proxy.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8400,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = USUAL_PORT,
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The TLS certificate, in PEM.")
     ] = None,
@@ -33,5 +35,7 @@ def serve(
 
     address = Address(host, port, certificate, key, public_url)
     root = Study.load(study).root
+    if public_url or certificate:
+        warn("Everyone needs a token here. For your own: nullband token add NAME --role owner")
     with suppress(KeyboardInterrupt):
         running.serve(root, address, ROUTERS, ready=announcing("The study", open_browser))

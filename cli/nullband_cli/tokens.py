@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from nullband.core.roles import Role
+from nullband_cli.serving import USUAL_PORT
 from nullband_cli.terminal import JsonOption, StudyOption, say, say_json, warn
 
 commands = typer.Typer(no_args_is_help=True, help="Who may use the server: add, list, revoke.")
@@ -18,13 +19,31 @@ def add_token(
     role: Annotated[
         Role, typer.Option(help="A labeller reaches the queues, a service the API, an owner all.")
     ],
+    public_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The server's address. Default: where it last ran."),
+    ] = None,
     study: StudyOption = None,
 ) -> None:
     """Make a token. Its secret is printed once, as the last line."""
     from nullband.store.tokens import TokenStore
     from nullband.study.study import Study
+    from nullband.web.server.address import Address
 
-    secret = TokenStore(Study.folder(study)).add(name, role)
+    store = TokenStore(Study.folder(study))
+    address = Address(public_url=public_url).link("") if public_url else store.address()
+    secret = store.add(name, role)
+    warn("The secret is shown only now. If it is lost, revoke the token and add it again.")
+    if role == Role.SERVICE:
+        warn("Send it with each request, in the header Authorization: Bearer SECRET")
+    else:
+        if not address:
+            address = Address(port=USUAL_PORT).link("")
+            warn(
+                "The server has not run yet. If it gets another address, change the start of the "
+                "link. Start it with: nullband serve"
+            )
+        say(f"{address}/sign-in#{secret}")
     say(secret)
 
 

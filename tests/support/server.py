@@ -14,6 +14,8 @@ from dataclasses import replace
 
 import httpx
 
+from nullband.core.roles import Role
+from nullband.store.tokens import TokenStore
 from nullband.web.server.address import Address
 from nullband.web.server.routers import ROUTERS
 from nullband.web.server.running import make_server
@@ -27,9 +29,16 @@ class RunningServer:
         self.url = self.link("/")
         self.owner = self.client(self.token)
 
-    def link(self, path, secret=None):
-        """What a browser opens."""
-        return f"{self.origin}{path}?token={secret or self.token}"
+    def link(self, path):
+        """What the owner's browser opens."""
+        return f"{self.origin}{path}?token={self.token}"
+
+    def link_of(self, secret):
+        """What a person with a stored token opens. It ends at "/", signed in."""
+        return f"{self.origin}/sign-in#{secret}"
+
+    def add_token(self, name, role):
+        return TokenStore(self.site.root).add(name, Role(role))
 
     def client(self, secret=None):
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -92,12 +92,26 @@ class TokenStore:
             tokens[tokens.index(own[-1])] = revoked
         return revoked
 
-    @contextmanager
-    def _changing(self) -> Iterator[list[Token]]:
+    def remember_address(self, address: str) -> None:
+        """For the links of tokens to come. A study that cannot be written to gets none anyway."""
+        with suppress(OSError):
+            write_file(self._made_folder() / "address", address)
+
+    def address(self) -> str | None:
+        """Where the server was last reached, if it has ever run."""
+        path = self.path.with_name("address")
+        return path.read_text("utf-8", "replace").strip() if path.is_file() else None
+
+    def _made_folder(self) -> Path:
         folder = self.path.parent
         folder.mkdir(mode=0o700, exist_ok=True)
         if not (folder / ".gitignore").exists():
             write_file(folder / ".gitignore", "*\n")
+        return folder
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[Token]]:
+        folder = self._made_folder()
         with locked(folder / "lock"):
             tokens = self.all()
             yield tokens

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from nullband.core.errors import NullbandError
+from nullband.core.errors import NullbandError, require
 from nullband.core.rows import Row
+from nullband.ledger.records import same_labeller
 
 T = TypeVar("T")
 
@@ -17,6 +18,14 @@ class PageCall(NamedTuple):
     person: str = ""
     body: bytes = b""
     query: Mapping[str, str] = {}
+    is_owner: bool = True
+
+    def require_own(self, name: str) -> None:
+        """A browser has one cookie, so a tab may still show whoever was signed in before."""
+        require(
+            not (self.person and name) or same_labeller(name, self.person),
+            f"Your token is that of {self.person}, and no other name can be used. Reload the page.",
+        )
 
     def read(self, kind: TypeAdapter[T]) -> T:
         try:

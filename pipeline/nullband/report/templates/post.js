@@ -1,6 +1,7 @@
 // Calls an action of this page on the server, and throws an Error with its message if it refuses.
 async function post(action, body) {
-  const headers = { "X-Nullband-Token": new URLSearchParams(location.search).get("token") };
+  const printed = new URLSearchParams(location.search).get("token"); // Otherwise a cookie has it.
+  const headers = printed ? { "X-Nullband-Token": printed } : {};
   const reply = await fetch(`api/${action}`, { method: "POST", headers, body }).catch(() => {
     throw new Error("The server has stopped. Start it again, and open the address that it prints.");
   });

@@ -79,6 +79,7 @@ class LabellingPage:
         """Whoever has a name by their token cannot take another."""
         move, session = call.read(_MOVE), self._current()
         require(move.wording in ("", self._wording), _REWORDED)
+        call.require_own(move.name)
         if call.person:
             move = replace(move, labeller=call.person, page="")
         moves = {
@@ -88,7 +89,10 @@ class LabellingPage:
             "skip": session.skip,
         }
         require(action in moves, "The request is not one that the page sends.")
-        return moves[action](move)
+        shown = moves[action](move)
+        if not call.is_owner and shown.get("case"):
+            shown["case"]["rank"] = None  # A place in the model's order tells of its score.
+        return shown
 
     def close(self) -> None:
         self._held.close()

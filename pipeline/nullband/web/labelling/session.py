@@ -15,6 +15,7 @@ from nullband.web.labelling.leases import Leases
 from nullband.web.labelling.queue import FIRST_LOOK, TAKEN, GivenSkip, LabelQueue, Step, StepState
 
 _MARKS_FINAL = "A model may have answered this case, so its mark and note cannot change."
+_LABELLED_SINCE = "someone else has labelled it since."
 _CHANGED = "This document has changed. Nothing was sealed: reload the page."
 
 
@@ -136,6 +137,8 @@ class Session:
             return None
         handle = digest(self._secret, held.content, *step)[:24]
         self._handles[handle] = step, held.content
+        if not self._is_own(step, held, move):  # As when they go back to a case that they skipped.
+            held = held._replace(given=None, skip_reason=_LABELLED_SINCE, answered=False)
         others = {}
         for other in (step._replace(question=name) for name in self._queue.questions):
             if other != step and (found := self._queue.look_up(other)):

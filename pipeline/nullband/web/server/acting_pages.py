@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from nullband.core import limits
 from nullband.study.study import Study
 from nullband.web.acting import ActingPage, PageCall
 from nullband.web.desk import Desk
@@ -75,15 +74,8 @@ async def _answer(request: Request, path: str, make: Callable[[Site], ActingPage
         if path not in site.pages:  # Another request may have been quicker.
             site.seat(path, made, Desk())
     page, desk = site.pages[path]
-    call = PageCall(caller_of(request).name, await _body(request), request.query_params)
+    caller = caller_of(request)
+    call = PageCall(caller.name, await request.body(), request.query_params, caller.role == "owner")
     if request.method != "POST":
         return HTMLResponse(await desk.do(page.html, call))
     return await desk.do(lambda: JSONResponse(page.act(request.path_params["action"], call)))
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        limits.check_size("The input", len(body), limits.UPLOAD_BYTES)
-    return bytes(body)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 
-from nullband.web.server.access import RoleCheck, roles_of
+from nullband.web.server.access import Callers, RoleCheck, roles_of
 from nullband.web.server.faults import tell_faults
 from nullband.web.server.guards import Paths, SameSite
 from nullband.web.server.site import Site
@@ -32,7 +32,9 @@ def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = No
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site
-    app.router.routes.extend(_checked(route) for router in routers for route in router.routes)
+    callers = Callers(site)
+    for route in (route for router in routers for route in router.routes):
+        app.router.routes.append(_checked(route, callers, remembers=front is None))
     tell_faults(app)
     # The last one added is the first to see a request.
     app.add_middleware(Paths, site.address.prefix, front)
@@ -40,9 +42,9 @@ def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = No
     return app
 
 
-def _checked(route: BaseRoute) -> APIRoute:
+def _checked(route: BaseRoute, callers: Callers, *, remembers: bool) -> APIRoute:
     if not isinstance(route, APIRoute):
         raise TypeError(f"{route} cannot name its roles. Give make_app a router of plain routes.")
     checked = copy.copy(route)
-    checked.app = RoleCheck(route.app, roles_of(route))
+    checked.app = RoleCheck(route.app, roles_of(route), callers, remembers=remembers)
     return checked

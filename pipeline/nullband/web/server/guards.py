@@ -14,7 +14,7 @@ _HEADERS = [
         b"frame-ancestors 'none'",
     ),
     (b"cache-control", b"no-store"),
-    (b"referrer-policy", b"same-origin"),
+    (b"referrer-policy", b"strict-origin"),  # An address can hold the printed secret.
     (b"x-content-type-options", b"nosniff"),
 ]
 _ELSEWHERE = (

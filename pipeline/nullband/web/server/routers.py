@@ -2,6 +2,6 @@
 
 from fastapi import APIRouter
 
-from nullband.web.server import acting_pages
+from nullband.web.server import acting_pages, sign_in
 
-ROUTERS: list[APIRouter] = [acting_pages.router]
+ROUTERS: list[APIRouter] = [sign_in.router, acting_pages.router]

@@ -8,6 +8,7 @@ import uvicorn
 from fastapi import APIRouter
 
 from nullband.core.errors import NullbandError
+from nullband.store.tokens import TokenStore
 from nullband.web.server.address import Address
 from nullband.web.server.app import make_app
 from nullband.web.server.site import Site
@@ -23,11 +24,18 @@ def serve(
     ready: Callable[[str], None],
     front: str | None = None,
 ) -> None:
-    """Serve until stopped. `ready` gets the owner's link."""
+    """Serve until stopped. `ready` gets the address.
+
+    Only on plain loopback does it let the owner in. Elsewhere a service's journal or a proxy's log
+    would keep the secret.
+    """
     with address.listen() as listener:
         site = Site(root, replace(address, port=listener.getsockname()[1]))
         server = make_server(site, routers, front=front)
-        ready(site.address.link(f"/?token={site.secret}"))
+        if root:
+            TokenStore(root).remember_address(site.address.link(""))
+        is_shared = address.public_url or address.certificate
+        ready(site.address.link("/" if is_shared else f"/?token={site.secret}"))
         server.run([listener])
 
 

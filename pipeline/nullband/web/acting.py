@@ -20,12 +20,17 @@ class PageCall(NamedTuple):
     query: Mapping[str, str] = {}
     is_owner: bool = True
 
-    def require_own(self, name: str) -> None:
-        """A browser has one cookie, so a tab may still show whoever was signed in before."""
+    def name_for(self, name: str) -> str:
+        """The token's name, else the one that was typed.
+
+        Another's is refused and not replaced: a browser has one cookie, so a tab may still show
+        whoever was signed in before.
+        """
         require(
             not (self.person and name) or same_labeller(name, self.person),
             f"Your token is that of {self.person}, and no other name can be used. Reload the page.",
         )
+        return self.person or name
 
     def read(self, kind: TypeAdapter[T]) -> T:
         try:

@@ -79,9 +79,8 @@ class LabellingPage:
         """Whoever has a name by their token cannot take another."""
         move, session = call.read(_MOVE), self._current()
         require(move.wording in ("", self._wording), _REWORDED)
-        call.require_own(move.name)
         if call.person:
-            move = replace(move, labeller=call.person, page="")
+            move = replace(move, labeller=call.name_for(move.name), page="")
         moves = {
             "show": session.show,
             "hold": session.hold,

@@ -1,7 +1,7 @@
 """The page of a round's mistakes, and the actions that it calls."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
@@ -61,14 +61,18 @@ class MistakesPage:
     def html(self, call: PageCall) -> str:
         listed = self._current()
         listed.matching(self._wanted)  # The filters offer what the latest run has added.
-        return mistakes_page(listed, self._wanted, call.person or self._viewer)
+        return mistakes_page(
+            listed, self._wanted, call.person or self._viewer, is_named=bool(call.person)
+        )
 
     def act(self, action: str, call: PageCall) -> Row:
         if action == "list":
-            return self._list(call.read(_REQUEST))
+            asked = call.read(_REQUEST)
+            return self._list(replace(asked, viewer=call.name_for(asked.viewer)))
         require(action == "correct", "The request is not one that the page sends.")
         given = call.read(_CORRECTION)
-        self._current().correct(given.question, given.case_id, given.label, given.viewer)
+        viewer = call.name_for(given.viewer)
+        self._current().correct(given.question, given.case_id, given.label, viewer)
         self._is_corrected = True
         return {}
 
@@ -95,7 +99,9 @@ class MistakesPage:
         return {"start": start, "total": rows.height, "cards": cards, "held": listed.held_back}
 
 
-def mistakes_page(listed: MistakeList, wanted: MistakeFilter, viewer: str) -> str:
+def mistakes_page(
+    listed: MistakeList, wanted: MistakeFilter, viewer: str, *, is_named: bool = False
+) -> str:
     """It holds no case. Those come from the action `list`, which records the view."""
     questions = {name: own.settings for name, own in listed.rounds.items()}
     corrections = {
@@ -115,6 +121,7 @@ def mistakes_page(listed: MistakeList, wanted: MistakeFilter, viewer: str) -> st
         group_choices=groups,
         wanted=listed.spelt(wanted),
         viewer=viewer,
+        is_named=is_named,
         corrections=corrections,
         per_page=PER_PAGE,
     )

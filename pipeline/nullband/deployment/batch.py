@@ -99,6 +99,9 @@ class Batch(ABC):
     def _spent(self) -> float:
         """What counts against `max_cost` so far."""
 
+    def _logged(self, settled: Settled) -> None:  # noqa: B027
+        """They are on disk now."""
+
     def _is_running(self, policy: Policy) -> bool:
         """Whether its model may be asked."""
         return True
@@ -115,6 +118,7 @@ class Batch(ABC):
                 for policy in policies:
                     writes.enter_context(self._logs[policy].writing())
                     self._log(policy, settled)
+            self._logged(settled)
             advance(len(settled))
 
         def keep_finished(finished: list[Finished]) -> None:

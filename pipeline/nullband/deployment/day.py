@@ -1,36 +1,34 @@
 """One day of a deployment: the inbox's new documents, decided once the user has approved."""
 
-import secrets
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import date
 from itertools import chain, compress
 
 from nullband.core.errors import UNANSWERED, NullbandError, count, require, some
 from nullband.core.hashing import digest
 from nullband.core.question import round_key
-from nullband.core.rows import Row
 from nullband.core.summary import Summary
-from nullband.deployment.batch import Batch, Outgoing, Pattern, Settled, columns_of
+from nullband.deployment.batch import Batch, Outgoing, Pattern, Settled
 from nullband.deployment.deployment import Deployed, Deployment, Logs, today
 from nullband.deployment.inbox import CHANGING, Arrival
 from nullband.deployment.intake import Intake, Kept, take_in
-from nullband.deployment.periods import period_for
+from nullband.deployment.recording import Recorder
 from nullband.deployment.watching import seal_and_watch
 from nullband.ledger.records import Answer, Failure
 from nullband.models.sending import receiver
 from nullband.policy.answering import entry_of
-from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
 from nullband.policy.rules import Rules, stages
 from nullband.stats.calibration.verdict import too_many_lost
-from nullband.store.decision_log import Key, Log
+from nullband.store.decision_log import Log
 from nullband.study.models import identity, needs_approval
 
 _SENT = ("gates", "projection", "code", "sources", "text_columns", "hidden_columns")
 _NEW_TEXT = "its id was decided before with another text"
-_HALTED: Row = {"decision": "review", "audit": False, "signal": None, "reason": "halted"}
+_PAUSE_SECONDS = 0.1
 
 
 def decide_day(deployment: Deployment, day: date) -> Summary:
@@ -129,7 +127,7 @@ def count_name(deployed: Deployed) -> str:
 
 
 def _decide_kept(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> None:
-    batch = _Day(logs, day)
+    batch = _Day(deployment, logs, day)
     try:
         if batch.due:
             for own, log in logs.items():
@@ -153,22 +151,34 @@ def _decide_kept(deployment: Deployment, logs: Logs, day: date, summary: Summary
 
 
 class _Day(Batch):
-    """A batch whose audits and review cases join a queue, and whose questions can be halted."""
+    """A batch whose audits and review cases join a queue, and whose questions can be halted.
 
-    def __init__(self, logs: Logs, day: date) -> None:
-        self._day, self._deployed = day, {own.policy: own for own in logs}
-        self._halted = {own.policy for own, log in logs.items() if log.halt}
+    A server may be deciding the same ids, so each is claimed before its model is asked.
+    """
+
+    def __init__(self, deployment: Deployment, logs: Logs, day: date) -> None:
+        self._day, self._recorder = day, Recorder(logs, day)
+        self._claims, self._patience = deployment.claims(), 2 * deployment.settings.answer_seconds
         self._intakes = {own.name: Intake(log) for own, log in logs.items()}
-        self._periods: dict[Policy, int] = {}
-        self._salt = secrets.token_hex()
-        latest = "SELECT run FROM decisions ORDER BY row DESC LIMIT 1"
-        self._run = 1 + max(log.value(latest) or 0 for log in logs.values())
         due = [{(c.case_id, c.content): c for c in own.due()} for own in self._intakes.values()]
         self._cases: dict[Pattern, list[Kept]] = defaultdict(list)
         for key, case in dict(chain.from_iterable(own.items() for own in due)).items():
             self._cases[tuple(1 + own[key].tries if key in own else 0 for own in due)].append(case)
         groups = {pattern: len(cases) for pattern, cases in self._cases.items()}
         super().__init__({own.policy: log for own, log in logs.items()}, groups, self._answer)
+
+    def decide(self) -> None:
+        """Cases that a server had in hand get another turn, in case it has died meanwhile."""
+        with closing(self._claims):
+            super().decide()
+            until = time.monotonic() + self._patience
+            while any(self._cases.values()) and time.monotonic() < until:
+                time.sleep(_PAUSE_SECONDS)
+                super().decide()
+
+    def outgoing(self) -> Outgoing:
+        with closing(self._claims):
+            return super().outgoing()
 
     def give_up(self, policy: Policy, days: int) -> int:
         """Cases that have waited so many days go to a person. Gives their number."""
@@ -184,74 +194,46 @@ class _Day(Batch):
         self._hand_over(policy, cases, [_NEW_TEXT] * len(cases))
 
     def _hand_over(self, policy: Policy, cases: list[Kept], reasons: list[str]) -> None:
-        arrivals = self._intakes[policy.question_name].arrivals(cases)
         with self._logs[policy].writing():
-            for case, reason in zip(arrivals, reasons, strict=True):
-                self._add(policy, case, columns_of(Decided("review", reason=reason)))
+            self._recorder.begin()
+            for kept, reason in zip(cases, reasons, strict=True):
+                if case := self._intakes[policy.question_name].arrival(kept.case_id):
+                    self._recorder.hand_over(policy, case, reason)
 
     def _arrivals(self, pattern: Pattern) -> Iterator[Arrival]:
+        """Those that cannot be claimed stay in their group."""
         intake = next(compress(self._intakes.values(), pattern))
-        return intake.arrivals(self._cases[pattern])
+        cases, self._cases[pattern] = self._cases[pattern], []
+        for kept in cases:
+            if not self._claims.take(kept.case_id):
+                self._cases[pattern].append(kept)
+            elif not any(intake.decided(kept.case_id)) and (case := intake.arrival(kept.case_id)):
+                yield case
+            else:
+                self._claims.release(kept.case_id)
 
     def _answer(self, stage: Rules, case_id: str) -> Answer | Failure:
         return self._intakes[stage.question_name].answer(case_id, stage.content["model"] or "")
 
     def _is_running(self, policy: Policy) -> bool:
-        return policy not in self._halted
+        return self._recorder.is_running(policy)
 
     def _spent(self) -> float:
         """A deployment's cap is for each day."""
         return sum(log.spent(self._day.isoformat()) for log in self._logs.values())
 
     def _log(self, policy: Policy, settled: Settled) -> None:
+        self._recorder.begin()
         for case, decisions in settled:
             found = decisions.get(policy)
             if found and found.retry and self._is_running(policy):
-                tried = columns_of(found) | {"day": self._day.isoformat()}
-                self._logs[policy].add_wait(
-                    self._key(policy, case), policy.question_name, tried, found.paid
-                )
-                self._intakes[policy.question_name].failed(case, found.reason)
+                self._recorder.put_off(policy, case, found)
             else:
-                self._period(policy)  # It must have begun before this answer can halt it.
-                self._add(policy, case, self._columns(policy, found))
+                self._recorder.add(policy, case, found)
 
-    def _add(self, policy: Policy, case: Arrival, row: Row) -> None:
-        row |= {"day": self._day.isoformat(), "period": self._period(policy), "run": self._run}
-        row["audit_share"], text = policy.content["audit_share"], None
-        whole = None
-        if row["audit"] or row["decision"] == "review":
-            row["place"], text = self._place(case.case_id), case.shown(policy)
-            whole = case.whole
-        self._logs[policy].decide(self._key(policy, case), policy.question_name, row, text, whole)
-        self._intakes[policy.question_name].release(case)
-
-    def _key(self, policy: Policy, case: Arrival) -> Key:
-        known = self._logs[policy].value("SELECT 1 FROM decisions WHERE case_id = ?", case.case_id)
-        return Key(case.case_id, (known and case.content) or "", case.content)
-
-    def _period(self, policy: Policy) -> int:
-        if policy not in self._periods:
-            own, log = self._deployed[policy], self._logs[policy]
-            self._periods[policy] = period_for(own, log, self._day)
-        return self._periods[policy]
-
-    def _place(self, case_id: str) -> int:
-        """A case has one random place in every question's queue, so that it is read once."""
-        return int(digest(self._salt, case_id)[:15], 16)
-
-    def _columns(self, policy: Policy, found: Decided | None) -> Row:
-        """An answer from another version than the certified one halts its question."""
-        row = columns_of(found) if found else {}
-        if not found or policy in self._halted:
-            return row | _HALTED
-        for stage in stages([policy]):
-            certified, asked = stage.served_model, stage.content["model"] == found.model
-            if asked and certified and found.served_model not in (None, certified):
-                why = f"Another version than {certified} has answered."
-                self._logs[policy].record("halt", cause="version", why=why)
-                self._halted.add(policy)
-        return row
+    def _logged(self, settled: Settled) -> None:
+        for case, _ in settled:
+            self._claims.release(case.case_id)
 
 
 def is_approved(deployed: Deployed, log: Log) -> bool:
@@ -269,7 +251,7 @@ def unapproved(deployment: Deployment) -> Outgoing | None:
                 undone.enter_context(log.trying())
             read = Summary()
             take_in(deployment, logs, today(), read)
-            batch = _Day(logs, today())
+            batch = _Day(deployment, logs, today())
             require(batch.due or not read.problems, " ".join(read.messages))
             return batch.outgoing()
 

@@ -12,6 +12,7 @@ from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.files import is_locked, locked
 from nullband.core.hashing import digest
 from nullband.core.question import Question, round_key
+from nullband.deployment.claims import Claims
 from nullband.deployment.inbox import Inbox
 from nullband.policy.answering import entry_of
 from nullband.policy.policy import Policy
@@ -88,6 +89,8 @@ class Deployment:
     def inbox(self) -> Inbox:
         """It is read as the corpus was."""
         study, settings, section = self.study, self.settings, f"[deployments.{self.name}]"
+        if settings.inbox is None:
+            raise NullbandError(f"{section} has no inbox.")
         path = study.path(settings.inbox)
         require(path.exists(), f"The inbox {path} does not exist. It is set by {section}.")
         ignore_inbox(study.root, path)
@@ -123,6 +126,9 @@ class Deployment:
             finally:
                 for path in (self._cache, *self._cache.parent.glob(f".{self._cache.name}.*.tmp")):
                     path.unlink(missing_ok=True)
+
+    def claims(self) -> Claims:
+        return Claims(self.study.scratch(f"locks/claims.{self.name}"))
 
     @property
     def _cache(self) -> Path:

@@ -3,7 +3,7 @@
 Cases are decided from here and never from the inbox, which may have been replaced by then.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -57,16 +57,29 @@ class Intake:
     def __init__(self, log: Log) -> None:
         self._log = log
 
+    def decided(self, case_id: str) -> list[str | None]:
+        """The hashes of the id's texts that have a decision."""
+        sql = "SELECT content FROM decisions WHERE case_id = ?"
+        return [content for (content,) in self._log.rows(sql, case_id)]
+
     def lacks(self, case: Arrival) -> bool:
         """Whether no decision is about this text. A file that cannot be read replaces nothing."""
-        sql = "SELECT content FROM decisions WHERE case_id = ?"
-        decided = [content for (content,) in self._log.rows(sql, case.case_id)]
+        decided = self.decided(case.case_id)
         return not decided or case.content not in (None, *decided)
+
+    def first_text(self, case_id: str) -> str | None:
+        """The hash of the whole text that waits under this id, if one does."""
+        sql = "SELECT content FROM kept WHERE case_id = ? AND NOT changing ORDER BY number"
+        found: str | None = self._log.value(sql, case_id)
+        return found
+
+    def receive(self, case_id: str, day: date) -> None:
+        self._log.rows("INSERT OR IGNORE INTO received VALUES (?,?,?)", case_id, now(), str(day))
 
     def keep(self, case: Arrival, answers: Recorded, day: date) -> None:
         """It takes the place of a text that was still changing, empty or unreadable."""
         log, key, stored = self._log, (case.case_id, case.content), _packed(case, answers)
-        log.rows("INSERT OR IGNORE INTO received VALUES (?,?,?)", key[0], now(), day.isoformat())
+        self.receive(case.case_id, day)
         if not case.content and log.value(
             "SELECT 1 FROM kept WHERE case_id = ? AND content NOT NULL", case.case_id
         ):
@@ -108,16 +121,17 @@ class Intake:
         where = f"NOT changing AND {_IS_FIRST} AND {_HAS_DECIDED_TEXT}"
         return self._select(f"{where} AND {_HAS_OPEN_CARD} = {int(behind)}")
 
-    def arrivals(self, cases: Sequence[Kept]) -> Iterator[Arrival]:
-        for case in cases:
-            stored = self._stored(case.case_id)
-            read, texts = stored["read"], stored["texts"]
-            if not isinstance(read, str):
-                read = from_parts(read, is_row=texts is not None)
-            yield Arrival(0, case.case_id, read, None if texts is None else tuple(texts))
+    def arrival(self, case_id: str) -> Arrival | None:
+        """None if a server has decided it meanwhile."""
+        if not (stored := self._stored(case_id)):
+            return None
+        read, texts = stored["read"], stored["texts"]
+        if not isinstance(read, str):
+            read = from_parts(read, is_row=texts is not None)
+        return Arrival(0, case_id, read, None if texts is None else tuple(texts))
 
     def answer(self, case_id: str, model: str) -> Answer | Failure:
-        if (found := self._stored(case_id)["recorded"].get(model)) is None:
+        if (found := self._stored(case_id).get("recorded", {}).get(model)) is None:
             return Failure("the inbox's answers could not be read", retry=True)
         if isinstance(found, str):
             return Failure(found, retry=False)
@@ -144,12 +158,14 @@ class Intake:
 
     def _stored(self, case_id: str) -> Row:
         first = "SELECT arrival FROM kept WHERE case_id = ? ORDER BY number LIMIT 1"
-        stored: Row = orjson.loads(self._log.value(first, case_id))
+        stored: Row = orjson.loads(self._log.value(first, case_id) or "{}")
         return stored
 
 
 def take_in(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> None:
     """Keep what is new in the inbox. After a fault in it, earlier cases are still decided."""
+    if deployment.settings.inbox is None:
+        return
     try:
         with progress.task("Reading the inbox"):
             inbox = deployment.inbox()

@@ -51,9 +51,14 @@ def read_key(entry: HttpModel) -> str | None:
 
 
 class Client:
-    """Use it with `async with`. `spent` is what counts against the cap so far."""
+    """Use it with `async with`. `spent` is what counts against the cap so far.
 
-    def __init__(self, entry: HttpModel, spent: float = 0) -> None:
+    A `lasting` one serves callers who wait, and no run. No error stops it, a server that cannot be
+    reached is not tried again, and each request has its own time-out.
+    """
+
+    def __init__(self, entry: HttpModel, spent: float = 0, *, lasting: bool = False) -> None:
+        self._lasting = lasting
         self.entry, self.budget = entry, Budget(entry, spent)
         self._key, self._pace = read_key(entry), Pace(entry.requests_per_second)
         self._proxy, self._reached = connections.proxy_for(entry), False
@@ -101,7 +106,8 @@ class Client:
                 retries += 1
                 await asyncio.sleep(wait)
             except NullbandError as error:
-                self.stop(error)
+                if not self._lasting:
+                    self.stop(error)
                 raise
 
     async def _attempt(self, adapter: Adapter | Bundle, data: bytes, limit: int | None) -> Reply:
@@ -112,7 +118,11 @@ class Client:
             started = time.perf_counter()
             try:
                 status, headers, body = await self._post(data)
-            except Transient:  # The server may have done the work, and billed it.
+            except (
+                Transient,
+                asyncio.CancelledError,
+            ):
+                # The server may have done the work, and billed it.
                 self.budget.charge(None, len(data))
                 raise
             latency = round(1000 * (time.perf_counter() - started), 2)
@@ -141,12 +151,12 @@ class Client:
             headers[entry.key_header] = f"Bearer {self._key}" if bearer else self._key
         try:
             async with (
-                self._in_time(),
+                asyncio.timeout(entry.timeout) if self._lasting else self._in_time(),
                 self._session.post(
                     entry.endpoint, data=data, headers=headers, allow_redirects=False
                 ) as reply,
             ):
-                self._reached = True
+                self._reached = not self._lasting
                 async for chunk in reply.content.iter_any():
                     received += chunk
                     if len(received) > limits.REPLY_BYTES:

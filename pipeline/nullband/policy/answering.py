@@ -53,9 +53,13 @@ def entries_of(policies: Iterable[Rules]) -> list[ModelEntry]:
     return [entry_of(policy) for policy in stages(policies)]
 
 
-def computed(policy: Rules, entry: PythonModel | LocalModel, question: Question) -> Ask:
-    """A function or a local model. It is loaded when it is first asked."""
+def computed(
+    policy: Rules, entry: PythonModel | LocalModel, question: Question, *, load: bool = False
+) -> Ask:
+    """A function or a local model. It is loaded when it is first asked, or now with `load`."""
     model = cache(partial(_load, policy, entry, question))
+    if load:
+        model()
 
     def ask(case: str, payload: Redacted) -> Answer | Failure:
         results: list[Result] = []

@@ -7,7 +7,6 @@ blocking, async and bulk callers share them, and the user's functions run outsid
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -18,7 +17,7 @@ from nullband.core.hashing import digest
 from nullband.core.question import InvalidAnswer
 from nullband.ledger.records import Answer, Failure
 from nullband.models.adapters import bundles_for
-from nullband.models.client import Client
+from nullband.models.lasting import send_alone
 from nullband.models.model import Outcomes
 from nullband.models.request_loop import Call, Calls, RequestLoop
 from nullband.policy.answering import (
@@ -55,10 +54,15 @@ class _Shared:
 class Decider:
     """A policy with its model at hand. `answers` replaces the file of a recorded model."""
 
-    def __init__(self, policy: Rules, answers: Answers | None = None) -> None:
+    def __init__(
+        self, policy: Rules, answers: Answers | None = None, *, load: bool = False
+    ) -> None:
+        """With `load`, a function or a local model is loaded now, and not when first asked."""
         content = policy.content
         self.policy, self.entry = policy, entry_of(policy)
-        self.then: Decider | None = Decider(policy.then, answers) if policy.then else None
+        self.then: Decider | None = (
+            Decider(policy.then, answers, load=load) if policy.then else None
+        )
         self._question = question_asked(policy)
         self._preparer = policy.preparer if content["question"] else None
         self._projection = digest(content["projection"], content["code"], content["sources"])
@@ -75,7 +79,7 @@ class Decider:
         elif isinstance(entry, HttpModel):
             self._bundles = cache(partial(bundles_for, entry, policy.preparer.questions))
         else:
-            self._compute = computed(policy, entry, self._question)
+            self._compute = computed(policy, entry, self._question, load=load)
 
     def steps(self, case: _Shared, used: list[Hashable]) -> Generator[Call, Outcomes, Decided]:
         """`used` gains the key of each reply that the decision rests on."""
@@ -243,7 +247,7 @@ def decide_all(
         keep_finished()
 
 
-def _advance(going: Steps, outcomes: Outcomes | None) -> Call | list[Decided]:
+def advance(going: Steps, outcomes: Outcomes | None) -> Call | list[Decided]:
     """Run up to the next request, or to the end."""
     try:
         return next(going) if outcomes is None else going.send(outcomes)
@@ -254,16 +258,15 @@ def _advance(going: Steps, outcomes: Outcomes | None) -> Call | list[Decided]:
 
 def decide_one(decider: Decider, given: Any, case_id: object) -> Decided:
     going, outcomes = _alone(decider, given, case_id), None
-    while isinstance(step := _advance(going, outcomes), Call):
-        with ThreadPoolExecutor(1) as thread:  # This one may run a loop already, as in a notebook.
-            outcomes = thread.submit(asyncio.run, _send_alone(step)).result()
+    while isinstance(step := advance(going, outcomes), Call):
+        outcomes = send_alone(step).result()
     return step[0]
 
 
 async def decide_one_async(decider: Decider, given: Any, case_id: object) -> Decided:
     going, outcomes = _alone(decider, given, case_id), None
-    while isinstance(step := await asyncio.to_thread(_advance, going, outcomes), Call):
-        outcomes = await _send_alone(step)
+    while isinstance(step := await asyncio.to_thread(advance, going, outcomes), Call):
+        outcomes = await asyncio.wrap_future(send_alone(step))
     return step[0]
 
 
@@ -277,12 +280,3 @@ def _alone(decider: Decider, given: Any, case_id: object) -> Steps:
         return (yield from steps([decider], case, document))
     except (NullbandError, OSError) as error:
         return [decider.review(str(explain(error)), retry=True)]
-
-
-async def _send_alone(call: Call) -> Outcomes:
-    """A pace and a spending cap are over a run, which a single call is not part of."""
-    try:
-        async with Client(replace(call.entry, requests_per_second=None, max_cost=None)) as client:
-            return await call.send(client)
-    except NullbandError as error:
-        return {name: Failure(str(error), retry=True) for name in call.bundle.adapters}

@@ -18,7 +18,7 @@ an id's later texts. `content` is the hash of the text, and null if there was no
 
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -145,6 +145,13 @@ class Log:
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             yield
+
+    def writing_in_haste(self) -> AbstractContextManager[None]:
+        """As durable as `writing`, but the caller is to `tell_witnesses` before long."""
+        return self.writing()
+
+    def tell_witnesses(self) -> None:
+        """Only a deployment's log on disk has any."""
 
     @contextmanager
     def trying(self) -> Iterator[None]:

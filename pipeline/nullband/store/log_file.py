@@ -102,17 +102,22 @@ class _WitnessedLog(Log):
         if self._db.in_transaction:
             yield
             return
+        with self.writing_in_haste():
+            yield
+        self.tell_witnesses()
+
+    @contextmanager
+    def writing_in_haste(self) -> Iterator[None]:
         with _explained(self._path):
             self._require_same()
             with super().writing():
                 yield
-            self.tell_witnesses()
 
     def tell_witnesses(self) -> None:
         """It waits for nobody. Whoever holds the log now is writing, and will tell them more."""
         self._db.execute("PRAGMA busy_timeout = 0")
         try:
-            with suppress(sqlite3.OperationalError):
+            with _explained(self._path), suppress(sqlite3.OperationalError):
                 with super().writing():  # Under the lock, no head can replace a later one.
                     leave_witnesses(self._path, self)
                 # What stayed in the write-ahead file would be played into a restored log.
@@ -132,6 +137,8 @@ class _WitnessedLog(Log):
             require(not unaccounted(self, witnesses(self._path)), _lost(self._path))
 
     def _add(self, table: str, **row: object) -> int | None:
+        if self._db.in_transaction:
+            return super()._add(table, **row)
         with self.writing():
             return super()._add(table, **row)
 

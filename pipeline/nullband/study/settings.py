@@ -10,7 +10,7 @@ from nullband.core.analysis import Analysis
 from nullband.core.errors import NullbandError, nearest, require
 from nullband.core.question import ONLY_QUESTION, Question, round_key
 from nullband.core.slices import Slice, group_value
-from nullband.core.validation import NOT_NEGATIVE, PositiveInt
+from nullband.core.validation import NOT_NEGATIVE, PositiveFloat, PositiveInt
 from nullband.core.values import fold
 from nullband.study.models import LocalModel, ModelEntry
 
@@ -170,12 +170,13 @@ class DeploymentSettings:
     """`id` and `text` name an inbox table's columns, where they are not those of the corpus."""
 
     policy: str | tuple[str, ...]
-    inbox: str
+    inbox: str | None = None
     id: str | None = None
     text: str | tuple[str, ...] | None = None
     schedule: str = "0 6 * * *"
     renew_days: PositiveInt = 90
     wait_days: PositiveInt = WAIT_DAYS
+    answer_seconds: PositiveFloat = 5
     keep_text_days: Annotated[int, NOT_NEGATIVE] = 30
     webhook_env: str | None = None
     webhook_format: Literal["json", "slack", "teams", "discord"] | None = None

@@ -1,0 +1,162 @@
+"""A server's side of a deployment's logs. Everything here blocks, and belongs to one thread."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+from nullband.core.rows import Row
+from nullband.deployment.day import is_approved
+from nullband.deployment.deployment import Deployed, Deployment, Logs, today
+from nullband.deployment.inbox import Arrival
+from nullband.deployment.intake import Intake
+from nullband.deployment.recording import Recorder
+from nullband.policy.decision import Decided
+from nullband.policy.policy import Policy
+from nullband.store.decision_log import Log
+from nullband.store.log_file import log_path
+
+_SPENT = "SELECT total(cost_usd), max(rowid) FROM {} WHERE rowid > ? AND {}day = ?"
+
+
+class Ruling(NamedTuple):
+    """What became of a case. `questions` has each one's row of `decisions`, by its name.
+
+    A `conflict` is an id that is known with another text. It has no rows, and nothing was logged.
+    `new` says that this very call made the decision.
+    """
+
+    case_id: str
+    questions: Mapping[str, Row]
+    conflict: bool = False
+    new: bool = False
+
+
+class Known(NamedTuple):
+    """What the logs hold of a case, and which of the other policies may ask their model."""
+
+    ruling: Ruling
+    running: list[Policy]
+    approved: bool
+    day: date
+    spent: float
+
+
+Entry = tuple[Arrival, Known, Mapping[Policy, Decided]]
+
+
+class OpenLogs:
+    """A question's log stays open when its policy changes."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Log] = {}
+        self._stack = ExitStack()
+
+    def of(self, deployment: Deployment) -> Logs:
+        for own in deployment.questions:
+            if own.name not in self._open:
+                self._open[own.name] = self._stack.enter_context(own.log())
+        return {own: self._open[own.name] for own in deployment.questions}
+
+    def tell_witnesses(self) -> None:
+        for log in self._open.values():
+            log.tell_witnesses()
+
+    def close(self) -> None:
+        self._open.clear()
+        self._stack.close()
+
+
+def has_logs(deployment: Deployment) -> bool:
+    root = deployment.study.root
+    return all(log_path(root, deployment.name, own.name).exists() for own in deployment.questions)
+
+
+class LiveLog:
+    """Looks cases up, and enters their decisions, many at a time."""
+
+    def __init__(self, deployment: Deployment, logs: OpenLogs) -> None:
+        self._deployment, self._open = deployment, logs
+        self._recorder: Recorder | None = None
+        self._approved = False
+        self._spent = 0.0
+        self._counted: dict[tuple[Deployed, str], int] = {}
+
+    @cached_property
+    def _logs(self) -> Logs:
+        return self._open.of(self._deployment)
+
+    def look_up(self, cases: list[Arrival]) -> list[Known]:
+        recorder = self._today()
+        recorder.follow()
+        running = [own for own in self._logs if recorder.is_running(own.policy)]
+        if not self._approved:  # An approval is never taken back.
+            lacking = [own for own, log in self._logs.items() if not is_approved(own, log)]
+            self._approved = not lacking
+            approved = not set(lacking).intersection(running)
+        else:
+            approved = True
+        spent, found = self._spent_on(recorder.day), []
+        for case in cases:
+            ruling = self._ruling(case)
+            lacks = [own.policy for own in running if own.name not in ruling.questions]
+            found.append(Known(ruling, lacks, approved, recorder.day, spent))
+        return found
+
+    def enter(self, entries: list[Entry]) -> list[Ruling]:
+        """One write, and so one sync, for each question."""
+        recorder = self._today()
+        try:
+            with ExitStack() as writes:
+                for log in self._logs.values():
+                    writes.enter_context(log.writing_in_haste())
+                recorder.begin()
+                return [self._enter(recorder, *entry) for entry in entries]
+        except BaseException:
+            self._recorder = None  # It may remember a period or a halt that was undone.
+            raise
+
+    def _enter(
+        self, recorder: Recorder, case: Arrival, known: Known, found: Mapping[Policy, Decided]
+    ) -> Ruling:
+        rows, overtaken = dict(known.ruling.questions), False
+        for own, log in self._logs.items():
+            if own.name not in rows:
+                Intake(log).receive(case.case_id, recorder.day)
+                if row := recorder.add(own.policy, case, found.get(own.policy)):
+                    rows[own.name] = row
+                else:
+                    overtaken = True
+        return self._ruling(case) if overtaken else Ruling(case.case_id, rows, new=True)
+
+    def _ruling(self, case: Arrival) -> Ruling:
+        rows, content = {}, case.content
+        for own, log in self._logs.items():
+            if not log.value("SELECT 1 FROM received WHERE case_id = ?", case.case_id):
+                continue
+            sql = "SELECT * FROM decisions WHERE case_id = ?"
+            decided = {row["content"]: dict(row) for row in log.rows(sql, case.case_id)}
+            if content in decided:
+                rows[own.name] = decided[content]
+            elif any(decided) or Intake(log).first_text(case.case_id) not in (None, content):
+                return Ruling(case.case_id, {}, conflict=True)
+        return Ruling(case.case_id, rows)
+
+    def _today(self) -> Recorder:
+        day = today()
+        if not self._recorder or self._recorder.day != day:
+            self._recorder = Recorder(self._logs, day, joins=True)
+            self._spent, self._counted = 0.0, {}
+        return self._recorder
+
+    def _spent_on(self, day: date) -> float:
+        """By anyone. Only the first look of a day reads all its rows."""
+        for own, log in self._logs.items():
+            for table in ("decisions", "waits"):
+                after = self._counted.get((own, table), 0)
+                sql = _SPENT.format(table, "+" if after else "")  # A plus sets its index aside.
+                cost, last = log.rows(sql, after, day.isoformat()).fetchone()
+                self._spent += cost
+                self._counted[own, table] = last or after
+        return self._spent

@@ -2,7 +2,8 @@
 async function post(action, body) {
   const printed = new URLSearchParams(location.search).get("token"); // Otherwise a cookie has it.
   const headers = printed ? { "X-Nullband-Token": printed } : {};
-  const reply = await fetch(`api/${action}`, { method: "POST", headers, body }).catch(() => {
+  const here = location.pathname.replace(/\/$/, "");
+  const reply = await fetch(`${here}/api/${action}`, { method: "POST", headers, body }).catch(() => {
     throw new Error("The server has stopped. Start it again, and open the address that it prints.");
   });
   const result = await reply.json();

@@ -21,6 +21,7 @@ from nullband.web.server.site import Site, site_of
 router = APIRouter(include_in_schema=False)
 
 
+@router.get("/label/{name}", dependencies=[allow("labeller")])
 @router.get("/label/{name}/", dependencies=[allow("labeller")])
 @router.post("/label/{name}/api/{action}", dependencies=[allow("labeller")])
 async def labelling(request: Request, name: str) -> Response:
@@ -36,6 +37,7 @@ async def labelling(request: Request, name: str) -> Response:
     return await _answer(request, f"/label/{name}/", make)
 
 
+@router.get("/mistakes/{name}", dependencies=[allow("owner")])
 @router.get("/mistakes/{name}/", dependencies=[allow("owner")])
 @router.post("/mistakes/{name}/api/{action}", dependencies=[allow("owner")])
 async def mistakes(request: Request, name: str) -> Response:
@@ -50,6 +52,7 @@ async def mistakes(request: Request, name: str) -> Response:
     return await _answer(request, f"/mistakes/{name}/", make)
 
 
+@router.get("/workbench", dependencies=[allow("owner")])
 @router.get("/workbench/", dependencies=[allow("owner")])
 @router.post("/workbench/api/{action}", dependencies=[allow("owner")])
 async def workbench(request: Request) -> Response:

@@ -1,19 +1,19 @@
 """Where the server listens, and under which address people reach it."""
 
 import errno
+import ipaddress
 import re
 import socket
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from nullband.core.errors import NullbandError, require
 from nullband.study.models import is_loopback
 
 LOOPBACK = "127.0.0.1"
 
-_EVERY_INTERFACE = ("0.0.0.0", "::", "")
+_EVERY_INTERFACE = ("0.0.0.0", "::")
 _PORTS = {"http": "80", "https": "443"}
 _HOST = re.compile(r"(?P<name>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
 _PUBLIC = re.compile(
@@ -39,9 +39,13 @@ class Address:
         require(
             (self.certificate is None) == (self.key is None), "Give --certificate and --key both."
         )
+        require(
+            _is_name(self._name),
+            f'"{self.host}" is not a host. Give a name or an IP address alone, such as 127.0.0.1.',
+        )
         if self.public_url is not None:
             require(
-                self._public,
+                self._public and _is_name(self._public["name"].lower()),
                 "--public-url must look like https://example.org or https://example.org/nullband.",
             )
             require(
@@ -110,9 +114,12 @@ class Address:
 
     @cached_property
     def _names(self) -> set[str]:
-        own = urlsplit(self.origin).netloc
-        names = {LOOPBACK, "localhost", "[::1]", re.sub(r":[0-9]+$", "", own)}
-        return names if self.host in _EVERY_INTERFACE else names | {self._name}
+        names = {LOOPBACK, "localhost", "[::1]"}
+        if self._public:
+            names.add(self._public["name"].lower())
+        if self.host not in _EVERY_INTERFACE:
+            names.add(self._name)
+        return names
 
     def listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
@@ -129,3 +136,17 @@ class Address:
             raise NullbandError(problem) from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
+
+
+def _is_name(name: str) -> bool:
+    """
+    >>> [_is_name(name) for name in ("example.org", "[::1]", "[127.0.0.1:80]", "a b", "")]
+    [True, True, False, False, False]
+    """
+    if not name.startswith("["):
+        return bool(re.fullmatch(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*", name))
+    try:
+        ipaddress.IPv6Address(name[1:-1])
+    except ValueError:
+        return False
+    return True

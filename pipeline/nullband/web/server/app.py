@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 
+from nullband.core.errors import require
 from nullband.web.server.access import Callers, RoleCheck, roles_of
 from nullband.web.server.faults import tell_faults
 from nullband.web.server.guards import Paths, SameSite
@@ -32,14 +33,26 @@ def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = No
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site
-    callers = Callers(site)
-    for route in (route for router in routers for route in router.routes):
-        app.router.routes.append(_checked(route, callers, remembers=front is None))
+    callers, own = Callers(site), [route for router in routers for route in router.routes]
+    routes = [_checked(route, callers, remembers=front is None) for route in own]
+    _require_own_prefix(site.address.prefix, routes)
+    app.router.routes.extend(routes)
     tell_faults(app)
     # The last one added is the first to see a request.
     app.add_middleware(Paths, site.address.prefix, front)
     app.add_middleware(SameSite, site.address)
     return app
+
+
+def _require_own_prefix(prefix: str, routes: list[APIRoute]) -> None:
+    """Or it could not be told whether a proxy has taken the prefix off."""
+    if prefix:
+        first = prefix.split("/")[1]
+        require(
+            all(route.path.split("/")[1] != first for route in routes),
+            f"The path of --public-url cannot begin with /{first}, which the server uses itself. "
+            "Choose another, such as /nullband.",
+        )
 
 
 def _checked(route: BaseRoute, callers: Callers, *, remembers: bool) -> APIRoute:

@@ -41,6 +41,8 @@ async def _tell(request: Request, error: Exception) -> Response:
 def _status_and_message(error: Exception) -> tuple[int, str]:
     """A 503 says that the request was sound, and may be sent again."""
     match error:
+        case HTTPException(status_code=404, detail="Not Found"):
+            return 404, "There is nothing at this address. Check its spelling."
         case HTTPException():
             return error.status_code, error.detail
         case RequestValidationError():

@@ -1,14 +1,18 @@
 """The queues, the mistakes and the workbench in one server, while the study changes."""
 
+import asyncio
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi import APIRouter
+from starlette.exceptions import HTTPException
 
 from nullband.core.files import locked
 from nullband.ledger import Ledger
+from nullband.web.server.address import Address
+from nullband.web.server.site import Site
 from tests.support.commands import free_port
 from tests.support.deployments import Live
 from tests.support.server import serving
@@ -155,8 +159,30 @@ def test_every_page_works_in_a_browser(project, page):
 def test_a_page_works_under_a_prefix(project, nullband, page):
     public = f"http://127.0.0.1:{(port := free_port())}/tools/nullband"
     project.fill(3, rounds={"first": {}})
+    secret = nullband("token", "add", "ana", "--role", "labeller", study=project).out.split()[-1]
     server = nullband.serve("serve", "--port", port, "--public-url", public, study=project)
-    assert server.origin == public
-    server.url = f"{public}/label/first/?token={server.token}"
+    assert server.url == f"{public}/"
+    page.set_extra_http_headers({"Authorization": f"Bearer {secret}"})
+    server.url = f"{public}/label/first/"
     open_page(page, server)
     press(page, "y", done=1)
+    assert project.round().state.cases("labeller")["labeller"][0] == "ana"
+
+
+def test_a_deployment_is_one_object_until_the_study_drops_it(project):
+    project.fill(12)
+
+    async def follow():
+        site = Site(project.root, Address())
+        project.set(deployments={"live": {"policy": "policy.json", "inbox": "in.csv"}})
+        live = await site.live("live")
+        add_round(project, second={"sample": 3})
+        assert await site.live("live") is live
+        project.write("study.toml", "[")
+        assert await site.live("live") is live
+        project.set(deployments={})
+        with pytest.raises(HTTPException, match="no deployment"):
+            await site.live("live")
+        assert not site.deployments
+
+    asyncio.run(follow())

@@ -116,13 +116,16 @@ def test_it_speaks_tls(project, nullband, tmp_path):
     request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
     files = ["-out", certificate, "-keyout", key]
     subprocess.run([*request.split(), "subjectAltName=IP:127.0.0.1", *files], check=True)
+    project.fill(3, rounds={"first": {}})
+    secret = nullband("token", "add", "me", "--role", "owner", study=project).out.split()[-1]
     flags = "--port", 0, "--certificate", certificate, "--key", key
-    server = nullband.serve("serve", *flags, study=project.fill(3, rounds={"first": {}}))
-    assert server.url.startswith("https://127.0.0.1:")
+    server = nullband.serve("serve", *flags, study=project)
+    origin = server.url.removesuffix("/")
+    assert origin.startswith("https://127.0.0.1:")
     reply = httpx.post(
-        f"{server.origin}/label/first/api/show",
+        f"{origin}/label/first/api/show",
         json={},
-        headers={"Authorization": f"Bearer {server.token}", "Origin": server.origin},
+        headers={"Authorization": f"Bearer {secret}", "Origin": origin},
         verify=ssl.create_default_context(cafile=certificate),
         timeout=60,
     )

@@ -1,5 +1,6 @@
 """`label`, `workbench` and `mistakes --page`: the server on loopback, with one page at "/"."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def serve_page(
         desk.wait_for(page.html, PageCall())
         ready(site.address.link(f"/?token={site.secret}"))
 
+        gc.freeze()  # All of it stays alive, so the collector need not search it during imports.
         # Only now, so that the browser starts meanwhile. Its request waits at the socket.
         from nullband.web.server import acting_pages
         from nullband.web.server.running import make_server

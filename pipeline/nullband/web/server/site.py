@@ -1,6 +1,5 @@
 """What all routes of one server share. A route gets it with `site_of(request)`."""
 
-import asyncio
 import secrets
 import threading
 import time
@@ -46,7 +45,6 @@ class Site:
         self._fault: str | None = None
         self._stamp = ""
         self._read_at = 0.0
-        self._opening = asyncio.Lock()
 
     def study(self) -> Study:
         """As study.toml is now. It is the same object until its settings change."""
@@ -66,23 +64,18 @@ class Site:
         self.closing.push_async_callback(desk.do, page.close)
 
     async def live(self, name: str) -> "LiveDeployment":
+        """It follows the study and its policies by itself, for as long as the study names it."""
         study = self.sound_study()
-        live = self.deployments.get(name)
-        if live and live.deployment.study is study:
-            return live
-        from nullband.deployment.deployment import Deployment
-        from nullband.deployment.live import LiveDeployment
+        if name not in (known := study.settings.deployments):
+            if removed := self.deployments.pop(name, None):
+                await removed.aclose()
+            raise HTTPException(404, f'There is no deployment "{name}". {nearest(name, known)}')
+        if name not in self.deployments:
+            from nullband.deployment.deployment import Deployment
+            from nullband.deployment.live import LiveDeployment
 
-        async with self._opening:
-            study = self._study or study
-            if (live := self.deployments.get(name)) and live.deployment.study is study:
-                return live
-            if live:
-                await self.deployments.pop(name).aclose()
-            if name not in (known := study.settings.deployments):
-                raise HTTPException(404, f'There is no deployment "{name}". {nearest(name, known)}')
-            live = self.deployments[name] = LiveDeployment(Deployment(study, name))
-            return live
+            self.deployments[name] = LiveDeployment(Deployment(study, name))
+        return self.deployments[name]
 
     async def aclose(self) -> None:
         for live in self.deployments.values():

@@ -14,7 +14,6 @@ from nullband_cli.sending import agrees_to_send
 from nullband_cli.terminal import QuestionOption, StudyOption, say, say_json, shown, warn
 
 if TYPE_CHECKING:
-    from nullband.core.rows import Row
     from nullband.deployment.deployment import Deployment
     from nullband.schemas.deployment import Standing
     from nullband.study.study import Study
@@ -42,6 +41,7 @@ def run_day(study: "Study", name: str, day: date | None, *, yes: bool, as_json: 
     from nullband.deployment.day import count_name
     from nullband.deployment.deployment import Deployment, today
     from nullband.deployment.running import run
+    from nullband.deployment.status import as_row
     from nullband.report.deployment import headline, sentences
     from nullband.report.text import WIDTH
 
@@ -95,12 +95,6 @@ def standings_of(study: "Study", name: str, question: str | None) -> "list[Stand
     with suppress(NullbandError, OSError):  # A run that was killed has not told the page.
         refresh(deployment)
     return [standing(own) for own in deployment.questions if question in (None, own.name)]
-
-
-def as_row(found: "Standing") -> "Row":
-    """`status` lists these among the rounds' rows, so each has the key that tells them apart."""
-    row = {key: value for key, value in vars(found).items() if key not in ("watch", "open_cases")}
-    return {"round": None, **row, "failed": found.failed}
 
 
 def status_table(standings: "list[Standing]") -> str:

@@ -159,6 +159,7 @@ def status(
     study: StudyOption = None,
 ) -> None:
     """Show where each round and deployment stands, and its next step."""
+    from nullband.deployment.status import as_row
     from nullband.report.columns import columns
     from nullband.report.names import CLEARANCES, GUIDED
     from nullband.report.numbers import NONE, whole
@@ -180,7 +181,7 @@ def status(
         except NullbandError as error:
             problems.append(str(error))
     if as_json:
-        say_json([*rows, *map(deployments.as_row, standings)])
+        say_json([*rows, *map(as_row, standings)])
     elif rows:
         table = [["round", "acts alone", *(k.replace("_", " ") for k in _STATUS_COLUMNS), "next"]]
         for row in rows:

@@ -28,6 +28,8 @@ GROUPS = 200
 RATES_BY_GROUP = 2_000  # Groups times options, for one grouping.
 CLEANUP_ROWS = 10_000  # In cleanup.xlsx. The table `cleanup` has them all.
 NAME_CHARACTERS = 80
+API_ITEMS = 1000  # Cases or labels in one request, or in one page of a reply.
+ID_CHARACTERS = 500  # Over HTTP, where an id must fit in an address.
 NOTE_CHARACTERS = 500
 REASONING_CHARACTERS = 2_000
 

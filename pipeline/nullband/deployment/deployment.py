@@ -21,7 +21,7 @@ from nullband.schemas.policy import staged_promises
 from nullband.store.decision_log import Log
 from nullband.store.log_file import log_path, log_paths, open_log
 from nullband.study.ignoring import ignore_inbox
-from nullband.study.models import HttpModel
+from nullband.study.models import HttpModel, RecordedModel
 from nullband.study.sections import build
 from nullband.study.settings import DeploymentSettings
 from nullband.study.study import STUDY_FILE, Study
@@ -62,6 +62,12 @@ class Deployment:
         )
         require_combinable(policies)
         return [Deployed(self, *pair) for pair in zip(files, policies, strict=True)]
+
+    @cached_property
+    def recorded_stages(self) -> list[tuple[Policy, RecordedModel]]:
+        """The models whose answers must come with each case."""
+        entries = [(own, entry_of(own)) for own in stages(own.policy for own in self.questions)]
+        return [(own, entry) for own, entry in entries if isinstance(entry, RecordedModel)]
 
     def about(self, question: str | None) -> list["Deployed"]:
         """The question of that name, or all of them."""

@@ -31,6 +31,10 @@ _Place = tuple[int, str]
 """The number of the last answer that was passed in a log, and a short hash of that answer."""
 
 
+class BadCursor(NullbandError):
+    """No feed has given this text as a cursor."""
+
+
 class ForeignCursor(NullbandError):
     """The logs do not hold the answers that the cursor has passed."""
 
@@ -118,4 +122,4 @@ def _decoded(cursor: str) -> dict[str, _Place]:
             return places
     except (ValueError, TypeError, AttributeError):
         pass
-    raise NullbandError('"after" is not a cursor. Give the "next" of the last page, as it came.')
+    raise BadCursor('"after" is not a cursor. Give the "next" of the last page, as it came.')

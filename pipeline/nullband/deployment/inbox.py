@@ -20,6 +20,7 @@ from nullband.inputs.documents.formats import read_document
 from nullband.inputs.tables import read_table
 from nullband.inputs.tables.margins import margin_rows
 from nullband.inputs.tables.table import SUFFIXES
+from nullband.policy.answering import CaseAnswers
 from nullband.policy.policy import Policy
 from nullband.schemas.policy import PolicyContent
 from nullband.study.settings import CorpusSettings
@@ -39,7 +40,7 @@ class Arrival(NamedTuple):
     """`read` is the document, or the reason why its file cannot be read.
 
     A row has `texts`, the folded names of its text columns. `changing` says that it may be half
-    written.
+    written. One that was sent to a server has its `recorded` answers with it.
     """
 
     position: int
@@ -47,6 +48,7 @@ class Arrival(NamedTuple):
     read: Document | str
     texts: tuple[str, ...] | None = None
     changing: bool = False
+    recorded: CaseAnswers | None = None
 
     @property
     def fault(self) -> str | None:

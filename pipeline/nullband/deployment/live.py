@@ -6,27 +6,26 @@ that have gathered in one write. Another reads them for the other routes.
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-from nullband.core.errors import UNANSWERED, NullbandError, explain, require
+from nullband.core.errors import UNANSWERED, NullbandError, explain
 from nullband.core.files import signature
 from nullband.core.together import Together
 from nullband.deployment.deployment import Deployment, Logs
 from nullband.deployment.inbox import Arrival
 from nullband.deployment.live_log import Known, LiveLog, OpenLogs, has_logs
 from nullband.deployment.live_log import Ruling as Ruling
-from nullband.inputs.corpus.table import row_document
+from nullband.deployment.posted import Submitted as Submitted
+from nullband.deployment.posted import arrivals_of
 from nullband.models.client import read_key
-from nullband.policy.answering import entries_of
 from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
 from nullband.policy.promptly import LONG_TEXT, Promptly
-from nullband.study.models import RecordedModel
 from nullband.study.study import STUDY_FILE, Study
 
 T = TypeVar("T")
@@ -35,13 +34,6 @@ _WITNESS_SECONDS = 1.0
 _RELOAD_SECONDS = 2.0
 _CLAIM_SECONDS = 0.05
 _WITH_A_RUN = "a run was asking the model about it, and no answer came in time"
-
-
-class Submitted(NamedTuple):
-    """`given` is a text, or a row's fields."""
-
-    case_id: str
-    given: str | Mapping[str, Any]
 
 
 class LiveDeployment:
@@ -255,7 +247,9 @@ class _Engine:
             return dict.fromkeys(known.running, Decided("review", reason=reason, failed=True))
         self.models.count(known.spent, anew=known.day != self._day)
         self._day = known.day
-        found = await self.models.decide(known.running, case.case_id, case.read, deadline)
+        found = await self.models.decide(
+            known.running, case.case_id, case.read, deadline, case.recorded
+        )
         return dict(zip(known.running, found, strict=True))
 
 
@@ -275,11 +269,6 @@ def _decide_alike(new: Deployment, old: Deployment) -> bool:
 def _models(deployment: Deployment, *, needs_keys: bool) -> Promptly:
     """Raises a NullbandError if its policies are unfit to decide."""
     policies = [own.policy for own in deployment.questions]
-    require(
-        not any(isinstance(entry, RecordedModel) for entry in entries_of(policies)),
-        f"The policy of {deployment.name} is for recorded answers, so it has no model to ask. Its "
-        "cases come with their answers, through the inbox.",
-    )
     with deployment.logs(create=False) as logs:
         for own, log in logs.items():
             own.require_same_question(log)
@@ -292,23 +281,8 @@ def _models(deployment: Deployment, *, needs_keys: bool) -> Promptly:
 
 
 async def _arrivals(deployment: Deployment, cases: Sequence[Submitted]) -> list[Arrival]:
-    def read() -> list[Arrival]:
-        return [_arrival(deployment, case) for case in cases]
-
-    given = cases[0].given if len(cases) == 1 else None
-    parts = given.values() if isinstance(given, Mapping) else [given]
-    is_small = given is not None and sum(len(str(part)) for part in parts) < LONG_TEXT
-    return read() if is_small else await asyncio.to_thread(read)
-
-
-def _arrival(deployment: Deployment, case: Submitted) -> Arrival:
-    """It is read as the inbox would read it, so that it is the same case by either way."""
-    policy, settings = deployment.questions[0].policy, deployment.settings
-    texts = tuple(policy.content["text_columns"])
-    if isinstance(case.given, str):
-        return Arrival(0, case.case_id, policy.preparer.document(case.given), texts or None)
-    if named := settings.text:
-        texts = (named,) if isinstance(named, str) else named
-    texts = texts or ("text",)
-    hidden = [*policy.content["hidden_columns"], settings.id or deployment.study.settings.corpus.id]
-    return Arrival(0, case.case_id, row_document(case.given, texts, hidden), texts)
+    if len(cases) == 1 and not deployment.recorded_stages:
+        parts = [cases[0].given, cases[0].beside or ""]
+        if sum(len(str(part)) for part in parts) < LONG_TEXT:
+            return arrivals_of(deployment, cases)
+    return await asyncio.to_thread(arrivals_of, deployment, cases)

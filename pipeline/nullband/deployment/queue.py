@@ -84,7 +84,34 @@ class WaitingCases:
         self._fronts[line] = ahead[0][:2] if ahead else _END
         return ahead
 
+    def front(self, most: int) -> list[WaitingCase]:
+        """The first cases in line, whoever holds them."""
+        self.follow()
+        found: list[WaitingCase] = []
+        for put_off, line in enumerate(self._lines):
+            ahead = self._ahead(line, most - len(found)) if len(found) < most else []
+            found += [WaitingCase(bool(put_off), -run, place, case) for run, place, case in ahead]
+        return found
+
     def _cases(self, where: str, *values: object, most: int) -> list[tuple[int, int, str]]:
         sql = f"SELECT run, place, case_id FROM decisions d WHERE {self._waits} AND {where} "
         rows = self._log.rows(f"{sql} ORDER BY {QUEUE_ORDER} LIMIT ?", self._labels, *values, most)
         return list(map(tuple, rows))
+
+
+def queue_front(logs: dict[str, Log], most: int) -> list[tuple[str, str, list[str]]]:
+    """The first cases of several questions' queues: each id, its text and its open questions."""
+    fronts = sorted(case for log in logs.values() for case in WaitingCases(log).front(most))
+    sql = "SELECT place, label, text FROM latest WHERE case_id = ? ORDER BY row DESC LIMIT 1"
+    found = []
+    for case_id in list(dict.fromkeys(case.case_id for case in fronts))[:most]:
+        texts = {
+            question: row["text"]
+            for question, log in logs.items()
+            if (row := log.rows(sql, case_id).fetchone())
+            and row["place"] is not None
+            and row["label"] is None
+        }
+        if texts:  # Or else it was labelled just now.
+            found.append((case_id, next(iter(texts.values())), list(texts)))
+    return found

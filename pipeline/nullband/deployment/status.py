@@ -1,6 +1,7 @@
 """Where a deployed question stands, read from its log. The log is not changed."""
 
 from nullband.core.question import question_flag
+from nullband.core.rows import Row
 from nullband.deployment.deployment import Deployed
 from nullband.deployment.periods import Period, periods, watched_periods
 from nullband.deployment.remembering import remembered
@@ -69,6 +70,12 @@ def standing(deployed: Deployed) -> Standing:
         watch=found,
         open_cases=cases,
     )
+
+
+def as_row(found: Standing) -> Row:
+    """`status` lists these among the rounds' rows, so each has the key that tells them apart."""
+    row = {key: value for key, value in vars(found).items() if key not in ("watch", "open_cases")}
+    return {"round": None, **row, "failed": found.failed}
 
 
 def _open_cases(deployed: Deployed, log: Log) -> list[OpenCaseRow]:

@@ -58,14 +58,18 @@ def read_recorded(entry: RecordedModel, question: Question, path: Path) -> Recor
 
 
 def read_certified(
-    entry: RecordedModel, question: Question, path: Path, judge: JudgeContent | None
+    entry: RecordedModel, question: Question, source: Path | Table, judge: JudgeContent | None
 ) -> RecordedAnswers:
     """New answers as a policy's own were read. What the cells look like changes nothing."""
     if not (judge and judge["answers"]):
-        return _read_probabilities(entry, question, path)
-    table = read_table(path, [entry.id, *judge["answers"]])
+        return _read_probabilities(entry, question, source)
+    table = _table(source, [entry.id, *judge["answers"]])
     named = _judge_columns(table, judge["answers"], judge["confidences"], scale_of(judge))
     return _judged(table, entry, question, judge_scores(table, named, question))
+
+
+def _table(source: Path | Table, columns: Sequence[str]) -> Table:
+    return source if isinstance(source, Table) else read_table(source, columns)
 
 
 def _judge_columns(
@@ -118,7 +122,9 @@ def _judged(
     return RecordedAnswers(rows, [], read, named)
 
 
-def _read_probabilities(entry: RecordedModel, question: Question, path: Path) -> RecordedAnswers:
+def _read_probabilities(
+    entry: RecordedModel, question: Question, source: Path | Table
+) -> RecordedAnswers:
     names = entry.columns(question.labels)
     top_only = bool(entry.answer) or (question.type != "truth" and len(names) == 1)
     require(
@@ -127,7 +133,7 @@ def _read_probabilities(entry: RecordedModel, question: Question, path: Path) ->
         "the file has only the answer, name its column in answer, and how sure it was in "
         "confidence.",
     )
-    table = read_table(path, [entry.id, *names])
+    table = _table(source, [entry.id, *names])
     require(
         not table.log or entry.answer or entry.probability,
         f'{table.name} is the log of a judge. Set answer = "verdict" for this model.',

@@ -1,9 +1,10 @@
 """The model that a policy names, ready to be asked about one payload."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nullband.core.errors import NullbandError
 from nullband.core.question import Question
@@ -15,6 +16,9 @@ from nullband.privacy import Redacted
 from nullband.study import usercode
 from nullband.study.models import LocalModel, ModelEntry, PythonModel, RecordedModel
 from nullband.study.sections import models_of
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Ask = Callable[[str, Redacted], Answer | Failure]
 """From a case's id and payload to its answer, for a model that needs no network."""
@@ -30,6 +34,9 @@ class AnswersFile:
 
 Answers = AnswersFile | Callable[[Rules, str], Answer | Failure]
 """Recorded answers: their table, or a function from a policy and a case's id to its answer."""
+
+CaseAnswers = Mapping[tuple[str, str | None], Answer | Failure]
+"""One case's recorded answers, by the name of the question and of the model."""
 
 
 def entry_of(policy: Rules) -> ModelEntry:
@@ -96,11 +103,16 @@ def recorded(
 
     path, entry = answers.path, replace(entry, id=answers.id_column or entry.id)
     frame = read_certified(entry, question_asked(policy), path, policy.content["judge"]).frame
+    return look_up_in(frame, path.name)
+
+
+def look_up_in(frame: "pl.DataFrame", source: str) -> Callable[[str], Answer | Failure]:
+    """`frame` holds the recorded answers that were read from `source`."""
     rows = {case: row for row, case in enumerate(frame["case_id"])}
 
     def look_up(case: str) -> Answer | Failure:
         if case not in rows:
-            return Failure(f"{path.name} has no answer for this case", retry=False)
+            return Failure(f"{source} has no answer for this case", retry=False)
         row = frame.row(rows[case], named=True)
         if row["error"]:
             return Failure(row["error"], retry=False)

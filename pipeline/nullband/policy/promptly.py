@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from nullband.core.document import Document
 from nullband.core.errors import NullbandError, explain
-from nullband.ledger.records import Failure
+from nullband.ledger.records import Answer, Failure
 from nullband.models.breaker import Breaker
 from nullband.models.client import Client
 from nullband.models.model import Outcomes
 from nullband.models.request_loop import Call
-from nullband.policy.answering import entries_of
+from nullband.policy.answering import CaseAnswers, entries_of
 from nullband.policy.decider import Decider, Steps, advance, steps
 from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
-from nullband.policy.rules import stages
+from nullband.policy.rules import Rules, stages
 from nullband.study.models import HttpModel
 
 LONG_TEXT = 4000
@@ -36,7 +36,8 @@ class Promptly:
     """
 
     def __init__(self, policies: Sequence[Policy], seconds: float) -> None:
-        self._deciders = {policy: Decider(policy, load=True) for policy in policies}
+        self._deciders = {own: Decider(own, self._recorded_answer, load=True) for own in policies}
+        self._recorded: dict[str, CaseAnswers] = {}
         self._seconds, self._late = seconds, f"no answer came within {seconds:g} s"
         entries = entries_of(policies)
         self.hosted = [entry for entry in entries if isinstance(entry, HttpModel)]
@@ -59,12 +60,18 @@ class Promptly:
             self._breakers.clear()
 
     async def decide(
-        self, policies: Sequence[Policy], case_id: str, document: Document, deadline: float
+        self,
+        policies: Sequence[Policy],
+        case_id: str,
+        document: Document,
+        deadline: float,
+        recorded: CaseAnswers | None = None,
     ) -> list[Decided]:
         """`deadline` is on the event loop's clock."""
         deciders = [self._deciders[policy] for policy in policies]
         going, outcomes = steps(deciders, case_id, document), None
         aside = self._has_code or len(document.text) > LONG_TEXT
+        self._recorded[case_id] = recorded or {}
         try:
             while True:
                 if aside:
@@ -76,6 +83,12 @@ class Promptly:
                 outcomes = await self._send(step, deadline)
         except (NullbandError, OSError) as error:
             return [decider.review(str(explain(error))) for decider in deciders]
+        finally:
+            self._recorded.pop(case_id, None)
+
+    def _recorded_answer(self, stage: Rules, case_id: str) -> Answer | Failure:
+        key = stage.question_name, stage.content["model"]
+        return self._recorded.get(case_id, {}).get(key) or Failure(self._late, retry=True)
 
     async def aclose(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -11,6 +11,8 @@ from nullband.ledger.records import same_labeller
 
 T = TypeVar("T")
 
+CLOSED = "This queue is closed for now. The study's owner can see why."
+
 
 class PageCall(NamedTuple):
     """`person` is the name that the caller's token has, if any."""

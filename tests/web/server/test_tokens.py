@@ -14,6 +14,7 @@ from starlette.requests import Request
 from nullband.core import limits
 from nullband.core.roles import Role
 from nullband.store.tokens import TokenStore
+from nullband.web.acting import CLOSED
 from nullband.web.server.access import allow
 from nullband.web.server.allowances import RateLimit
 from nullband.web.server.routers import ROUTERS
@@ -87,6 +88,19 @@ def test_going_back_to_a_skipped_case_shows_no_label_given_since(project, server
     case = move(ana, "show", back=1).json()["case"]
     assert (case["label"], case["note"]) == (None, "")
     assert "someone else" in case["skipped"]
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [("labels.csv", "id,label\nc0,yes\nc1,surely\n"), ("study.toml", "format = 1\nsurely = 1\n")],
+)
+def test_a_fault_that_quotes_a_file_is_told_to_the_owner_only(project, file, content):
+    project.fill(6, rounds={"first": {"labels": "labels.csv"}}).write(file, content)
+    with serving(project.root) as server:
+        assert "surely" in server.owner.get(QUEUE).json()["error"]
+        ana = holder(server, "ana")
+        for reply in (ana.get(QUEUE), move(ana, "show")):
+            assert reply.json() == {"error": CLOSED}
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 
 from nullband.core import limits
-from nullband.core.errors import require
+from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
 from nullband.core.question import Question
 from nullband.core.rows import Row
@@ -16,7 +16,7 @@ from nullband.report.pages import page
 from nullband.rounds.facts.freshness import inputs
 from nullband.rounds.frozen import OpenRound
 from nullband.study.study import Study
-from nullband.web.acting import PageCall
+from nullband.web.acting import CLOSED, PageCall
 from nullband.web.labelling.queue import LabelQueue
 from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.labelling.session import Move, Session
@@ -60,7 +60,7 @@ class LabellingPage:
             and self._inputs != inputs(self._opened_for, self._name)
         ):
             self._opened_for, self._rounds = None, []
-        queue = self._current().queue
+        queue = self._session_for(call).queue
         usual = self._rounds[0].settings.labeller if self._rounds else ""
         return page(
             "label.html",
@@ -77,7 +77,7 @@ class LabellingPage:
 
     def act(self, action: str, call: PageCall) -> Row:
         """Whoever has a name by their token cannot take another."""
-        move, session = call.read(_MOVE), self._current()
+        move, session = call.read(_MOVE), self._session_for(call)
         require(move.wording in ("", self._wording), _REWORDED)
         if call.person:
             move = replace(move, labeller=call.name_for(move.name), page="")
@@ -95,6 +95,15 @@ class LabellingPage:
 
     def close(self) -> None:
         self._held.close()
+
+    def _session_for(self, call: PageCall) -> Session:
+        """Why a queue cannot be opened is for the owner, since it may quote a label."""
+        try:
+            return self._current()
+        except NullbandError:
+            if call.is_owner:
+                raise
+            raise NullbandError(CLOSED) from None
 
     def _current(self) -> Session:
         study = self._study()

@@ -13,10 +13,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from nullband.study.study import Study
-from nullband.web.acting import ActingPage, PageCall
+from nullband.web.acting import CLOSED, ActingPage, PageCall
 from nullband.web.desk import Desk
 from nullband.web.server.access import allow, caller_of
-from nullband.web.server.site import Site, site_of
+from nullband.web.server.site import FaultyStudy, Site, site_of
 
 router = APIRouter(include_in_schema=False)
 
@@ -67,7 +67,12 @@ async def workbench(request: Request) -> Response:
 def _study_for(request: Request) -> Study:
     """A slip in study.toml is shown to whoever opens a page, but stops no page that is open."""
     site = site_of(request)
-    return site.sound_study() if request.method == "POST" else site.study()
+    try:
+        return site.sound_study() if request.method == "POST" else site.study()
+    except FaultyStudy:
+        if caller_of(request).role == "owner":
+            raise
+        raise FaultyStudy(CLOSED) from None
 
 
 async def _answer(request: Request, path: str, make: Callable[[Site], ActingPage]) -> Response:

@@ -5,21 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from nullband.ledger import Ledger
-
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 
 class Desk:
-    """Work is done one piece at a time, in the order in which it came.
+    """Work is done one piece at a time, in the order in which it came."""
 
-    With `inherit`, the ledgers that the calling thread has read need not be read again.
-    """
-
-    def __init__(self, *, inherit: bool = False) -> None:
-        ledgers = Ledger.hand_over() if inherit else {}
-        self._thread = ThreadPoolExecutor(1, "desk", Ledger.take_over, (ledgers,))
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "desk")
 
     async def do(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return await asyncio.wrap_future(self._thread.submit(work, *arguments))

@@ -1,6 +1,7 @@
 """The queues, the mistakes and the workbench in one server, while the study changes."""
 
 import asyncio
+import multiprocessing
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -92,7 +93,6 @@ def test_slips_in_a_request_are_told(server):
         ("/label/first/api/move_to", b"{}", 400),
         ("/label/none/api/show", b"{}", 404),
         ("/mistakes/first/api/list", b"{}", 400),
-        ("/workbench/api/none", b"", 400),
         ("/nowhere", b"", 404),
     ]:
         reply = server.owner.post(path, content=body)
@@ -186,3 +186,19 @@ def test_a_deployment_is_one_object_until_the_study_drops_it(project):
         assert not site.deployments
 
     asyncio.run(follow())
+
+
+@pytest.mark.slow
+def test_the_workbench_measures_in_a_process_whose_death_is_survived():
+    before = set(multiprocessing.active_children())
+    with serving(None) as server:
+
+        def ask(action):
+            return server.owner.post(f"/workbench/api/{action}", content="p,y\n0.5,1").json()
+
+        assert "not one that the page sends" in ask("none")["error"]
+        [process] = set(multiprocessing.active_children()) - before
+        process.kill()
+        assert "process ended" in ask("columns")["error"]
+        assert ask("columns")["columns"] == ["p", "y"]
+    assert set(multiprocessing.active_children()) == before

@@ -57,9 +57,9 @@ async def mistakes(request: Request, name: str) -> Response:
 @router.post("/workbench/api/{action}", dependencies=[allow("owner")])
 async def workbench(request: Request) -> Response:
     def make(site: Site) -> ActingPage:
-        from nullband.web.workbench import WorkbenchPage
+        from nullband.web.workbench_process import WorkbenchProcess
 
-        return WorkbenchPage()
+        return WorkbenchProcess()
 
     return await _answer(request, "/workbench/", make)
 

@@ -22,7 +22,11 @@ def serve_page(
     """Serve until stopped. A page that cannot be shown is an error before any address is given."""
     with Address(port=port).listen() as listener:
         site = Site(root, Address(port=listener.getsockname()[1]))
-        page, desk = make(site.sound_study), Desk(inherit=True)
+        page, desk = make(site.sound_study), Desk()
+        if root:  # What the command has read need not be read again.
+            from nullband.ledger import Ledger
+
+            desk.wait_for(Ledger.take_over, Ledger.hand_over())
         site.seat(path, page, desk)
         desk.wait_for(page.html, PageCall())
         ready(site.address.link(f"/?token={site.secret}"))

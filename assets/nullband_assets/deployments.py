@@ -76,6 +76,10 @@ def deployment_definitions(study: Study, name: str) -> dg.Definitions:
             told[monitor][round_key("status", found.question)] = found.monitor
             told[monitor][round_key("waiting", found.question)] = found.waiting
             told[monitor][round_key("to_label", found.question)] = found.to_label
+            for source, audits in found.audits_from.items():
+                told[monitor][round_key(f"audits_from_{source}", found.question)] = audits
+            if found.audits_caveat:
+                told[monitor][round_key("audits_caveat", found.question)] = found.audits_caveat
             told[page][round_key("certificate", found.question)] = found.certificate
         for asset in [page] if summary.problems else told:
             if asset in selected:

@@ -22,6 +22,7 @@ from nullband_cli.terminal import (
 )
 
 if TYPE_CHECKING:
+    from nullband.deployment.deployment import Deployment
     from nullband.rounds.frozen import OpenRound
     from nullband.study.study import Study
 
@@ -36,11 +37,17 @@ def _views(study: Path | None, name: str, question: str | None) -> "list[Study]"
     from nullband.study.study import Study
 
     loaded = Study.load(study)
-    require(
-        name not in loaded.settings.deployments,
-        f"{name} is a deployment, and its queue takes no sheet. Use: nullband label {name}",
-    )
     return [loaded.about(name, question)] if question else loaded.by_question(name)
+
+
+def _deployment(study: Path | None, name: str) -> "Deployment | None":
+    from nullband.study.study import Study
+
+    if name not in (loaded := Study.load(study)).settings.deployments:
+        return None
+    from nullband.deployment.deployment import Deployment
+
+    return Deployment(loaded, name)
 
 
 def _open(
@@ -123,8 +130,18 @@ def export_labels(
         force or not file.exists(),
         f"{file} exists, and may hold labels. Choose another name, or replace it with --force.",
     )
-    questions = [open_for_labelling(view, name) for view in _views(study, name, question)]
-    summary = export_sheet(questions, file, sealed_too=sealed_too, labeller=labeller)
+    if deployment := _deployment(study, name):
+        from nullband.web.labelling.deployment_sheets import export_queue
+
+        require(not sealed_too, "A deployment's sheet holds only its queue. Leave out --all.")
+        summary = export_queue(deployment, file, question)
+        asked = [own.name for own in deployment.about(question)]
+        several = len(deployment.questions) > 1
+    else:
+        questions = [open_for_labelling(view, name) for view in _views(study, name, question)]
+        summary = export_sheet(questions, file, sealed_too=sealed_too, labeller=labeller)
+        asked = [own.question for own in questions]
+        several = len(questions[0].settings.questions) > 1
     say(f"Wrote {count(summary.counts['cases'], 'case')} to {shown(file)}.")
     for note in summary.notes:
         warn(note)
@@ -134,9 +151,8 @@ def export_labels(
             f"and import the tasks. Export as JSON, then: nullband labels import {name} EXPORT"
         )
         return
-    columns = some([own.question for own in questions], 12)
-    columns = columns if questions[0].settings.questions[1:] else "label"
-    columns = f"columns {columns}" if questions[1:] else f"column {columns}"
+    columns = some(asked, 12) if several else "label"
+    columns = f"columns {columns}" if asked[1:] else f"column {columns}"
     warn(f"Fill in the {columns} from the top. Then: nullband labels import {name} {file}")
 
 
@@ -179,6 +195,23 @@ def import_labels(
     from nullband.web.labelling.sheets import next_command, plan_sheets, seal_sheets
 
     require(str(file) == "-" or file.exists(), f"{file} does not exist.")
+    if deployment := _deployment(study, name):
+        from nullband.web.labelling.deployment_sheets import import_queue
+
+        summary = import_queue(
+            deployment,
+            file,
+            labeller=labeller,
+            question=question,
+            id_column=id_column,
+            column=column,
+            skip_invalid=skip_invalid,
+        )
+        say(f"Added {count(summary.counts['labels'], 'new label')}.")
+        for note in (*summary.notes, *summary.messages):
+            warn(note)
+        warn(f"Next: nullband status {name}")
+        return
     if is_ledger(file):
         require(
             not (labeller or question or id_column or column),

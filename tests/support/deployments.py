@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from nullband.deployment.day import decide_day
 from nullband.deployment.deployment import Deployment, today
+from nullband.deployment.labelling import CaseLabel, add_labels
 from nullband.deployment.status import standing
 from nullband.deployment.watching import watch
 from nullband.web.labelling.deployment_queue import DeploymentQueue
@@ -90,6 +91,12 @@ class Live:
                 move = Move(handle=case["handle"], label=label or "", reason="unclear")
                 card = session.label(move) if label else session.skip(move)
         return shown
+
+    def send(self, labels, question=None):
+        """As an outside system does. `labels` are by id. Gives how many were new."""
+        given = [CaseLabel(case, label, "desk", question) for case, label in labels.items()]
+        with self.deployment.logs() as logs:
+            return add_labels(logs, given, "api")
 
     def rows(self, where="1", question=None):
         with self.deployment.about(question)[0].log() as log:

@@ -37,7 +37,8 @@ class Labelled(NamedTuple):
     """A decision that a person has handled. An `outcome` of None is a skipped audit.
 
     `option` and `model` may be None if no promise names one. `weight` is for a recall: how many
-    cases this one stands for, scaled to at most 1.
+    cases this one stands for, scaled to at most 1. A `presumed` case has no label yet, and counts
+    in the policy's favour until it has.
     """
 
     row: int
@@ -47,10 +48,11 @@ class Labelled(NamedTuple):
     gate: str | None
     outcome: bool | None
     weight: float = 1
+    presumed: bool = False
 
     @property
     def wrong(self) -> bool:
-        return self.outcome != (self.decision == "accept")
+        return not self.presumed and self.outcome != (self.decision == "accept")
 
 
 class Supply(NamedTuple):
@@ -88,7 +90,7 @@ def watch_labelled(
     cutoff, and how many there are.
     """
     content = policy.content
-    automatic = [case for case in labelled if case.decision != "review"]
+    automatic = [case for case in labelled if case.decision != "review" and not case.presumed]
     rare = any(stage.content["rare_answer"] for stage in stages([policy]))
     sides, path = [], []
     for promise in audited_promises(content):
@@ -152,11 +154,13 @@ def _votes(promise: Promise, labelled: Sequence[Labelled]) -> list[tuple[Labelle
     if promise.cut["measure"] == "accuracy":
         return [(case, case.wrong) for case, own in taken if own]
     protected = PROTECTED[promise.side] == "true"
-    return [
-        (case, own)
-        for case, own in taken
-        if not case.gate and (own if case.outcome is None else case.outcome == protected)
-    ]
+
+    def counts(case: Labelled, own: bool) -> bool:
+        if case.presumed:
+            return not own
+        return own if case.outcome is None else case.outcome == protected
+
+    return [(case, own) for case, own in taken if not case.gate and counts(case, own)]
 
 
 def _watch_promise(
@@ -170,6 +174,8 @@ def _watch_promise(
     run = cusum(wrong, target - promise.cut.get("slips", 0), weights, rare=rare and recall)
     steps = np.array_split(np.arange(len(wrong)), min(_POINTS, len(wrong))) if votes else []
     peaks = [int(step[run.path[step].argmax()]) for step in steps]
+    handled = np.array([not case.presumed for case, _ in votes], dtype=bool)
+    wrong, weights, so_far = wrong[handled], weights[handled], handled.cumsum()
     worth = int(round(weights.sum(), 6))
     found = SideWatch(
         side=promise.side,
@@ -179,7 +185,7 @@ def _watch_promise(
         measure=measure,
         audited=len(wrong),
         errors=int(wrong.sum()),
-        skipped=sum(case.outcome is None for case, _ in votes),
+        skipped=sum(case.outcome is None and not case.presumed for case, _ in votes),
         error_rate=float(np.average(wrong, weights=weights)) if weights.any() else None,
         promised_error=round(1 - target, 9),
         cusum=float(run.path[-1]) if votes else None,
@@ -193,5 +199,5 @@ def _watch_promise(
     line = promise.option or ("recall" if recall else promise.side)
     if promise.by:
         line += f" by {promise.by}"
-    points = [(0, 0.0), *((i + 1, float(run.path[i])) for i in peaks)]
+    points = [(0, 0.0), *((int(so_far[i]), float(run.path[i])) for i in peaks)]
     return found, [{"side": line, "audited": audited, "cusum": at} for audited, at in points]

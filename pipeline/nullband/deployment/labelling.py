@@ -10,11 +10,14 @@ from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple
 
 from nullband.core import limits
-from nullband.core.errors import NullbandError, nearest, require
+from nullband.core.errors import NullbandError, nearest, require, some
 from nullband.deployment.deployment import Deployed, Logs
 from nullband.store.decision_log import Log
 
 LabelSource = Literal["page", "sheet", "api"]
+
+NO_TEXT = "0" * 12
+"""Stands for the `content` of a case that had no text to read."""
 
 _CASE = """SELECT row, content, run, place, number, label, labeller, ambiguous, note, source
 FROM latest WHERE case_id = ? ORDER BY row DESC LIMIT 1"""
@@ -64,7 +67,12 @@ def add_labels(logs: Logs, labels: Sequence[CaseLabel], source: LabelSource) -> 
             stack.enter_context(log.writing())
             own.require_same_question(log)
             cases = [(given, _case(own, log, given)) for given in wanted[own].values()]
-            new[own] = [pair for pair in cases if _is_new(own, log, *pair, source)]
+            new[own] = [(given, case) for given, case in cases if _is_new(log, given, case, source)]
+            if final := [g.case_id for g, case in new[own] if _is_final(log, case, source)]:
+                raise LabelConflict(
+                    f"In {own.key}, these cases already have another label, which is final: "
+                    f"{some(final, 20)}. Leave them out. No label was added."
+                )
         for own, cases in new.items():
             in_turn = _are_in_turn(logs[own], [case for _, case in cases], source)
             for given, case in cases:
@@ -114,31 +122,29 @@ def _case(own: Deployed, log: Log, given: CaseLabel) -> Any:
                 f"{_named(own, given)} still waits for the model. Label it once it is decided."
             )
         raise UnknownCase(f'{own.key} has no case "{given.case_id}". No label was added.')
-    if not (case["content"] or "").startswith(given.content):
+    if not (case["content"] or NO_TEXT).startswith(given.content):
         raise LabelConflict(
             f"{_named(own, given)} has another text by now. Leave it out: no label was added."
         )
     return case
 
 
-def _is_new(own: Deployed, log: Log, given: CaseLabel, case: Any, source: LabelSource) -> bool:
+def _is_new(log: Log, given: CaseLabel, case: Any, source: LabelSource) -> bool:
+    if case["label"] is None or given.label != case["label"]:
+        return True
+    if source != "page" or _is_final(log, case, source):
+        return False
+    return any(getattr(given, mark) != case[mark] for mark in ("labeller", "ambiguous", "note"))
+
+
+def _is_final(log: Log, case: Any, source: LabelSource) -> bool:
     """In the queue the first label stands, since an outside system may know the model's answer.
 
-    Only on the page, which shows none, may people mend their own label until it is sealed.
+    Only on the page, which shows none, may people mend their label until it is sealed.
     """
-    if case["label"] is None:
-        return True
-    if case["place"] is None:
-        return bool(given.label != case["label"])
-    if source == case["source"] == "page" and case["number"] > log.sealed_through:
-        marks = ("label", "labeller", "ambiguous", "note")
-        return any(getattr(given, mark) != case[mark] for mark in marks)
-    if given.label != case["label"]:
-        raise LabelConflict(
-            f"{_named(own, given)} already has another label, which is final. Leave it out: no "
-            "label was added."
-        )
-    return False
+    if case["label"] is None or case["place"] is None:
+        return False
+    return not (source == case["source"] == "page" and case["number"] > log.sealed_through)
 
 
 def _are_in_turn(log: Log, cases: Sequence[Any], source: LabelSource) -> bool:

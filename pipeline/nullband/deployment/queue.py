@@ -4,7 +4,7 @@ The newest run comes first, so that no audit waits behind the backlog of earlier
 the order is random. No part of the order depends on a case's kind.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from nullband.store.decision_log import QUEUE_ORDER, Log
@@ -76,6 +76,14 @@ class WaitingCases:
                 if case not in taken:
                     return WaitingCase(bool(put_off), -run, place, case)
         return None
+
+    def with_texts(self) -> Iterator[tuple[WaitingCase, str | None, str]]:
+        """Every waiting case, in no order, with the hash of its content and its text."""
+        self.follow()
+        columns = f"{self._lines[1]}, -run, place, case_id, content, text"
+        sql = f"SELECT {columns} FROM texts JOIN decisions d USING (row) WHERE {self._waits}"
+        for put_off, age, place, case, content, text in self._log.rows(sql, self._labels):
+            yield WaitingCase(bool(put_off), age, place, case), content, text
 
     def _ahead(self, line: str, most: int) -> list[tuple[int, int, str]]:
         run, place = self._fronts.get(line, _FRONT)

@@ -1,8 +1,11 @@
 """Where a deployed question stands, read from its log. The log is not changed."""
 
+from typing import get_args
+
 from nullband.core.question import question_flag
 from nullband.core.rows import Row
 from nullband.deployment.deployment import Deployed
+from nullband.deployment.labelling import LabelSource
 from nullband.deployment.periods import Period, periods, watched_periods
 from nullband.deployment.remembering import remembered
 from nullband.deployment.renewal import queued, tested
@@ -12,6 +15,13 @@ from nullband.store.decision_log import Log
 
 _OPEN = """SELECT case_id, state, reason, EXISTS (SELECT 1 FROM labels l WHERE l.row = c.row)
 FROM cases c WHERE state IN ('waiting', 'with_person')"""
+_SOURCES = "SELECT source, count(*) FROM latest WHERE audit AND label NOT NULL GROUP BY 1"
+_CORRECTIONS = """SELECT count(DISTINCT row) FROM labels CROSS JOIN decisions USING (row)
+WHERE source <> 'page' AND place IS NULL"""
+_NOT_KNOWN_BLIND = (
+    "nullband cannot know that a label from a sheet or the API was blind. Whoever sees the model's "
+    "answer tends to agree with it, and then the audits hide errors."
+)
 _STOPPED = "It was stopped before its end."
 
 
@@ -29,6 +39,8 @@ def standing(deployed: Deployed) -> Standing:
             "SELECT count(*), avg(decision <> 'review'), max(day), sum(cost_usd) FROM decisions"
         ).fetchone()
         received, cases = log.value("SELECT count(*) FROM received"), _open_cases(deployed, log)
+        sources = dict.fromkeys(get_args(LabelSource), 0) | dict(log.rows(_SOURCES).fetchall())
+        corrections = log.value(_CORRECTIONS)
         run_failure = _run_failure(deployed, log)
     with_person = [case for case in cases if case["state"] == "with_person"]
     waiting, skipped = len(cases) - len(with_person), sum(case["skipped"] for case in with_person)
@@ -64,6 +76,9 @@ def standing(deployed: Deployed) -> Standing:
         automated_share=automatic,
         to_label=len(with_person),
         skipped=skipped,
+        audits_from=sources,
+        audits_caveat=_NOT_KNOWN_BLIND if sources["sheet"] or sources["api"] else None,
+        corrections=corrections,
         cost_usd=cost,
         next=f"nullband {step}",
         promises=[row for own in rows.values() for row in own],

@@ -27,8 +27,10 @@ _COMPUTED = {
     "deployment": "?1",
     "question": "?2",
     "skipped": "number NOT NULL AND label IS NULL",
+    "label_source": "source",
+    "correction": "label NOT NULL AND place IS NULL",
     "labelled_at": "(SELECT time FROM labels l WHERE l.number = latest.number)",
-    "sealed": "label NOT NULL AND number <= ?5",
+    "sealed": "label NOT NULL AND place NOT NULL AND number <= ?5",
 }
 _EVENTS = "SELECT ?, ?, time, kind, detail FROM events WHERE number >= ? AND number < ?"
 
@@ -92,7 +94,8 @@ def _remove_others(deployment: Deployment, written: Sequence[Path]) -> None:
 
 def write_fault(deployment: Deployment, fault: str) -> None:
     """The other tables stay as they were, since they may be the only copy of the labels."""
-    row = [deployment.name, ONLY_QUESTION, "unreadable", True, fault, None, None, None, None]
+    row: list[object] = [deployment.name, ONLY_QUESTION, "unreadable", True, fault]
+    row += [None] * (len(StatusRow.__annotations__) - len(row))
     _write(deployment, "deployment_status", "all", [row])
 
 
@@ -142,6 +145,10 @@ def _status(found: Standing) -> StatusRow:
         "waiting": found.waiting,
         "to_label": found.to_label,
         "skipped": found.skipped,
+        "audits_from_page": found.audits_from["page"],
+        "audits_from_sheet": found.audits_from["sheet"],
+        "audits_from_api": found.audits_from["api"],
+        "audits_caveat": found.audits_caveat,
     }
 
 

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from nullband.core.errors import UNANSWERED, NullbandError, require
+from nullband.core.files import locked
 from nullband.core.rows import Row
 from nullband.core.summary import Summary
 from nullband.deployment.deployment import Deployed, Deployment
@@ -27,8 +28,18 @@ _HOSTS = {
 }
 
 
-def announce_halt(deployed: Deployed, log: Log, summary: Summary) -> None:
-    """Once a run, until a call about this halt has got through or `TRIES` have failed."""
+def announce_halt(deployed: Deployed, log: Log, summary: Summary, *, again: bool = True) -> None:
+    """Once a run, until a call about this halt has got through or `TRIES` have failed.
+
+    Without `again`, only if no call has been tried. A server and a run may both see the halt.
+    """
+    deployment = deployed.deployment
+    with locked(deployment.study.scratch(f"locks/webhook.{deployment.name}")):
+        if again or log.last("halt", "webhook_failed") == log.halt:
+            _announce(deployed, log, summary)
+
+
+def _announce(deployed: Deployed, log: Log, summary: Summary) -> None:
     deployment, halt = deployed.deployment, log.halt
     if not deployment.settings.webhook_env or not halt or log.last("halt", "webhook") != halt:
         return

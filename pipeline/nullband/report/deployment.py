@@ -8,6 +8,8 @@ from nullband.report.policy import watch_sentences, whose
 from nullband.schemas.deployment import Standing
 from nullband.schemas.policy import PROTECTED, PolicyContent, Watch
 
+_SOURCES = {"page": "on the page", "sheet": "by sheet", "api": "through the API"}
+
 
 def promise_name(side: str, option: str | None, measure: str, model: str | None) -> str:
     if measure == "recall":
@@ -83,8 +85,25 @@ def audit_sentences(found: Standing) -> list[str]:
     return [*watch_sentences(found.watch), *found.watch.notes]
 
 
+def source_sentences(found: Standing) -> list[str]:
+    """Where the audits' labels came from, and which labels count for nothing."""
+    told = []
+    if parts := [f"{whole(n)} {_SOURCES[name]}" for name, n in found.audits_from.items() if n]:
+        told.append(f"Audits labelled so far: {', '.join(parts)}.")
+    if found.audits_caveat:
+        told.append(found.audits_caveat)
+    if found.corrections:
+        told.append(
+            f"Labels also came for {count(found.corrections, 'automatic case')} outside the "
+            "audits. Those are no random sample, so they count in no figure here."
+        )
+    return told
+
+
 def sentences(found: Standing, content: PolicyContent) -> Iterator[str]:
     yield from warnings(found)
     yield totals_sentence(found)
     yield from audit_sentences(found)
+    if found.audits_caveat or found.corrections:
+        yield from source_sentences(found)
     yield certificate_sentence(found, content)

@@ -28,11 +28,18 @@ class DecisionRow(TypedDict):
     cost_usd: Annotated[float | None, "What asking cost, if the price is known."]
     label: Annotated[str | None, "A person's latest label."]
     labeller: Annotated[str | None, "Who labelled or skipped it."]
+    label_source: Annotated[
+        str | None,
+        "page, sheet or api. nullband cannot know that a label from a sheet or the API was blind.",
+    ]
+    correction: Annotated[
+        bool, "Whether it has a label and was never in the queue. Such labels are no random sample."
+    ]
     skipped: Annotated[bool, "Whether a person passed it over. It still waits."]
     ambiguous: Annotated[bool | None, "Whether the labeller marked it as ambiguous."]
     note: Annotated[str | None, "The labeller's note, or the reason for a skip."]
     labelled_at: Annotated[str | None, "When it was labelled or skipped, in UTC."]
-    sealed: Annotated[bool, "Whether the monitor has read the label, which is then final."]
+    sealed: Annotated[bool, "Whether the label is final, and counts in the status."]
 
 
 class OpenCaseRow(TypedDict):
@@ -54,6 +61,10 @@ class StatusRow(TypedDict):
     waiting: Annotated[int | None, "The cases that wait for the model."]
     to_label: Annotated[int | None, "The cases that wait for a person, skipped ones too."]
     skipped: Annotated[int | None, "Those of them that a person passed over."]
+    audits_from_page: Annotated[int | None, "The audits that were labelled on the page, blind."]
+    audits_from_sheet: Annotated[int | None, "Those labelled in a sheet."]
+    audits_from_api: Annotated[int | None, "Those labelled through the API."]
+    audits_caveat: Annotated[str | None, "What nullband cannot know about the last two."]
 
 
 class PromiseRow(TypedDict):
@@ -101,6 +112,8 @@ class Standing:
     `confirmed_from` reach every target, and otherwise unconfirmed. `period` is the latest one of
     the present policy. `run_failure` says why the last run failed. `waiting` counts the cases that
     wait for the model, and `to_label` those that wait for a person, the `skipped` ones too.
+    `audits_from` counts the labelled audits by page, sheet and api. `corrections` counts the cases
+    that have a label and were never in the queue.
     """
 
     deployment: str
@@ -119,6 +132,9 @@ class Standing:
     automated_share: float | None
     to_label: int
     skipped: int
+    audits_from: dict[str, int]
+    audits_caveat: str | None
+    corrections: int
     cost_usd: float | None
     next: str
     promises: list[PromiseRow]

@@ -27,6 +27,8 @@ def upgrading(db: sqlite3.Connection, name: str, question: str) -> Iterator[None
     if version == 1:
         db.execute("CREATE TEMP TABLE earlier AS SELECT * FROM decisions")
         db.execute("DROP TABLE decisions")
+        db.execute("CREATE TEMP TABLE earlier_labels AS SELECT * FROM labels")
+        db.execute("DROP TABLE labels")
     yield
     if version == 1:
         _from_format_1(db, question)
@@ -47,8 +49,8 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
     db.execute("INSERT INTO texts (row, text) SELECT row, text FROM earlier WHERE text NOT NULL")
     db.execute("INSERT INTO received (case_id, day) SELECT case_id, day FROM earlier")
     db.execute("DROP TABLE earlier")
-    db.execute("ALTER TABLE labels ADD source TEXT NOT NULL DEFAULT 'page'")
-    db.execute("ALTER TABLE labels ADD in_turn INTEGER NOT NULL DEFAULT 1")
+    db.execute("INSERT INTO labels SELECT *, 'page', 1 FROM earlier_labels ORDER BY number")
+    db.execute("DROP TABLE earlier_labels")
     # It kept no order between decisions and labels, so each case's last label follows them all.
     db.execute(
         "INSERT INTO finals (row, label) SELECT row, number FROM labels WHERE label NOT NULL "

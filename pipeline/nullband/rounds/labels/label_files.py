@@ -1,7 +1,8 @@
 """Labels in a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +27,9 @@ from nullband.rounds.labels.sheet_keys import (
 from nullband.rounds.labels.tool_labels import ExportReading, has_question, tool_labels
 from nullband.stats.judgements import LATER_LOOKS
 from nullband.study.settings import Round
+
+IdsByHash = Callable[[Collection[str]], dict[str, str]]
+"""Gives the case ids that the hashes in a sheet's keys stand for."""
 
 
 def study_labels(round_: OpenRound) -> pl.DataFrame:
@@ -95,7 +99,7 @@ def labels_of(
     """The rows that `labels_in` describes and, of a tool's export, what else it says."""
     if isinstance(file, Export):
         return tool_labels(round_, file, settings)
-    return labels_in(round_, file, settings), None
+    return labels_in(partial(_ids_of_round, round_), file, settings), None
 
 
 def has_labels(table: Table | Export, settings: Round) -> bool:
@@ -106,7 +110,7 @@ def has_labels(table: Table | Export, settings: Round) -> bool:
     return bool(table.find(settings.question_name if exported else settings.label_column))
 
 
-def labels_in(round_: OpenRound, table: Table, settings: Round) -> pl.DataFrame:
+def labels_in(find: IdsByHash, table: Table, settings: Round) -> pl.DataFrame:
     """A row for each labelled `case_id`. Any fault stops the whole file.
 
     It has the `label`, `ambiguous`, `labeller` and `note`, the key of our own `sheet` or null, and
@@ -114,7 +118,7 @@ def labels_in(round_: OpenRound, table: Table, settings: Round) -> pl.DataFrame:
     """
     keys, question = _sheet_keys(table), settings.question_name
     if exported := keys.is_not_null().any():
-        ids, cells = _sheet_ids(round_, _optional(table, "id"), keys), _sheet_cells(table, settings)
+        ids, cells = _sheet_ids(find, _optional(table, "id"), keys), _sheet_cells(table, settings)
     else:
         ids = table.id_series(settings.label_id, "label_id")
         position = None if settings.questions[1:] else 2
@@ -208,12 +212,17 @@ def _labels(cells: set[str], settings: Round, *, exported: bool) -> dict[str, st
     return known
 
 
-def _sheet_ids(round_: OpenRound, cells: pl.Series, written: pl.Series) -> pl.Series:
+def _ids_of_round(round_: OpenRound, hashes: Collection[str]) -> dict[str, str]:
+    by_id = {id_hash(name): name for name in round_.state.cases()["case_id"]}
+    if any(own not in by_id for own in hashes):
+        by_id |= {id_hash(name): name for name in round_.corpus.ids}
+    return by_id
+
+
+def _sheet_ids(find: IdsByHash, cells: pl.Series, written: pl.Series) -> pl.Series:
     """Each row's case by its key, since a spreadsheet turns an id such as 006 into 6."""
     keys = [SheetKey.parse(cell or "") for cell in written]
-    by_id = {id_hash(name): name for name in round_.state.cases()["case_id"]}
-    if any(key and key.case not in by_id for key in keys):
-        by_id |= {id_hash(name): name for name in round_.corpus.ids}
+    by_id = find({key.case for key in keys if key})
     names = (unguarded(cell.strip()) for cell in cells)
     pairs = zip(names, keys, strict=True)
     return pl.Series([by_id.get(key.case, name) if key else name for name, key in pairs])

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from nullband.core.values import fold
-from nullband.deployment.deployment import Deployment, Logs
+from nullband.deployment.deployment import Deployed, Deployment, Logs
 from nullband.deployment.labelling import CaseLabel, add_labels
 from nullband.deployment.queue import WaitingCases
 from nullband.ledger.records import GivenLabel
@@ -20,8 +20,14 @@ from nullband.web.labelling.queue import (
 )
 
 
+def ruler_of(own: Deployed) -> str:
+    """That of the round which certified the policy, if the study still has it."""
+    certifying = own.deployment.study.settings.rounds.get(own.policy.content["round"] or "", {})
+    return certifying[own.name].ruler if own.name in certifying else ""
+
+
 class DeploymentQueue:
-    """A label can change until the monitor has read it."""
+    """A label can change until it is sealed."""
 
     skipping = "A skipped case still waits for a person. If it is an audit, it counts as an error."
     final: str | None = (
@@ -33,10 +39,7 @@ class DeploymentQueue:
         self.questions: dict[str, PageQuestion] = {}
         for own, log in logs.items():
             own.require_same_question(log)
-            # The ruler is that of the round which certified the policy, if the study still has it.
-            certifying = self.study.settings.rounds.get(own.policy.content["round"] or "", {})
-            ruler = certifying[own.name].ruler if own.name in certifying else ""
-            self.questions[own.name] = PageQuestion(own.question, ruler)
+            self.questions[own.name] = PageQuestion(own.question, ruler_of(own))
         self._deployed = logs
         self._logs = {own.name: log for own, log in logs.items()}
         self._waiting = {q: WaitingCases(log, skipped=skipped) for q, log in self._logs.items()}

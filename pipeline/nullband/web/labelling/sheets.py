@@ -20,6 +20,7 @@ from nullband.rounds.labels.importing import Import, plan_import, seal_imports
 from nullband.rounds.labels.label_files import has_labels, labels_of
 from nullband.rounds.labels.looks import looks_left
 from nullband.rounds.labels.sheet_keys import KEY_COLUMN, NOT_NEEDED, SheetKey, id_hash, mark_column
+from nullband.study.settings import Round
 from nullband.web.labelling.personal_sheets import (
     PersonalImport,
     is_personal,
@@ -32,7 +33,7 @@ from nullband.web.labelling.shown import answer_names, cases_to_label, shown_col
 from nullband.web.labelling.tasks import write_tasks
 
 
-class _Cells(NamedTuple):
+class SheetCells(NamedTuple):
     """What a row holds of one question."""
 
     label: str = NOT_NEEDED
@@ -51,12 +52,7 @@ def export_sheet(
         f"{path.name}: name the file .csv or .xlsx, or .json for Label Studio.",
     )
     require(not (sealed_too and kind == ".json"), "A task file holds no labels. Leave out --all.")
-    labels, marks, notes = zip(*map(_column_names, questions), strict=True)
-    require(KEY_COLUMN not in labels, f'Rename the question "{KEY_COLUMN}": a sheet uses the name.')
-    widths = {"id": 16, "text": 100} | dict.fromkeys(labels, 14)
-    widths |= {name: len(name) + 2 for name in marks} | dict.fromkeys(notes, 30)
     person = _person(round_, labeller, sealed_too=sealed_too, is_tasks=kind == ".json")
-    widths |= {"labeller": 14, KEY_COLUMN: 15} if person else {KEY_COLUMN: 15}
     by_case = dict(_rows(questions, sealed_too))
     rows = list(by_case.values())
     if person:
@@ -73,24 +69,46 @@ def export_sheet(
             "import it and export again, until no case is left."
         )
     if kind == ".json":
-        named = dict(zip(labels, questions, strict=True))
-        write_tasks(path, named, list(map(_about, questions)), rows)
-        return summary
-    if kind == ".csv":
+        named = {_column_names(own.settings)[0]: own for own in questions}
+        write_tasks(path, named, [_about(own.settings) for own in questions], rows)
+    else:
+        settings = [own.settings for own in questions]
+        summary.notes += write_sheet(path, settings, rows, personal=bool(person))
+    return summary
+
+
+def write_sheet(
+    path: Path, questions: Sequence[Round], rows: Sequence[Sequence[str]], *, personal: bool = False
+) -> list[str]:
+    """A .csv or .xlsx of rows as `sheet_row` makes them. Gives what the user should know."""
+    labels, marks, notes = zip(*map(_column_names, questions), strict=True)
+    widths = {"id": 16, "text": 100} | dict.fromkeys(labels, 14)
+    widths |= {name: len(name) + 2 for name in marks} | dict.fromkeys(notes, 30)
+    widths |= {"labeller": 14, KEY_COLUMN: 15} if personal else {KEY_COLUMN: 15}
+    if path.suffix.lower() == ".csv":
         write_file(path, csv_sheet(list(widths), rows))
-        return summary
+        return []
     about = [line for own in questions for line in _about(own)]
     about.append("Label from the top, without gaps.")
     choices = {name: ["yes", "no"] for name in marks}
     for column, own in zip(labels, questions, strict=True):
-        choices[column] = list(answer_names(own.settings.question).values())
+        choices[column] = list(answer_names(own.question).values())
     write_file(path, xlsx_sheet(widths, rows, choices=choices, about=about))
     if cut := sum(len(row[1]) > CELL_CHARACTERS for row in rows):
-        summary.notes.append(
+        return [
             f"A cell holds {CELL_CHARACTERS:,} characters, which cuts {count(cut, 'document')} "
-            f"short. The page shows them whole: nullband label {round_.name}"
-        )
-    return summary
+            f"short. The page shows them whole: nullband label {questions[0].name}"
+        ]
+    return []
+
+
+def sheet_row(
+    case: str, text: str, cells: Sequence[SheetCells], *, is_folder: bool
+) -> tuple[str, ...]:
+    """A file's path can give its label away, so a folder's cases go by a hash."""
+    labels, marks, notes, keys = zip(*cells, strict=True)
+    key = SheetKey.joined(list(filter(None, keys)))
+    return (f"h{id_hash(case)}" if is_folder else case, text, *labels, *marks, *notes, str(key))
 
 
 def _person(round_: OpenRound, labeller: str, *, sealed_too: bool, is_tasks: bool) -> str:
@@ -123,18 +141,18 @@ def _nothing_to_export(round_: OpenRound, person: str) -> str:
     )
 
 
-def _column_names(round_: OpenRound) -> tuple[str, str, str]:
-    if not round_.settings.questions[1:]:
+def _column_names(settings: Round) -> tuple[str, str, str]:
+    if not settings.questions[1:]:
         return "label", "ambiguous", "note"
-    name = round_.question
+    name = settings.question_name
+    require(name != KEY_COLUMN, f'Rename the question "{KEY_COLUMN}": a sheet uses the name.')
     return name, mark_column(name, "ambiguous"), mark_column(name, "note")
 
 
-def _about(round_: OpenRound) -> list[str]:
-    settings, names = round_.settings, answer_names(round_.settings.question)
-    title = settings.question.text
+def _about(settings: Round) -> list[str]:
+    title, names = settings.question.text, answer_names(settings.question)
     if settings.questions[1:]:
-        title = f"{round_.question}: {title}"
+        title = f"{settings.question_name}: {title}"
     meanings = [f"{names[label]}: {text}" for label, text in settings.question.descriptions.items()]
     return [title, *filter(None, [settings.ruler]), *meanings]
 
@@ -151,15 +169,13 @@ def _rows(
         if missing and round_.settings.guide:
             unreached = round_.state.cases(ids=missing, where=~pl.col("reached"))
             pass_over(round_, unreached["case_id"].to_list())
-    is_folder = not questions[0].columns()["text"]  # A file's path can give its label away.
+    is_folder = not questions[0].columns()["text"]
     for case in filter(texts.__contains__, order):
-        labels, marks, notes, keys = zip(*(own.get(case, _Cells()) for own in each), strict=True)
-        key = SheetKey.joined(list(filter(None, keys)))
-        name = f"h{id_hash(case)}" if is_folder else case
-        yield case, (name, texts[case], *labels, *marks, *notes, str(key))
+        asked = [own.get(case, SheetCells()) for own in each]
+        yield case, sheet_row(case, texts[case], asked, is_folder=is_folder)
 
 
-def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _Cells]:
+def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, SheetCells]:
     names, cells = answer_names(round_.settings.question), {}
     held = round_.state.cases("content", "label", "ambiguous", "note")
     cases = order.to_frame("case_id").join(held, on="case_id", maintain_order="left")
@@ -168,7 +184,7 @@ def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, _
         key = SheetKey.of(
             round_.name, case, content, label or "", bool(mark), question=round_.question
         )
-        cells[case] = _Cells(names.get(label, ""), "yes" if mark else "", note or "", key)
+        cells[case] = SheetCells(names.get(label, ""), "yes" if mark else "", note or "", key)
     return cells
 
 

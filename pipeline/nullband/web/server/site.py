@@ -1,9 +1,10 @@
 """What all routes of one server share. A route gets it with `site_of(request)`."""
 
+import asyncio
 import secrets
 import threading
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,9 +73,13 @@ class Site:
             raise HTTPException(404, f'There is no deployment "{name}". {nearest(name, known)}')
         if name not in self.deployments:
             from nullband.deployment.deployment import Deployment
+            from nullband.deployment.following import following
             from nullband.deployment.live import LiveDeployment
 
             self.deployments[name] = LiveDeployment(Deployment(study, name))
+            followed = ExitStack()
+            followed.enter_context(following(Deployment(study, name)))
+            self.closing.push_async_callback(asyncio.to_thread, followed.close)
         return self.deployments[name]
 
     async def aclose(self) -> None:

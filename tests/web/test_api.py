@@ -1,6 +1,10 @@
 """The routes under /v1, over real HTTP."""
 
 import json
+import os
+import re
+import subprocess
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -253,3 +257,39 @@ def test_recorded_answers_come_in_the_fields_and_are_read_as_the_rounds_were(pro
         assert SECRET not in post("e", SECRET, 422)["error"]
         assert '"p"' in api.post("/cases", note("e"), 422)["error"]
         api.get("/cases/e", 404)
+
+
+def test_the_examples_of_the_manual(live, api):
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
+    examples = re.findall(r"```bash\n(.*?)```\n\n```json\n(.*?)```", page, re.S)
+    assert len(examples) == page.count("```bash") == 4
+    live.change_policy(lambda content: content.update(audit_share=1e-9))
+    secret = api.client.headers["authorization"].removeprefix("Bearer ")
+    address = str(api.client.base_url).rstrip("/") + D
+    env = {"PATH": os.environ["PATH"], "D": address, "SECRET": secret}
+    for command, shown in examples:
+        # The test's model reads its odds from the text.
+        for words, odds in {"The whole site is down.": 96, "Maybe look at this?": 50}.items():
+            command, shown = (own.replace(words, note("", odds)["text"]) for own in (command, shown))
+        run = subprocess.run(["sh", "-c", command], env=env, capture_output=True, text=True)
+        assert json.loads(re.sub(r'"next":"[^"]+"', '"next":"…"', run.stdout)) == json.loads(shown)
+
+
+def test_the_schema_describes_each_body_and_reply(live):
+    with serving(live.project.root) as server:
+        schema = server.app.openapi()
+    routes = {
+        f"{method} {path.removeprefix('/v1/deployments/{name}')}": own
+        for path, methods in schema["paths"].items()
+        for method, own in methods.items()
+        if path.startswith("/v1")
+    }
+    gets = {"get ", "get /queue", "get /cases", "get /cases/{id}"}
+    assert routes.keys() == {"post /cases", "post /labels", *gets}
+    for name, own in routes.items():
+        assert "name" in [parameter["name"] for parameter in own["parameters"]]
+        assert own["responses"]["200"]["content"]["application/json"]["schema"]
+        assert "422" not in own["responses"]  # FastAPI's own form, which the server never gives.
+        assert ("requestBody" in own) == (name not in gets)
+    body = routes["post /cases"]["requestBody"]["content"]["application/json"]["schema"]
+    assert list(body["anyOf"][0]["properties"]) == ["id", "text", "fields"]

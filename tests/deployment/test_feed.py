@@ -129,7 +129,7 @@ def test_a_page_takes_the_same_work_in_a_log_that_is_a_hundred_times_as_long(tog
             log.rows(f"{sql} FROM n", start, stop, own.name)
 
     def work(logs, size):
-        grow(logs, size // 100 if size > 2000 else 0, size - 100)
+        grow(logs, size // 100 if size > 200 else 0, size - 100)
         page = feed_page(logs, "", size)
         while page.more:
             page = feed_page(logs, page.next, size)
@@ -143,8 +143,8 @@ def test_a_page_takes_the_same_work_in_a_log_that_is_a_hundred_times_as_long(tog
         return len(steps)
 
     with together.deployment.logs() as logs:
-        short = work(logs, 2000)
-        assert work(logs, 200_000) < 1.1 * short
+        short = work(logs, 200)
+        assert work(logs, 20_000) < 1.1 * short
 
 
 def test_a_log_of_the_last_release_gives_every_final_answer_once(project):

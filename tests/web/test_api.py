@@ -92,6 +92,17 @@ def test_a_case_is_the_same_by_the_inbox_as_a_text_and_as_fields(api, live):
     assert len(live.vendor.requests) == len(live.rows()) == 1
 
 
+@pytest.mark.parametrize(("logged", "sent"), [("7.0", 7), ("7", "7.00")])
+def test_a_number_is_one_id_however_the_inbox_spelt_it(api, live, logged, sent):
+    live.project.save("in.csv", [note(logged, 50)])
+    live.run(400)
+    assert api.post("/cases", note(sent, 50))["id"] == str(sent)
+    assert api.post("/cases", note(sent), 409)["conflicts"] == [str(sent)]
+    api.post("/labels", label(sent, "yes"))
+    assert api.get(f"/cases/{sent}")["label"] == "true"
+    assert [row["case_id"] for row in live.rows()] == [logged]
+
+
 def test_another_text_is_a_conflict_and_the_rest_of_its_list_is_decided(api, live):
     first = api.post("/cases", note("a"))
     assert api.post("/cases", note("a", 4), 409)["conflicts"] == ["a"]
@@ -270,7 +281,9 @@ def test_the_examples_of_the_manual(live, api):
     for command, shown in examples:
         # The test's model reads its odds from the text.
         for words, odds in {"The whole site is down.": 96, "Maybe look at this?": 50}.items():
-            command, shown = (own.replace(words, note("", odds)["text"]) for own in (command, shown))
+            command, shown = (
+                own.replace(words, note("", odds)["text"]) for own in (command, shown)
+            )
         run = subprocess.run(["sh", "-c", command], env=env, capture_output=True, text=True)
         assert json.loads(re.sub(r'"next":"[^"]+"', '"next":"…"', run.stdout)) == json.loads(shown)
 

@@ -195,6 +195,12 @@ def _keep(
             intake.keep(case, answers, day)
 
 
+def spelling(logs: Logs, case_id: str) -> str:
+    """The id as the logs have it, where they know 1001 as 1001.0 or the reverse."""
+    [case] = respelt([Arrival(0, case_id, "", texts=())], partial(_known, logs))
+    return case.case_id
+
+
 def _known(logs: Logs, *near: str) -> list[str]:
     sql = "SELECT case_id FROM received WHERE case_id = ? OR case_id >= ? AND case_id < ?"
     return [case for log in logs.values() for (case,) in log.rows(sql, *near)]

@@ -10,7 +10,7 @@ from nullband.core.rows import Row
 from nullband.deployment.day import is_approved
 from nullband.deployment.deployment import Deployed, Deployment, Logs, today
 from nullband.deployment.inbox import Arrival
-from nullband.deployment.intake import Intake
+from nullband.deployment.intake import Intake, spelling
 from nullband.deployment.recording import Recorder
 from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
@@ -120,6 +120,7 @@ class LiveLog:
     def _enter(
         self, recorder: Recorder, case: Arrival, known: Known, found: Mapping[Policy, Decided]
     ) -> Ruling:
+        case = case._replace(case_id=known.ruling.case_id)  # As the logs spell it.
         rows, overtaken = dict(known.ruling.questions), False
         for own, log in self._logs.items():
             if own.name not in rows:
@@ -131,6 +132,7 @@ class LiveLog:
         return self._ruling(case) if overtaken else Ruling(case.case_id, rows, new=True)
 
     def _ruling(self, case: Arrival) -> Ruling:
+        case = case._replace(case_id=spelling(self._logs, case.case_id))
         rows, content = {}, case.content
         for own, log in self._logs.items():
             if not log.value("SELECT 1 FROM received WHERE case_id = ?", case.case_id):

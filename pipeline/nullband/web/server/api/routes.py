@@ -15,6 +15,7 @@ from nullband.core import limits
 from nullband.core.errors import UNANSWERED, NullbandError, some
 from nullband.deployment.deployment import Logs
 from nullband.deployment.feed import BadCursor, ForeignCursor, feed_page
+from nullband.deployment.intake import spelling
 from nullband.deployment.labelling import CaseLabel, LabelConflict, UnknownCase, add_labels
 from nullband.deployment.outcomes import outcome_of, outcomes_now
 from nullband.deployment.queue import queue_front
@@ -67,7 +68,8 @@ async def decide_cases(request: Request) -> Response:
     cases, is_list = _CASES.read(await request.body())
     with _faults(422):
         rulings = await live.decide([case.submitted() for case in cases])
-    if conflicts := list(dict.fromkeys(own.case_id for own in rulings if own.conflict)):
+    refused = (case.id for case, own in zip(cases, rulings, strict=True) if own.conflict)
+    if conflicts := list(dict.fromkeys(refused)):
         told = f"These ids are known with another text: {some(conflicts)}. Give each a new id."
         return _json(ConflictReply(error=told, conflicts=conflicts), 409)
     questions = {own.name: own.question for own in live.deployment.questions}
@@ -89,9 +91,12 @@ async def label_cases(request: Request, name: str) -> Response:
     """
     live = await site_of(request).live(name)
     given, _ = _LABELS.read(await request.body())
-    labels = [CaseLabel(own.id, own.label, own.labeller, own.question) for own in given]
+
+    def spelt(logs: Logs) -> list[CaseLabel]:
+        return [CaseLabel(spelling(logs, g.id), g.label, g.labeller, g.question) for g in given]
+
     with _faults(503):
-        await live.read(len)  # A fault of the policy or the log is not the labels'.
+        labels = await live.read(spelt)
     with _faults(422):
         return _json(
             LabelsReply(new=await live.write(lambda logs: add_labels(logs, labels, "api")))
@@ -122,7 +127,7 @@ async def read_case(request: Request, name: str, id: str) -> Response:
     """The case as it stands now, with its person's label once there is one."""
     live, case_id = await site_of(request).live(name), id.strip()
     with _faults(503):
-        outcomes = await live.read(lambda logs: outcomes_now(logs, case_id))
+        outcomes = await live.read(lambda logs: outcomes_now(logs, spelling(logs, case_id)))
     if not outcomes:
         raise HTTPException(404, f"{name} has no case with this id.")
     return _json(case_reply(case_id, outcomes))

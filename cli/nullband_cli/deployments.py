@@ -70,7 +70,10 @@ def _seek_approval(deployment: "Deployment", *, yes: bool) -> None:
 
     if asked := unapproved(deployment):
         warn(f"{deployment.name} has {count(asked.new, 'new document')}.")
-        if agrees_to_send(asked, "these, and every later document of the inbox,", yes=yes):
+        if asked.payloads and not asked.new:
+            warn("So an example stands in for one.")
+        later = "every later case of the inbox or the API"
+        if agrees_to_send(asked, f"these, and {later}," if asked.new else later, yes=yes):
             approve(deployment)
 
 

@@ -79,7 +79,11 @@ class Vendor(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.bodies, self.headers, self.paths = [], [], [], []
-        self.reply = reply_to
+        self.reply, self.connections = reply_to, 0
+
+    def process_request(self, *request):
+        self.connections += 1
+        super().process_request(*request)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()

@@ -30,6 +30,7 @@ from nullband.study.models import HttpModel, RecordedModel, needs_approval
 AT_ONCE = 1000
 _SAMPLE = 100
 _EXAMPLES = 3
+_EXAMPLE = "An example: please write to ana@example.com about order 12."
 
 Pattern = tuple[int, ...]
 """For each policy, 0 if it has decided a case, or else 1 more than the tries that have failed."""
@@ -64,6 +65,8 @@ class Batch(ABC):
         due = chain.from_iterable(map(self._arrivals, self._groups))
         usable = (case.read for case in islice(due, _SAMPLE) if not case.fault)
         sample = [read for read in usable if isinstance(read, Document)]
+        if not self.due:  # As before a server has had a case.
+            sample = [Document(_EXAMPLE)]
         models: dict[str, Sending] = {}
         examples: dict[str, None] = {}
         keeps_names = False
@@ -98,6 +101,10 @@ class Batch(ABC):
     @abstractmethod
     def _spent(self) -> float:
         """What counts against `max_cost` so far."""
+
+    def _spent_by_others(self) -> float:
+        """The part of that which other processes have spent."""
+        return 0
 
     def _logged(self, settled: Settled) -> None:  # noqa: B027
         """They are on disk now."""
@@ -139,9 +146,14 @@ class Batch(ABC):
             return log.paid_samples(case, question)
 
         if running:
-            spent = self._spent()
+            own = self._spent() - self._spent_by_others()
             decide_all(
-                running, documents(), keep_finished, answers=self._answers, spent=spent, paid=paid
+                running,
+                documents(),
+                keep_finished,
+                answers=self._answers,
+                spent=lambda: own + self._spent_by_others(),
+                paid=paid,
             )
         while unasked := list(islice(left, AT_ONCE)):
             keep([(case, {}) for case in unasked])

@@ -220,7 +220,10 @@ class _Day(Batch):
 
     def _spent(self) -> float:
         """A deployment's cap is for each day."""
-        return sum(log.spent(self._day.isoformat()) for log in self._logs.values())
+        return self._recorder.spent()
+
+    def _spent_by_others(self) -> float:
+        return self._recorder.spent_by_others()
 
     def _log(self, policy: Policy, settled: Settled) -> None:
         self._recorder.begin()

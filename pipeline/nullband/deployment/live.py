@@ -5,6 +5,7 @@ that have gathered in one write. Another reads them for the other routes.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ from nullband.study.study import STUDY_FILE, Study
 
 T = TypeVar("T")
 
+_LOGGER = logging.getLogger("nullband")
 _WITNESS_SECONDS = 1.0
 _RELOAD_SECONDS = 2.0
 _CLAIM_SECONDS = 0.05
@@ -155,7 +157,9 @@ class LiveDeployment:
                 await self._take_up(deployment)
             self.refused = None
         except (NullbandError, OSError) as error:
-            self.refused = str(explain(error))
+            told, self.refused = self.refused, str(explain(error))
+            if self._engine and told != self.refused:
+                _LOGGER.warning("%s goes on as it was. %s", self.deployment.name, self.refused)
         self._files, self._stamps = list(stamps), list(stamps.values())
         self._tried_at = time.monotonic()
 
@@ -215,18 +219,17 @@ class _Engine:
         await self.models.aclose()
 
     async def _fly(self, case: Arrival) -> Ruling:
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + self.deployment.settings.answer_seconds
+        clock = asyncio.get_running_loop().time
         try:
-            while True:
+            claimed = self._claims.take(case.case_id)
+            known = await self._look_up(case)
+            deadline = clock() + self.deployment.settings.answer_seconds
+            while not (claimed or known.settled) and clock() < deadline:
+                await asyncio.sleep(_CLAIM_SECONDS)
                 claimed = self._claims.take(case.case_id)
                 known = await self._look_up(case)
-                ruling = known.ruling
-                if ruling.conflict or len(ruling.questions) == len(self.deployment.questions):
-                    return ruling
-                if claimed or loop.time() > deadline:
-                    break
-                await asyncio.sleep(_CLAIM_SECONDS)
+            if known.settled:
+                return known.ruling
             found = await self._ask(case, known, deadline, claimed=claimed)
             ruling = await self._enter((case, known, found))
             self._wrote()

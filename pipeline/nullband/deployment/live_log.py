@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nullband.core.rows import Row
 from nullband.deployment.day import is_approved
-from nullband.deployment.deployment import Deployed, Deployment, Logs, today
+from nullband.deployment.deployment import Deployment, Logs, today
 from nullband.deployment.inbox import Arrival
 from nullband.deployment.intake import Intake, spelling
 from nullband.deployment.recording import Recorder
@@ -16,8 +16,6 @@ from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
 from nullband.store.decision_log import Log
 from nullband.store.log_file import log_path
-
-_SPENT = "SELECT total(cost_usd), max(rowid) FROM {} WHERE rowid > ? AND {}day = ?"
 
 
 class Ruling(NamedTuple):
@@ -34,9 +32,10 @@ class Ruling(NamedTuple):
 
 
 class Known(NamedTuple):
-    """What the logs hold of a case, and which of the other policies may ask their model."""
+    """What the logs hold of a case. Unless it is `settled`, the `running` policies decide it."""
 
     ruling: Ruling
+    settled: bool
     running: list[Policy]
     approved: bool
     day: date
@@ -80,8 +79,6 @@ class LiveLog:
         self._deployment, self._open = deployment, logs
         self._recorder: Recorder | None = None
         self._approved = False
-        self._spent = 0.0
-        self._counted: dict[tuple[Deployed, str], int] = {}
 
     @cached_property
     def _logs(self) -> Logs:
@@ -97,11 +94,12 @@ class LiveLog:
             approved = not set(lacking).intersection(running)
         else:
             approved = True
-        spent, found = self._spent_on(recorder.day), []
+        spent, found = recorder.spent(), []
         for case in cases:
             ruling = self._ruling(case)
             lacks = [own.policy for own in running if own.name not in ruling.questions]
-            found.append(Known(ruling, lacks, approved, recorder.day, spent))
+            settled = ruling.conflict or len(ruling.questions) == len(self._logs)
+            found.append(Known(ruling, settled, lacks, approved, recorder.day, spent))
         return found
 
     def enter(self, entries: list[Entry]) -> list[Ruling]:
@@ -149,16 +147,4 @@ class LiveLog:
         day = today()
         if not self._recorder or self._recorder.day != day:
             self._recorder = Recorder(self._logs, day, joins=True)
-            self._spent, self._counted = 0.0, {}
         return self._recorder
-
-    def _spent_on(self, day: date) -> float:
-        """By anyone. Only the first look of a day reads all its rows."""
-        for own, log in self._logs.items():
-            for table in ("decisions", "waits"):
-                after = self._counted.get((own, table), 0)
-                sql = _SPENT.format(table, "+" if after else "")  # A plus sets its index aside.
-                cost, last = log.rows(sql, after, day.isoformat()).fetchone()
-                self._spent += cost
-                self._counted[own, table] = last or after
-        return self._spent

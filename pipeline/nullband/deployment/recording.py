@@ -27,6 +27,7 @@ _NEWEST = """SELECT run, day, period FROM decisions WHERE row IN (
     (SELECT max(row) FROM decisions),
     (SELECT row FROM decisions WHERE place NOT NULL ORDER BY run DESC LIMIT 1)
 ) ORDER BY run DESC, row DESC LIMIT 1"""
+_SPENT = "SELECT total(cost_usd), max(rowid) FROM {} WHERE rowid > ? AND {}day = ?"
 _REACHED = """SELECT max(place) FROM labels CROSS JOIN decisions USING (row)
 WHERE number > ? AND run = ?"""
 
@@ -44,6 +45,8 @@ class Recorder:
         self._labels: dict[Policy, int] = {}
         self._salt = secrets.token_hex()
         self._run = self._reached = 0
+        self._counted: dict[tuple[Policy, str], int] = {}
+        self._spent = self._own_cost = 0.0
         self.follow()
 
     def follow(self) -> None:
@@ -70,6 +73,20 @@ class Recorder:
 
     def is_running(self, policy: Policy) -> bool:
         return policy not in self._halted
+
+    def spent(self) -> float:
+        """On this day, by anyone. Only the first call reads all its rows."""
+        for policy, log in self._logs.items():
+            for table in ("decisions", "waits"):
+                after = self._counted.get((policy, table), 0)
+                sql = _SPENT.format(table, "+" if after else "")  # A plus sets its index aside.
+                cost, last = log.rows(sql, after, self.day.isoformat()).fetchone()
+                self._spent += cost
+                self._counted[policy, table] = last or after
+        return self._spent
+
+    def spent_by_others(self) -> float:
+        return self.spent() - self._own_cost
 
     def add(self, policy: Policy, case: Arrival, found: Decided | None) -> Row | None:
         """The first decision stands. If another process has made it, only the cost is noted."""
@@ -98,6 +115,7 @@ class Recorder:
     def _add_wait(self, policy: Policy, case: Arrival, found: Decided) -> None:
         log, tried = self._logs[policy], columns_of(found) | {"day": self.day.isoformat()}
         key = _key(case, Intake(log).decided(case.case_id))
+        self._own_cost += found.cost_usd or 0
         log.add_wait(key, policy.question_name, tried, found.paid)
 
     def _add(self, policy: Policy, case: Arrival, row: Row, decided: list[str | None]) -> Row:
@@ -108,6 +126,7 @@ class Recorder:
             row["place"], text = self._place(case.case_id), case.shown(policy)
             whole = case.whole
         log.decide(_key(case, decided), policy.question_name, row, text, whole)
+        self._own_cost += row["cost_usd"] or 0
         Intake(log).release(case)
         return row
 

@@ -44,7 +44,7 @@ class Hosted:
 
     def answer(self, requests: Iterator[Request], keep: KeepTogether) -> None:
         keep_arrived = partial(self._keep_arrived, keep)
-        loop = RequestLoop(keep_arrived, width=self._entry.cases_at_once, spent=self._spent)
+        loop = RequestLoop(keep_arrived, width=self._entry.cases_at_once, spent=lambda: self._spent)
         try:
             loop.through(self._calls(request, loop) for request in requests)
         finally:

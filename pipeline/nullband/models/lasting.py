@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import ctypes
 import os
 import threading
 from concurrent.futures import Future
@@ -51,26 +52,33 @@ class _Background:
 
 
 _guard = threading.Lock()
-_of_process: dict[int, _Background] = {}
-"""A forked child leaves its parent's here untouched, since to close it would cut the parent off."""
+_running: list[_Background] = []
 
 
 def send_alone(call: Call) -> Future[Outcomes]:
     """A call that is part of no run."""
     with _guard:
-        if not (background := _of_process.get(os.getpid())):
-            background = _of_process[os.getpid()] = _Background()
+        if not _running:
+            _running.append(_Background())
+        [background] = _running
     return asyncio.run_coroutine_threadsafe(background.send(call), background.loop)
 
 
 @atexit.register
 def _close() -> None:
-    if background := _of_process.get(os.getpid()):
+    for background in _running:
         closing = asyncio.run_coroutine_threadsafe(background.close(), background.loop)
         with suppress(TimeoutError):
             closing.result(_CLOSING_SECONDS)
 
 
+def _after_fork() -> None:
+    """A child must never free its parent's loop, even at exit: that would cut the parent off."""
+    while _running:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_running.pop()))
+    _guard.release()
+
+
 os.register_at_fork(
-    before=_guard.acquire, after_in_parent=_guard.release, after_in_child=_guard.release
+    before=_guard.acquire, after_in_parent=_guard.release, after_in_child=_after_fork
 )

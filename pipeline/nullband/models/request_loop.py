@@ -120,17 +120,22 @@ Calls = Generator[Call, Outcomes, None]
 
 
 class RequestLoop:
-    """Has up to `width` cases in flight. `spent` counts against each model's `max_cost`.
+    """Has up to `width` cases in flight. `spent` gives what was spent outside this loop.
+
+    That counts against each model's `max_cost`, and may grow meanwhile.
 
     `keep` puts on disk what the finished cases have gathered. No request takes the place of
     another until it has returned. `unexplained` has the reasons for which replies have failed,
     without those that surely lie in a case's text.
     """
 
-    def __init__(self, keep: Callable[[], None], *, width: int, spent: float = 0) -> None:
+    def __init__(
+        self, keep: Callable[[], None], *, width: int, spent: Callable[[], float] = float
+    ) -> None:
         self.gave_up = False
         self.unexplained: set[str] = set()
-        self._keep, self._width, self._spent = keep, width, spent
+        self._keep, self._width = keep, width
+        self._elsewhere, self._spent = spent, spent()
         self._clients: list[Client] = []
         self._flying: dict[asyncio.Task[Outcomes], Calls] = {}
         self._kept_at, self._replied = time.monotonic(), False
@@ -232,6 +237,9 @@ class RequestLoop:
         self._kept_at = time.monotonic()
         try:
             self._keep()
+            before, self._spent = self._spent, self._elsewhere()
+            for client in self._clients:
+                client.budget.spent += self._spent - before
         except (NullbandError, OSError) as error:
             self._halt(error)
 

@@ -198,12 +198,12 @@ def decide_all(
     keep: Callable[[list[Finished]], None],
     *,
     answers: Answers | None = None,
-    spent: float = 0,
+    spent: Callable[[], float] = float,
     paid: Paid | None = None,
 ) -> None:
     """Give `keep` each case with a decision from each policy, in the order in which they finish.
 
-    `answers` is the table for policies on recorded answers. `spent` counts against `max_cost`. The
+    `answers` is the table for policies on recorded answers. `spent` is as in `RequestLoop`. The
     caller gets the user's approval, and has called `require_combinable`. A NullbandError, such as
     for a wrong key or a server that is down, stops the run with everything before it kept.
     """

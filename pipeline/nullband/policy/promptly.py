@@ -70,7 +70,7 @@ class Promptly:
         """`deadline` is on the event loop's clock."""
         deciders = [self._deciders[policy] for policy in policies]
         going, outcomes = steps(deciders, case_id, document), None
-        aside = self._has_code or len(document.text) > LONG_TEXT
+        aside = self._has_code or len(document.text) + len(str(document.meta)) > LONG_TEXT
         self._recorded[case_id] = recorded or {}
         try:
             while True:

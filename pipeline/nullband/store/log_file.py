@@ -132,9 +132,10 @@ class _WitnessedLog(Log):
             f"{self._path} was removed or replaced while it was open, so nothing more is written. "
             "Stop this command, and run: nullband verify",
         )
-        if self._whole and signature(self._path) != self._signature:
+        if self._whole and (present := signature(self._path)) != self._signature:
             self._db.execute("PRAGMA shrink_memory")  # Read the file, not what was read before.
             require(not unaccounted(self, witnesses(self._path)), _lost(self._path))
+            self._signature = present
 
     def _add(self, table: str, **row: object) -> int | None:
         if self._db.in_transaction:

@@ -163,11 +163,14 @@ def agrees_to_send(found: "Outgoing", documents: str, *, yes: bool) -> bool:
 def _sending_lines(sending: "Sending", *, with_request: bool = True) -> Iterator[str]:
     from nullband.report.numbers import money
 
-    yield f"{sending.model}: up to {count(sending.cases, 'payload')} to {sending.to}"
+    most = f"up to {count(sending.cases, 'payload')}" if sending.cases else "nothing as yet"
+    yield f"{sending.model}: {most} to {sending.to}"
     if not sending.request:
         return
     if with_request:
         yield f"The first request: {orjson.dumps(sending.request).decode()}"
+    if not sending.cases:
+        return
     cost = f"about {money(sending.cost_usd)}"
     if sending.cost_usd is None:
         cost = "unknown without price_per_million"

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import orjson
+
 from nullband.core.errors import NullbandError, require
 from nullband.core.paths import ABSENT, at
 from nullband.core.values import fold
@@ -36,7 +38,7 @@ class Submitted(NamedTuple):
 
 def arrivals_of(deployment: Deployment, cases: Sequence[Submitted]) -> list[Arrival]:
     """An error if any of them cannot be read."""
-    found = [_arrival(deployment, case) for case in cases]
+    found = [_storable(deployment, case) for case in cases]
     if not (cases and deployment.recorded_stages):
         return found
     look_ups = {
@@ -52,6 +54,19 @@ def arrivals_of(deployment: Deployment, cases: Sequence[Submitted]) -> list[Arri
         )
         for case in found
     ]
+
+
+def _storable(deployment: Deployment, case: Submitted) -> Arrival:
+    """What could not be logged is refused here, where it fails no other caller's write."""
+    try:
+        arrival = _arrival(deployment, case)
+        orjson.dumps([arrival.case_id, orjson.Fragment(arrival.whole or b"null")])
+    except (orjson.JSONEncodeError, UnicodeError, RecursionError):
+        raise NullbandError(
+            f"The case {case.case_id[:60]!a} holds broken Unicode, or a value that is too large or "
+            "too deep for JSON."
+        ) from None
+    return arrival
 
 
 def _arrival(deployment: Deployment, case: Submitted) -> Arrival:

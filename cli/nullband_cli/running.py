@@ -163,6 +163,7 @@ def status(
     from nullband.report.columns import columns
     from nullband.report.names import CLEARANCES, GUIDED
     from nullband.report.numbers import NONE, whole
+    from nullband.rounds.facts.status import next_try
     from nullband.rounds.facts.status import status as status_of
     from nullband.rounds.pilots import why_left_alone
     from nullband.study.study import Study
@@ -199,11 +200,7 @@ def status(
         for row in (row for row in rows if row["draw"] == "guided"):
             say(f"{row['round']}: {GUIDED}")
         for row in (row for row in rows if row["next_try"]):
-            say(
-                f"{round_key(row['round'], row['question'])}: asking will be try {row['next_try']} "
-                "of its model, at level "
-                f'{row["next_try_level"]:.2g}. A round with purpose = "pilot" costs no try.'
-            )
+            say(f"{round_key(row['round'], row['question'])}: asking will be {next_try(row)}")
     if standings and not as_json:
         if rows:
             say()

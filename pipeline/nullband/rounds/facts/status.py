@@ -92,6 +92,14 @@ def status(study: Study, name: str) -> Status:
     return row | {"next": step}
 
 
+def next_try(row: Status) -> str:
+    """What follows the words "asking will be", for a row that has a next try."""
+    return (
+        f"try {row['next_try']} of its model, at level {row['next_try_level']:.2g}. "
+        'A round with purpose = "pilot" costs no try.'
+    )
+
+
 def _is_advised(study: Study) -> bool:
     """Whether some pilot, as it was last run and with nothing edited since, says to go on."""
     for name, settings in study.rounds.items():

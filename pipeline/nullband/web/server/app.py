@@ -13,6 +13,7 @@ from nullband.web.server.access import Callers, RoleCheck, roles_of
 from nullband.web.server.faults import tell_faults
 from nullband.web.server.guards import Paths, SameSite
 from nullband.web.server.site import Site
+from nullband.web.server.timing import Timing, request_seconds
 
 
 def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = None) -> FastAPI:
@@ -41,6 +42,8 @@ def make_app(site: Site, routers: Iterable[APIRouter], *, front: str | None = No
     # The last one added is the first to see a request.
     app.add_middleware(Paths, site.address.prefix, front)
     app.add_middleware(SameSite, site.address)
+    app.state.request_seconds = request_seconds()
+    app.add_middleware(Timing, app.state.request_seconds)
     return app
 
 

@@ -2,7 +2,13 @@
 
 from fastapi import APIRouter
 
-from nullband.web.server import acting_pages, sign_in
+from nullband.web.server import acting_pages, home, operating, sign_in
 from nullband.web.server.api import routes as api
 
-ROUTERS: list[APIRouter] = [sign_in.router, acting_pages.router, api.router]
+ROUTERS: list[APIRouter] = [
+    sign_in.router,
+    home.router,
+    acting_pages.router,
+    api.router,
+    operating.router,
+]

@@ -1,5 +1,6 @@
 """Listens, and runs the app until it is stopped."""
 
+import signal
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,8 @@ from nullband.web.server.address import Address
 from nullband.web.server.app import make_app
 from nullband.web.server.site import Site
 
-_STOP_SECONDS = 2
+STOP_SECONDS = 30
+"""How long `serve` lets the requests in flight go on, once it is told to stop."""
 
 
 def serve(
@@ -31,7 +33,9 @@ def serve(
     """
     with address.listen() as listener:
         site = Site(root, replace(address, port=listener.getsockname()[1]))
-        server = make_server(site, routers, front=front)
+        server = make_server(site, routers, front=front, stop_seconds=STOP_SECONDS)
+        # uvicorn raises the signal again once it has stopped, which by default would kill us.
+        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         if root:
             TokenStore(root).remember_address(site.address.link(""))
         is_shared = address.public_url or address.certificate
@@ -40,7 +44,7 @@ def serve(
 
 
 def make_server(
-    site: Site, routers: Iterable[APIRouter], *, front: str | None = None
+    site: Site, routers: Iterable[APIRouter], *, front: str | None = None, stop_seconds: int = 2
 ) -> uvicorn.Server:
     address = site.address
     config = uvicorn.Config(
@@ -51,7 +55,7 @@ def make_server(
         ws="none",
         proxy_headers=False,  # The declared address rules, and never what a request claims.
         server_header=False,
-        timeout_graceful_shutdown=_STOP_SECONDS,
+        timeout_graceful_shutdown=stop_seconds,
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,
     )

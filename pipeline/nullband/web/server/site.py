@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from contextlib import AsyncExitStack, ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from nullband.core.files import signature
 from nullband.study.study import STUDY_FILE, Study
 from nullband.web.acting import ActingPage
 from nullband.web.desk import Desk
+from nullband.web.home.reader import Reader
 from nullband.web.server.address import Address
 
 if TYPE_CHECKING:
@@ -58,6 +60,20 @@ class Site:
         """After a slip in study.toml the last sound settings stay in force, so no work stops."""
         self._follow()
         return self._study or self.study()
+
+    @cached_property
+    def round_reader(self) -> Reader:
+        return self._new_reader()
+
+    @cached_property
+    def deployment_reader(self) -> Reader:
+        """Its own, so that a huge round hides no halt."""
+        return self._new_reader()
+
+    def _new_reader(self) -> Reader:
+        reader = Reader(self.sound_study().root)
+        self.closing.callback(reader.close)
+        return reader
 
     def seat(self, path: str, page: ActingPage, desk: Desk) -> None:
         self.pages[path] = page, desk

@@ -1,0 +1,141 @@
+"""Reads ledgers or logs in a process of its own, so that no label or decision waits for that.
+
+Unlike a thread, such a reader takes no time from the event loop, can be ended at any moment, and
+takes nothing with it if it runs out of memory.
+"""
+
+import asyncio
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from nullband.core.errors import NullbandError, explain
+from nullband.study.study import Study
+
+T = TypeVar("T")
+Look = Callable[[Study, str], T]
+"""A module's function, which takes the name of a round or deployment."""
+
+PATIENCE_SECONDS = 2.0
+_REST = 4
+"""After a look that outlasted our patience, the next waits this many times as long as it took."""
+
+
+@dataclass(frozen=True)
+class Sighting(Generic[T]):
+    """What a look found at `time`, or else its `fault`. Both are None until the first has ended.
+
+    It `is_current` unless it comes from an earlier request.
+    """
+
+    found: T | None = None
+    fault: str | None = None
+    time: float = 0
+    seconds: float = 0
+    is_current: bool = False
+
+
+class Reader:
+    """One process, for one event loop. However many ask for a look at once, it is taken once."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._thread = ThreadPoolExecutor(1, "reader")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._starting, self._is_closed = threading.Lock(), False
+        self._under_way: dict[tuple[Look[Any], str], asyncio.Future[None]] = {}
+        self._last: dict[tuple[Look[Any], str], Sighting[Any]] = defaultdict(Sighting)
+
+    async def take(self, look: Look[T], names: Sequence[str]) -> dict[str, Sighting[T]]:
+        """For each name, a new sighting if it comes in time, and otherwise the last."""
+        quickest_first = sorted(names, key=lambda name: self._last[look, name].seconds)
+        began = {name: future for name in quickest_first if (future := self._begin(look, name))}
+        if began:
+            await asyncio.wait(began.values(), timeout=PATIENCE_SECONDS)
+        ended = {name for name, future in began.items() if future.done()}
+        return {name: replace(self._last[look, name], is_current=name in ended) for name in names}
+
+    def close(self) -> None:
+        with self._starting:
+            self._is_closed = True
+            if self._process:
+                self._process.kill()
+        self._thread.shutdown(cancel_futures=True)
+        self._end()
+
+    def _begin(self, look: Look[Any], name: str) -> asyncio.Future[None] | None:
+        key, last = (look, name), self._last[look, name]
+        if (future := self._under_way.get(key)) and not future.done():
+            return future
+        if last.seconds > PATIENCE_SECONDS and time.time() < last.time + (1 + _REST) * last.seconds:
+            return None
+        loop = asyncio.get_running_loop()
+        self._under_way[key] = loop.run_in_executor(self._thread, self._ask, look, name)
+        return self._under_way[key]
+
+    def _ask(self, look: Look[Any], name: str) -> None:
+        began = time.time()
+        try:
+            process = self._running()
+            assert process.stdin and process.stdout
+            process.stdin.write(pickle.dumps((look, name)))
+            process.stdin.flush()
+            self._last[look, name] = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            fault = f"Reading it failed, perhaps for lack of memory. Try: nullband status {name}"
+            self._last[look, name] = Sighting(None, fault, began, time.time() - began)
+            self._end()
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        with self._starting:
+            if self._is_closed:
+                raise EOFError
+            if not self._process or self._process.poll() is not None:
+                self._end()
+                code = f"from {__name__} import answer_looks; answer_looks()"
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", code, str(self._root)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,
+                )
+            return self._process
+
+    def _end(self) -> None:
+        if self._process:
+            with suppress(OSError), self._process:  # Closes its pipes, and waits for it.
+                self._process.kill()
+
+
+def answer_looks() -> None:
+    """A reader's process. It ends when its input closes, so also if the server is killed."""
+    os.nice(10)
+    with suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # The user's own functions may print.
+        while True:
+            look, name = pickle.load(sys.stdin.buffer)
+            replies.write(pickle.dumps(_sighting(look, sys.argv[1], name)))
+            replies.flush()
+
+
+def _sighting(look: Look[T], root: str, name: str) -> Sighting[T]:
+    began, found, fault = time.time(), None, None
+    try:
+        found = look(Study.load(root), name)
+    except (NullbandError, OSError, MemoryError) as error:
+        fault = str(explain(error))
+    except Exception as error:
+        traceback.print_exc()
+        fault = f"It cannot be read ({type(error).__name__}). To see why: nullband status {name}"
+    return Sighting(found, fault, began, time.time() - began)

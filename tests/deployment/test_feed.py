@@ -73,7 +73,7 @@ def test_writers_at_once_and_restarts_make_it_skip_and_repeat_nothing(together):
         with deployment.logs() as logs:
             for case in (f"{writer}-{number}" for number in range(40)):
                 kinds = {own: draw.choice(["accept", "review"]) for own in logs}
-                for own, log in logs.items():
+                for log in logs.values():
                     log.rows("INSERT INTO received VALUES (?, '', '2026-01-01')", case)
                 for own in draw.sample(list(logs), 2):
                     decide(own, logs[own], case, kinds[own])

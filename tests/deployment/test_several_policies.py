@@ -82,7 +82,7 @@ def test_an_alarm_halts_its_own_question_only(together, vendor):
     together.run(2, *GOOD)
     urgent, spam = map(standing, together.deployment.questions)
     assert (urgent.state, spam.state) == ("running", "halted")
-    assert spam.next == "nullband clear live --question spam --reason TEXT"
+    assert spam.next.endswith("then nullband clear live --question spam --reason TEXT")
     later = {q: together.rows("row > 100 AND decision <> 'review'", q) for q in ("urgent", "spam")}
     assert (len(later["urgent"]), len(later["spam"])) == (40, 0)
     with pytest.raises(NullbandError, match=r"live\.urgent is not halted"):

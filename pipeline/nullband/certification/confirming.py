@@ -30,6 +30,7 @@ from nullband.rounds.audits import audits_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import one_look
+from nullband.rounds.tries import picked_its_start
 from nullband.schemas.policy import (
     Confirmation,
     Cut,
@@ -112,6 +113,7 @@ def confirm_policy(round_: OpenRound, path: Path, *, model: str | None) -> Confi
         f'Every case of "{round_.name}", or its cluster, was also in a round that made the policy.',
     )
     passed_over = _could_have_confirmed(round_, content, measured.served)
+    passed_over += picked_its_start(round_)
     with round_.writing() as entry:
         require(
             all(made["result"]["round"] != round_.name for made in entry.state.facts.confirmations),

@@ -41,6 +41,7 @@ def standing(deployed: Deployed) -> Standing:
         received, cases = log.value("SELECT count(*) FROM received"), _open_cases(deployed, log)
         sources = dict.fromkeys(get_args(LabelSource), 0) | dict(log.rows(_SOURCES).fetchall())
         corrections = log.value(_CORRECTIONS)
+        is_replaced = all(p.policy != deployed.fingerprint for p in periods(log)[-1:])
         run_failure = _run_failure(deployed, log)
     with_person = [case for case in cases if case["state"] == "with_person"]
     waiting, skipped = len(cases) - len(with_person), sum(case["skipped"] for case in with_person)
@@ -59,6 +60,10 @@ def standing(deployed: Deployed) -> Standing:
         step = f"policy NEW_ROUND{question_flag(question)} --out {deployed.file}"
     elif halt:
         step = f"clear {name}{question_flag(question)} --reason TEXT"
+    step = f"nullband {step}"
+    if halt and not is_replaced and not deployed.policy.withdrawn:
+        again = f'certify again in a round with from_deployment = "{name}"'
+        step = f"{again}, or mend the cause; then {step}"
     return Standing(
         deployment=name,
         question=question,
@@ -80,7 +85,7 @@ def standing(deployed: Deployed) -> Standing:
         audits_caveat=_NOT_KNOWN_BLIND if sources["sheet"] or sources["api"] else None,
         corrections=corrections,
         cost_usd=cost,
-        next=f"nullband {step}",
+        next=step,
         promises=[row for own in rows.values() for row in own],
         watch=found,
         open_cases=cases,

@@ -16,7 +16,7 @@ from nullband.report.obstacles import (
     switch_to_accuracy,
 )
 from nullband.report.policy import BY_MAJORITY, HELD, blanket
-from nullband.report.words import cut, earlier_tries
+from nullband.report.words import cut, earlier_tries, more_traffic
 from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.schemas.policy import PROTECTED
 from nullband.stats.calibration.verdict import too_many_lost
@@ -361,6 +361,8 @@ def _more_labels(v: VerdictRow, round_: RoundRow | None) -> str | None:
         return f"{more}. This round takes no more: start a guided round with a larger sample."
     if waiting >= missing:
         return f"{more}: nullband label {name}"
+    if round_["deployment"]:
+        return f"{more}. {more_traffic(round_, missing)}"
     if (left := waiting + (round_["corpus"] or 0) - round_["drawn"]) < missing:
         supply = f"has at most {whole(left)} left" if left > 0 else "is used up"
         label = f" Label those that are drawn: nullband label {name}" if waiting else ""

@@ -32,7 +32,7 @@ def warnings(found: Standing) -> list[str]:
     """Why someone must act. It is empty unless the standing has `failed`."""
     told = []
     if found.halted_because:
-        told.append(f"{found.halted_because} Every case goes to review until you run: {found.next}")
+        told.append(f"{found.halted_because} Every case goes to review. Next: {found.next}")
     elif found.monitor == "overdue":
         told.append("Audits are overdue, so nobody knows whether the policy still holds.")
     elif found.watch.failed:

@@ -8,7 +8,7 @@ from nullband.report.agreement import is_judge
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
 from nullband.report.policy import HELD
 from nullband.report.words import HEADLINES
-from nullband.schemas import Tables
+from nullband.schemas import RoundRow, Tables
 from nullband.stats.calibration.sizes import FEWEST_CASES
 
 
@@ -96,6 +96,21 @@ def cleanup(tables: Tables) -> str | None:
     return f"{said}."
 
 
+def _traffic(facts: RoundRow) -> str:
+    said = (
+        f"The cases are the random {percent(facts['audit_share'])} of the traffic of "
+        f"{facts['deployment']} from {facts['first_day']} on, with its labels."
+    )
+    if on_sheets := facts["labels_by_sheet"]:
+        said += f" {count(on_sheets, 'label')} came on a sheet."
+    if outside := facts["labels_by_api"]:
+        said += (
+            f" {count(outside, 'label')} came by the API, and nothing shows that they were blind. "
+            "If their labellers saw the deployed model's answers, a model like it looks too good."
+        )
+    return said
+
+
 def cautions(tables: Tables) -> Iterator[str]:
     """Facts of the round that weaken its figures."""
     [facts] = tables["rounds"]
@@ -113,6 +128,8 @@ def cautions(tables: Tables) -> Iterator[str]:
             "another round or a deployment before the seal"
             + (", or the labeller saw a model's suggestion." if facts["label_tools"] else ".")
         )
+    if facts["deployment"]:
+        yield _traffic(facts)
     if facts["label_tools"]:
         yield (
             f"Labels from {facts['label_tools']} are not proven blind: an export does not show "
@@ -167,7 +184,8 @@ def limits(tables: Tables) -> Iterator[str]:
             yield f"{tried}, and the cutoffs' bounds are corrected for that."
         if tables["verdicts"] and not facts["one_look"] and not is_guided(tables):
             walks = any(v["cutoff_method"] == "walk" for v in tables["verdicts"])
-            yield (
-                "The round is unfinished, was run before it was finished, or was enlarged, so its "
-                f"bounds pay for {'looking more than once' if walks else '20 looks'}."
-            )
+            why = "The round is unfinished, was run before it was finished, or was enlarged"
+            if facts["deployment"]:
+                why = "A round on a deployment can be run on any day"
+            looks = "looking more than once" if walks else "20 looks"
+            yield f"{why}, so its bounds pay for {looks}."

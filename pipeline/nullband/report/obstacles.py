@@ -100,7 +100,7 @@ def _commands(round_: RoundRow, blank: int, unanswered: int) -> list[str]:
     if blank > 0:
         commands.append(f"nullband label {name}")
     if round_["skipped"]:
-        commands.append(f"nullband label {name} --skipped")
+        commands.append(f"nullband label {round_['deployment'] or name} --skipped")
     if unanswered:
         commands.append(f"nullband run {name}")
     return commands

@@ -104,10 +104,21 @@ def next_step(v: VerdictRow, facts: RoundRow | None) -> str | None:
         return f"{settle}."
     if facts["to_label"]:
         return f"{settle}: nullband label {facts['round']}"
+    if facts["deployment"]:
+        return f"{settle}. {more_traffic(facts, missing)}"
     if (left := (facts["corpus"] or 0) - facts["drawn"]) < missing:
         supply = f"has at most {whole(left)} left" if left > 0 else "is used up"
         return f"It would take about {more} more cases to settle it, and the corpus {supply}."
     return f"{settle}. This round's draw is all labelled: enlarge it, or start a larger round."
+
+
+def more_traffic(facts: RoundRow, missing: int) -> str:
+    """How a round on a deployment's sample gets that many more cases."""
+    name, size = facts["round"], facts["drawn"] - facts["gated"] + missing
+    return (
+        f"Set sample to at least {size} in [rounds.{name}]. Once {facts['deployment']} has more "
+        f"labelled traffic: nullband run {name}"
+    )
 
 
 def hurdles(v: VerdictRow) -> list[tuple[str, str, str]]:

@@ -99,10 +99,19 @@ class OpenRound:
     @property
     def deployment(self) -> str | None:
         """The one whose traffic its cases are, also through another round. Ids are of that."""
-        if self.state.facts.draw and not self.state.untouched:
+        if self.state.facts.draw and not self.may_draw_afresh:
             return self.stretch_drawn.deployment if self.stretch_drawn else None
         source = self.written.source
         return self.other(source).deployment if source else self.written.from_deployment
+
+    @property
+    def may_draw_afresh(self) -> bool:
+        """Labels that are a deployment's can be taken again, until a model is asked.
+
+        So a round that was written before an alarm does not keep the traffic that it outdates.
+        """
+        copied = bool(self.stretch_drawn and self.written.from_deployment)
+        return self.state.untouched or (copied and "projection" not in self.state.facts.frozen)
 
     @property
     def stretch_drawn(self) -> Stretch | None:
@@ -111,8 +120,8 @@ class OpenRound:
 
     @cached_property
     def stretch(self) -> Stretch | None:
-        """It is fixed by the first seal."""
-        if not self.state.untouched:
+        """As it should be now, or as it is fixed."""
+        if not self.may_draw_afresh:
             return self.stretch_drawn
         if source := self.written.source:
             return self.other(source).stretch
@@ -247,7 +256,7 @@ class OpenRound:
 
     def _other_traffic(self) -> list[str]:
         written, drawn = self.written, self.stretch_drawn
-        if self.state.untouched or written.source:
+        if self.may_draw_afresh or written.source:
             return []
         now = {"from_deployment": written.from_deployment, "since": written.since}
         held = (drawn.deployment, drawn.since) if drawn else (None, None)

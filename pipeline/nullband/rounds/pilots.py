@@ -158,6 +158,10 @@ def _pilot_cases(round_: OpenRound, pilot: State) -> Iterator[pl.DataFrame]:
     A family follows the projection, which may have been edited.
     """
     cases = pilot.cases("text", "family", "cluster", where=pl.col("sealed"))
+    traffic = pilot.facts.draw.get("traffic", {})
+    if traffic.get("deployment") != round_.deployment:  # The same id is another case there.
+        yield cases.select(_MARKS).with_columns(case_id=pl.lit(None, pl.String))
+        return
     yield cases.select(_MARKS)
     ids = cases["case_id"].filter(cases["case_id"].is_in(round_.corpus.ids.implode()))
     yield with_families(round_, describe(round_, ids)).select(_MARKS)

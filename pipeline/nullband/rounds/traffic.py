@@ -73,12 +73,18 @@ class Traffic:
     question_name: str
 
     def stretch(self, since: str | None) -> Stretch:
-        """Without `since` it begins on the day of the last alarm, as earlier traffic is outdated.
+        """It begins on the day of the last alarm or later, as earlier traffic is outdated.
 
         It never includes a day of which a sampled text is gone.
         """
         with self._log() as log:
-            first = since or log.value(_ALARM_DAY) or ""
+            alarm = log.value(_ALARM_DAY) or ""
+            first = since or alarm
+            require(
+                first >= alarm,
+                f'since is before the alarm of "{self.deployment}" on {alarm}, and what held until '
+                "then holds no longer. Leave out since, and the round starts on that day.",
+            )
             sampled = self._cases(log, first).filter(pl.col("draw") < pl.col("share"))
             gone = _last_day_with_a_gap(sampled)
             first_day, share = log.rows(

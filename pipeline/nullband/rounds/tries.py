@@ -253,7 +253,7 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     for own in together:
         same = [other for other in others if own.same_model(other)]
         before = len({(other.round, other.variant, other.number) for other in same})
-        before += _picked_its_start(round_)
+        before += picked_its_start(round_)
         listed = [o for o in others if o in same or o.round in on_these_cases]
         earlier = [
             other.name
@@ -270,10 +270,11 @@ def _priced(round_: OpenRound, together: list[Try], newest: bool) -> list[Try]:
     return priced
 
 
-def _picked_its_start(round_: OpenRound) -> int:
+def picked_its_start(round_: OpenRound) -> int:
     """A deployment's results can be seen day by day, so a start of one's own choice costs a try."""
-    stretch = round_.stretch_drawn
-    return int(bool(stretch.since if stretch else round_.settings.since))
+    if round_.may_draw_afresh and round_.written.from_deployment:
+        return int(bool(round_.written.since))
+    return int(bool(round_.stretch_drawn and round_.stretch_drawn.since))
 
 
 def _others(round_: OpenRound, together: list[Try], newest: bool) -> tuple[list[Try], set[str]]:

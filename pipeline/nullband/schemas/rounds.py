@@ -52,6 +52,11 @@ class RoundRow(OfRound):
     label_tools: Annotated[str | None, "The labelling tools whose exports gave labels."]
     shared_cases: Annotated[int, "Cases that several people labelled in such an export."]
     disputed: Annotated[int, "Those of them on which the people disagreed."]
+    deployment: Annotated[str | None, "The deployment whose random sample its cases are."]
+    first_day: Annotated[str | None, "The first day of that traffic."]
+    audit_share: Annotated[float | None, "The share of that traffic that was sampled."]
+    labels_by_sheet: Annotated[int, "Labels that reached the deployment on a sheet."]
+    labels_by_api: Annotated[int, "Labels that reached it by the API, and may not be blind."]
 
 
 class GateAuditRow(OfRound):

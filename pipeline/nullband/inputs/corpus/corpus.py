@@ -128,7 +128,8 @@ class Corpus:
     def require_key(self, name: str, setting: str) -> None:
         known = self._source.keys
         require(
-            Document("", dict.fromkeys(known)).key(name)
+            self.ids.is_empty()  # A deployment has dropped its texts.
+            or Document("", dict.fromkeys(known)).key(name)
             or (name == "folder" and not self.is_table),
             f'{setting} names "{name}", which is no column or front-matter key of the corpus '
             f"(ids, labels and recorded answers cannot be used). {nearest(name, known)}",
@@ -204,7 +205,7 @@ def held_corpus(documents: Mapping[str, Document], text_columns: Sequence[str]) 
         HeldRows(list(documents.values())),
         IdIndex(pl.Series("case_id", list(documents), pl.String)),
         {},
-        rows=len(documents),
+        rows=max(1, len(documents)),  # An absent id reads the last row's hash, and drops it.
         batch=max(1, len(documents)),
         text_columns=tuple(text_columns),
     )

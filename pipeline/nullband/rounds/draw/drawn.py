@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
 from nullband.core.parallel import in_batches
 from nullband.core.values import parse_number
-from nullband.inputs.corpus import Gatekeeper
+from nullband.inputs.corpus import Gatekeeper, load_corpus
 from nullband.inputs.tables.table import quoted
 from nullband.ledger.state import DRAWN
 from nullband.privacy import Projector
@@ -96,6 +97,10 @@ def heaviest_weight(round_: OpenRound) -> float:
         return 0
     round_.corpus.require_key(column, "[corpus] weight")
     cells = round_.corpus.groups(round_.corpus.ids, column).unique()
+    if round_.stretch:  # All that is known of a deployment's weights is a sample.
+        with suppress(NullbandError):
+            corpus = load_corpus(round_.study)
+            cells = pl.concat([cells, corpus.groups(corpus.ids, column).unique()])
     return max(filter(None, map(_weight, cells)), default=0)
 
 

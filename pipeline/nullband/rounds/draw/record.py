@@ -25,7 +25,9 @@ def draw_record(round_: OpenRound) -> Record:
     smaller = 0 < sample < (before.get("sample") or state.count())
     other_settings = before.get("how") != how or before.get("gates") != gates
     restart = (
-        bool(before) and state.untouched and (smaller or other_settings or "vanished" in before)
+        bool(before)
+        and round_.may_draw_afresh
+        and (smaller or other_settings or "vanished" in before)
     )
     kept = {} if restart else before
     asked = "projection" in state.facts.frozen  # A later export cannot withdraw a certificate.
@@ -34,7 +36,7 @@ def draw_record(round_: OpenRound) -> Record:
         "how": how,
         "gates": gates,
         "sample": sample,
-        "corpus": len(round_.corpus.ids),
+        "corpus": None if round_.stretch else len(round_.corpus.ids),
         "chosen_by": settings.cases,
         "heaviest": before.get("heaviest") if asked else heaviest_weight(round_) or None,
         "families": before.get("families") if asked else families_hash(round_),

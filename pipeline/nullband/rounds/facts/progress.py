@@ -5,7 +5,7 @@ from typing import TypedDict
 import polars as pl
 
 from nullband.core.columns import surely_distinct
-from nullband.ledger.records import Record
+from nullband.ledger.records import FROM_DEPLOYMENT, Record
 from nullband.rounds.draw.designs import design_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import looks_left
@@ -55,6 +55,7 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
     # Each export of a project repeats the one before, so their counts are not added up.
     fullest = max(reversed(exports), key=lambda read: read["compared"], default={})
     chosen_by = state.facts.draw.get("chosen_by", settings.cases)
+    stretch, came_by = round_.stretch_drawn, _ways_in(round_)
     return RoundRow(
         question_name=round_.question,
         question=settings.question.text,
@@ -90,7 +91,22 @@ def round_facts(round_: OpenRound, failing: Estimate, cleanup: pl.DataFrame) -> 
         label_tools=", ".join(sorted({read["tool"] for read in exports})) or None,
         shared_cases=fullest.get("compared", 0),
         disputed=len(fullest.get("disputed", ())),
+        deployment=stretch.deployment if stretch else None,
+        first_day=stretch.first_day if stretch else None,
+        audit_share=stretch.share if stretch else None,
+        labels_by_sheet=came_by.count(f"{FROM_DEPLOYMENT}sheet"),
+        labels_by_api=came_by.count(f"{FROM_DEPLOYMENT}api"),
     )
+
+
+def _ways_in(round_: OpenRound) -> list[str]:
+    """The source of each label that is a deployment's, also through another round."""
+    if not round_.stretch_drawn:
+        return []
+    sealed, origin = round_.state.cases(where=pl.col("sealed"))["case_id"], round_
+    while origin.settings.labels_from:
+        origin = origin.other(origin.settings.labels_from)
+    return origin.state.cases("source", ids=sealed)["source"].to_list()
 
 
 def _exports(round_: OpenRound) -> list[Record]:

@@ -10,6 +10,7 @@ from nullband.core.question import question_flag
 from nullband.core.rows import of_measurement
 from nullband.report import clearance
 from nullband.report.obstacles import Obstacle, obstacle
+from nullband.report.words import more_traffic
 from nullband.rounds.asking.approval import is_approved
 from nullband.rounds.facts.freshness import is_fresh
 from nullband.rounds.facts.going_on import PilotAdvice, pilot_advice
@@ -86,7 +87,8 @@ def status(study: Study, name: str) -> Status:
         advice=advice.reason if advice else None,
         next="",
     )
-    step = _next_step(round_, row, fresh, held, advice)
+    step = None if held else _with_traffic(round_, tables, best)
+    step = step or _next_step(round_, row, fresh, held, advice)
     if row["waits"] and not row["sealed"] and not _is_advised(round_.study):
         step = f"after the pilot: {step}"
     return row | {"next": step}
@@ -154,8 +156,6 @@ def _next_step(
         return f"nullband run {name}"
     if len(round_.state.held_cases()):
         return f"nullband {'label' if row['to_label'] else 'run'} {name}"
-    if settings.from_deployment and (step := _with_traffic(round_, row, held)):
-        return step
     if held and (held.name == "lost_votes" or not row["to_label"]):
         return held.step
     if row["to_label"]:
@@ -171,20 +171,18 @@ def _next_step(
     return f"nullband report {name}"
 
 
-def _with_traffic(round_: OpenRound, row: Status, held: Obstacle | None) -> str | None:
+def _with_traffic(round_: OpenRound, tables: Tables, best: VerdictRow | None) -> str | None:
     """More labels come from the deployment, and a certificate goes back to it."""
-    name, deployment = round_.name, round_.settings.from_deployment or ""
-    if row["clearance"] == "certified":
-        files = round_.study.settings.deployments[deployment].policies
+    name, settings = round_.name, round_.settings
+    if not settings.from_deployment or not best:
+        return None
+    if best["clearance"] == "certified":
+        files = round_.study.settings.deployments[settings.from_deployment].policies
+        model = f" --model {shlex.quote(best['model'])}" if len(tables["verdicts"]) > 1 else ""
         file = shlex.quote(files[0]) if len(files) == 1 else "FILE"
-        return f"nullband policy {name}{question_flag(round_.question)} --out {file}"
-    if held and held.name == "lost_votes" and row["skipped"]:
-        return f"nullband label {deployment} --skipped"
-    if row["clearance"] == "not_yet" and row["labels_missing"] and not held:
-        size = max(row["drawn"] - row["gated"] + row["labels_missing"], round_.settings.sample or 0)
-        return (
-            f"set sample = {size} in [rounds.{name}], and run it once {deployment} has more labels"
-        )
+        return f"nullband policy {name}{question_flag(round_.question)}{model} --out {file}"
+    if best["clearance"] == "not_yet" and best["labels_missing"]:
+        return more_traffic(tables["rounds"][0], best["labels_missing"])
     return None
 
 

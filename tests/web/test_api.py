@@ -93,6 +93,7 @@ def test_a_case_is_the_same_by_the_inbox_as_a_text_and_as_fields(api, live):
 
 
 @pytest.mark.parametrize(("logged", "sent"), [("7.0", 7), ("7", "7.00")])
+@pytest.mark.slow
 def test_a_number_is_one_id_however_the_inbox_spelt_it(api, live, logged, sent):
     live.project.save("in.csv", [note(logged, 50)])
     live.run(400)
@@ -112,6 +113,7 @@ def test_another_text_is_a_conflict_and_the_rest_of_its_list_is_decided(api, liv
     assert sorted(row["case_id"] for row in live.rows()) == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_an_audit_gives_no_answer_and_no_final_one_until_it_has_its_label(api, live):
     [audit] = ids(live, 1, audited=True)
     reply = api.post("/cases", note(audit))
@@ -125,6 +127,7 @@ def test_an_audit_gives_no_answer_and_no_final_one_until_it_has_its_label(api, l
     assert api.post("/cases", note(audit)) == reply
 
 
+@pytest.mark.slow
 def test_the_queue_is_the_pages_and_tells_no_audit_from_a_review(api, live):
     audits, others = ids(live, 6, audited=True), ids(live, 8, audited=False)
     api.post("/cases", [*map(note, audits + others[6:]), *(note(c, 50) for c in others[:6])])
@@ -139,6 +142,7 @@ def test_the_queue_is_the_pages_and_tells_no_audit_from_a_review(api, live):
     assert api.get("/queue")["cases"] == []
 
 
+@pytest.mark.slow
 def test_labels_are_added_all_or_none_and_only_once(api, live):
     api.post("/cases", [note(1, 50), note(2, 50)])
     api.post("/labels", [label(1, "yes"), label("unknown", "yes")], 404)
@@ -176,6 +180,7 @@ def test_the_feed_pages_and_refuses_a_cursor_that_is_not_its_own(api, live):
         api.get("/queue", 422, limit=limit)
 
 
+@pytest.mark.slow
 def test_the_status_is_that_of_the_command(api, live, nullband):
     assert api.get("")[0]["decided"] == 0
     api.post("/cases", [note("a"), note("b", 50)])
@@ -231,6 +236,7 @@ def test_a_policy_that_cannot_be_read_is_no_fault_of_the_request(api, live):
         api.get(path, 503)
 
 
+@pytest.mark.slow
 def test_named_questions_stand_under_their_names(project, vendor):
     live = Together(project, vendor, policy=["urgent.json", "spam.json"])
     with serving(project.root) as server:
@@ -270,6 +276,7 @@ def test_recorded_answers_come_in_the_fields_and_are_read_as_the_rounds_were(pro
         api.get("/cases/e", 404)
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_manual(live, api):
     page = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
     examples = re.findall(r"```bash\n(.*?)```\n\n```json\n(.*?)```", page, re.S)

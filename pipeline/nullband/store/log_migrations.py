@@ -49,13 +49,9 @@ def _from_format_1(db: sqlite3.Connection, question: str) -> None:
     db.execute("INSERT INTO texts (row, text) SELECT row, text FROM earlier WHERE text NOT NULL")
     db.execute("INSERT INTO received (case_id, day) SELECT case_id, day FROM earlier")
     db.execute("DROP TABLE earlier")
+    # It kept no order between decisions and labels, so in `finals` the labels follow them all.
     db.execute("INSERT INTO labels SELECT *, 'page', 1 FROM earlier_labels ORDER BY number")
     db.execute("DROP TABLE earlier_labels")
-    # It kept no order between decisions and labels, so each case's last label follows them all.
-    db.execute(
-        "INSERT INTO finals (row, label) SELECT row, number FROM labels WHERE label NOT NULL "
-        "AND number IN (SELECT max(number) FROM labels GROUP BY row) ORDER BY number"
-    )
     # It did not record how a run ended, and a run without an end reads as a failed one.
     db.execute(
         "INSERT INTO events (time, kind, detail) SELECT time, 'run_end', json_object("

@@ -80,6 +80,8 @@ def test_the_owner_reads_what_status_says_also_beside_a_faulty_round(live):
 
 
 def test_a_labeller_sees_only_queues_and_how_much_waits(live):
+    without_queues = {"again": {"labels_from": "first"}, "traffic": {"from_deployment": "live"}}
+    live.project.set(rounds=live.project.settings["rounds"] | without_queues)
     with serving(live.project.root) as server:
         secret = server.add_token("Ana", "labeller")
         shown = cards(reply := server.client(secret).get("/"))

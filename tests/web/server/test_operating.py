@@ -70,6 +70,7 @@ def test_metrics_count_the_inbox_and_the_api(live, vendor):
         assert found["cost_usd_total",] == pytest.approx(standing.cost_usd) != 0
         assert found["queue_length",] == standing.to_label >= 2
         assert found["halted",] == found["halts_total",] == found["faulty",] == 0
+        assert found["read_timestamp_seconds",] == pytest.approx(time.time(), abs=60)
 
         with live.deployment.questions[0].log() as log, log.writing():
             log.record("halt", cause="alarm", why="A test.")
@@ -80,6 +81,13 @@ def test_metrics_count_the_inbox_and_the_api(live, vendor):
         assert server.owner.post(f"{D}/cases", json=note("d")).status_code == 200
         assert scrape(server.owner)["faulty",] == 1
         assert "could not take up the policy" in server.owner.get("/").text
+
+
+def test_a_new_policy_needs_no_restart(live):
+    with serving(live.project.root) as server:
+        assert server.owner.post(f"{D}/cases", json=note("a")).json()["decision"] == "accept"
+        live.change_policy(lambda content: content["accept"].update(cutoff=0.99))
+        assert server.owner.post(f"{D}/cases", json=note("b")).json()["decision"] == "review"
 
 
 def is_refused(port):

@@ -89,7 +89,11 @@ def deployment_card(study: Study, name: str) -> HomeCard:
 
 def labelled_rounds(study: Study) -> list[str]:
     """Those that take labels from people."""
-    return [name for name, own in study.rounds.items() if not (own.labels_from or own.label_rule)]
+    return [
+        name
+        for name, own in study.rounds.items()
+        if not (own.labels_from or own.from_deployment or own.label_rule)
+    ]
 
 
 def waiting_in_deployment(study: Study, name: str) -> int:

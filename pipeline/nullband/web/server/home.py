@@ -87,7 +87,7 @@ async def deployment_page(request: Request, name: str) -> HTMLResponse:
     seen = (await site.deployment_reader.take(cards.publish_page, [name]))[name]
     path, notice = Deployment(study, name).page, seen.fault
     if not seen.is_current:
-        notice = "This page is being brought up to date. Reload in a while."
+        notice = "This page takes a while to draw, so it may lag behind the log. Reload later."
     if notice and not path.exists():
         raise HTTPException(503, notice)
     html = await asyncio.to_thread(_stored, study, path, f"{name} has decided nothing yet", name)

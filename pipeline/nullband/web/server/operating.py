@@ -45,6 +45,7 @@ async def metrics(request: Request) -> Response:
     found = [
         *_of_questions(seen),
         _faults(site, seen),
+        _times(seen),
         *request.app.state.request_seconds.collect(),
         *ProcessCollector(registry=None).collect(),
     ]
@@ -85,3 +86,11 @@ def _faults(site: Site, seen: dict[str, Sighting[list[LogTotals]]]) -> Metric:
         live = site.deployments.get(name)
         faults.add_metric([name], bool(sighting.fault or (live and live.refused)))
     return faults
+
+
+def _times(seen: dict[str, Sighting[list[LogTotals]]]) -> Metric:
+    meaning = "When the log was read for these figures, or 0 before its first reading."
+    times = GaugeMetricFamily("nullband_read_timestamp_seconds", meaning, labels=["deployment"])
+    for name, sighting in seen.items():
+        times.add_metric([name], sighting.time)
+    return times

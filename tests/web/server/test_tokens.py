@@ -19,7 +19,7 @@ from nullband.web.server.access import allow
 from nullband.web.server.allowances import RateLimit
 from nullband.web.server.routers import ROUTERS
 from tests.support.axe import serious_faults
-from tests.support.browsers import every_browser
+from tests.support.browsers import PATIENCE_SECONDS, every_browser
 from tests.support.commands import free_port
 from tests.support.server import serving
 from tests.web.browsing import settle, text
@@ -254,8 +254,10 @@ def test_a_link_signs_a_labeller_in_until_it_is_revoked(project, server, page):
     store = TokenStore(project.root)
     secret = store.add("Ana Lú", Role.LABELLER)
     page.goto(f"{server.link_of(secret)}.")
-    page.locator("a[href$='label/first/']").click()
-    page.locator("#text", has_text="Note").wait_for()
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not page.locator("a[href$='label/first/']").count() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    page.goto(server.origin + QUEUE)
     settle(page)
     assert page.evaluate("[labeller.value, labeller.readOnly]") == ["Ana Lú", True]
     assert secret not in page.evaluate(

@@ -25,7 +25,7 @@ _OF_A_QUESTION = (
 )
 
 
-@router.get("/healthz", dependencies=[allow("anyone")])
+@router.get("/healthz", dependencies=[allow("anyone")], openapi_extra={"security": []})
 async def health() -> dict[str, str]:
     """Whether the server answers. A halt or a model that is down leaves it healthy."""
     return {"status": "ok"}
@@ -34,7 +34,10 @@ async def health() -> dict[str, str]:
 @router.get("/openapi.json", dependencies=[allow("service")], include_in_schema=False)
 async def schema(request: Request) -> Response:
     prefix = site_of(request).address.prefix
-    return JSONResponse(request.app.openapi() | {"servers": [{"url": prefix or "/"}]})
+    described = request.app.openapi() | {"servers": [{"url": prefix or "/"}]}
+    bearer = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    described |= {"components": described["components"] | bearer, "security": [{"token": []}]}
+    return JSONResponse(described)
 
 
 @router.get("/metrics", dependencies=[allow("service")], response_class=PlainTextResponse)

@@ -184,6 +184,7 @@ def test_a_deployment_is_one_object_until_the_study_drops_it(project):
         with pytest.raises(HTTPException, match="no deployment"):
             await site.live("live")
         assert not site.deployments
+        await site.aclose()
 
     asyncio.run(follow())
 

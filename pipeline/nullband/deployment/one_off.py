@@ -29,6 +29,10 @@ _DECIDED_BY = (
     *("signal", "audit_share", "model", "served_model"),
     *("question", "questions", "gates", "projection", "code", "sources"),
 )
+_OF_A_CUT = (
+    *("cutoff", "measure", "target", "n", "n_right"),
+    *("share", "accuracy", "lower_bound", "level"),
+)
 # The cases of this run. `case_id` is as the journal spells it, and `given_id` as the input does.
 _ARRIVED = """CREATE TEMP TABLE arrived (
     position INTEGER PRIMARY KEY, case_id TEXT UNIQUE, basis TEXT, given_id TEXT
@@ -241,13 +245,12 @@ def _terms(policy: Policy) -> object:
     Journals file their rows under its hash, so it must stay the same for a migrated policy.
     """
     content = policy.content
-    options = {option: _without_lost(cut) for option, cut in content["options"].items()}
-    terms: list[object] = [*(_without_lost(content[side]) for side in SIDES), options]
+    options = {option: _cut_terms(cut) for option, cut in content["options"].items()}
+    terms: list[object] = [*(_cut_terms(content[side]) for side in SIDES), options]
     terms += [content.get(key) for key in _DECIDED_BY]
-    if content["uncertified_gates"]:
-        terms.append(content["uncertified_gates"])
+    terms += filter(None, [content["uncertified_gates"], content["judge"]])
     return terms, identity(entry_of(policy))
 
 
-def _without_lost(cut: Cut | None) -> dict[str, object] | None:
-    return {key: value for key, value in cut.items() if key != "lost"} if cut else None
+def _cut_terms(cut: Cut | None) -> dict[str, object] | None:
+    return {key: value for key, value in cut.items() if key in _OF_A_CUT} if cut else None

@@ -8,6 +8,7 @@ from nullband.core.errors import NullbandError
 from nullband.deployment.labelling import CaseLabel, LabelConflict, UnknownCase, add_labels
 from nullband.deployment.publishing import publish
 from nullband.deployment.watching import watch
+from nullband.rounds.traffic import Traffic
 from nullband.web.labelling.deployment_queue import DeploymentQueue
 from nullband.web.labelling.queue import Step
 from tests.support.deployments import Live, Together, truthful
@@ -86,8 +87,11 @@ def test_a_fault_in_one_question_keeps_the_other_questions_labels_out(project, v
 def test_corrections_and_confirmations_change_only_the_final_answer(live, nullband, label):
     live.label()
     before, unaudited = live.standing, ids(live, "place IS NULL")
+    traffic = Traffic(live.project.study, "live", "question")
+    sample = traffic.sample(traffic.stretch(None))
     assert live.send(dict.fromkeys(unaudited, label)) == len(unaudited) > 20
     after = live.standing
+    assert sample.height and traffic.sample(traffic.stretch(None)).equals(sample)
     assert (after.watch, after.promises) == (before.watch, before.promises)
     assert (after.audits_from, after.corrections) == (before.audits_from, len(unaudited))
     assert live.send({unaudited[0]: "yes" if label == "no" else "no"}) == 1
@@ -98,6 +102,7 @@ def test_corrections_and_confirmations_change_only_the_final_answer(live, nullba
 def test_a_sheet_shows_the_queue_blind_and_brings_its_labels_back(live, nullband, tmp_path):
     sheet, study = tmp_path / "queue.csv", live.project
     nullband("labels", "export", "live", sheet, study=study)
+    assert "holds no label" in nullband("labels", "import", "live", sheet, study=study).err
     rows = read_csv(sheet)
     assert list(rows[0]) == ["id", "text", "label", "ambiguous", "note", "content_hash"]
     assert [row["id"] for row in rows] == [

@@ -11,6 +11,7 @@ from tests.deployment.test_live_monitor import within
 from tests.deployment.test_webhook import hook  # noqa: F401
 from tests.support.deployments import Live
 from tests.support.server import serving
+from tests.support.views import Views
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +64,10 @@ def test_the_scheduled_run_looks_after_it(project, vendor, nullband, monkeypatch
             assert live.standing.monitor == "overdue"
         post_labels(server.owner, audits, "yes")
         post_cases(server.owner, 96, range(150, 160))
-        assert "160 cases decided" in nullband("run", "live", study=project).out
+        result = Views(live, nullband).job()
+    told = result.asset_materializations_for_node("deployment_live_day")[1].metadata
+    assert result.success and told["audits_from_api"].value == len(audits)
+    assert "cannot know" in told["audits_caveat"].value
     assert [row["text"] for row in live.rows("label NOT NULL")] == [None] * len(audits)
     assert live.standing.promises[0]["confirmed"]
     assert "160 cases decided" in live.deployment.page.read_text()

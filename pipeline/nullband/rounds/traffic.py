@@ -43,7 +43,7 @@ _COLUMNS = {
     "kept": pl.Int8,
 }
 _ALARM_DAY = """
-SELECT max(day) FROM decisions JOIN labels l USING (row) WHERE l.number <= (
+SELECT max(day) FROM decisions JOIN labels l USING (row) WHERE place NOT NULL AND l.number <= (
     SELECT max(json_extract(detail, '$.through')) FROM events WHERE kind = 'seal' AND number < (
         SELECT max(number) FROM events
         WHERE kind = 'halt' AND json_extract(detail, '$.cause') = 'alarm'

@@ -49,7 +49,8 @@ def _rows(deployment: Deployment, logs: Logs) -> Iterator[tuple[str, ...]]:
     waiting = []
     for own, log in logs.items():
         own.require_same_question(log)
-        waiting += [(case, own.name, *shown) for case, *shown in WaitingCases(log).with_texts()]
+        for case, content, text in WaitingCases(log).with_texts():
+            waiting.append((case, own.name, content, text))
     documents: dict[tuple[str, str], tuple[str, dict[str, SheetCells]]] = {}
     for case, question, content, text in sorted(waiting, key=lambda found: found[:2]):
         key = _key(deployment.name, case.case_id, content or NO_TEXT, question)
@@ -109,6 +110,8 @@ def import_queue(
         new = add_labels(logs, labels, "sheet")
         summary = LiveMonitor(logs).look()
         summary.counts["labels"] = new
+        if not labels:
+            summary.notes.append(f"{path.name} holds no label. Fill it in, and save it.")
         if absent:
             summary.notes.append(f"{path.name} has no column for {some(absent, 12)}.")
         summary.notes += [

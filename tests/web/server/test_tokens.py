@@ -64,6 +64,11 @@ def test_a_label_bears_its_tokens_name_and_no_other(project, server):
     assert [row["labeller"] for row in project.table("labels")] == ["Ana", "Ana"]
 
 
+def test_only_the_owner_is_sent_to_the_terminal(server):
+    assert "nullband run first" in server.owner.get(QUEUE).text
+    assert "nullband run" not in holder(server, "ana").get(QUEUE).text
+
+
 def test_a_labeller_cannot_reach_anothers_label(server):
     ana, ben = holder(server, "ana"), holder(server, "ben")
     handle = move(ben, "show", page="tab").json()["case"]["handle"]

@@ -71,6 +71,7 @@ class LabellingPage:
             wording=self._wording,
             labeller=call.person or self._labeller or usual,
             is_named=bool(call.person),
+            is_owner=call.is_owner,
             goes_back=queue.steps_back() > 0,
             note_characters=limits.NOTE_CHARACTERS,
         )

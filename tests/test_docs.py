@@ -121,6 +121,9 @@ def test_each_study_snippet_loads(project, text):
     if "questions" in own:
         del project.settings["question"]
     base = {"models": {"vendor": project.settings["models"]["m"]}, "rounds": {"first": {}}}
+    if "from_deployment" in text:  # It follows the manual's round and deployment.
+        base["rounds"]["main"] = {}
+        base["deployments"] = {"notes": {"policy": "notes.json", "inbox": "demo_notes"}}
     study = project.set(**own | {key: base[key] | own.get(key, {}) for key in base}).study
     assert study.rounds.keys() >= own.get("rounds", {}).keys()
 

@@ -14,7 +14,7 @@ from nullband.core.errors import NullbandError
 from nullband.core.question import audit_draw
 from nullband.deployment.watching import clear
 from nullband.rounds.asking.training import load_model
-from nullband.rounds.tries import tries_of
+from nullband.rounds.tries import next_tries, tries_of
 from tests.support.deployments import Live, day
 from tests.support.studies import MEASURING, SEALING
 from tests.support.vendor import reply_to
@@ -87,6 +87,7 @@ def test_retraining_ends_an_alarm_with_no_new_labelling(loop):
     loop.add_model("own", kind="local", train_on=["live", "first"])
     round_ = loop.again(models=["m", "own"])
     assert drawn(round_) == loop.sampled(f"day >= '{day(2)}'")
+    assert not next_tries(loop.project.round("first"))
     learned = round_.state.facts.training["own"]["cases"]
     assert len(learned) == 80 + 300 - len(loop.sampled(f"day = '{day(3)}'"))
     assert not loop.sampled() & set(learned)

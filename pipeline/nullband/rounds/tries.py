@@ -150,7 +150,7 @@ def next_tries(round_: OpenRound) -> list[Try]:
     planned = [
         Try(round_.name, name, served, _keys(name, identity(entry), served))
         for name, entry in settings.models.items()
-        if name not in state.facts.served
+        if name not in state.facts.served and not settings.only_trains(entry)
         for served in [str(identity(entry).get("model", ""))]
     ]
     return _priced(round_, planned, newest=True)

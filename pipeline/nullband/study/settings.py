@@ -236,7 +236,7 @@ class Round:
     cascade: tuple[str, ...] = ()
     questions: tuple[str, ...] = (ONLY_QUESTION,)
     question_name: str = ONLY_QUESTION
-    learns_from_deployments: tuple[str, ...] = ()
+    learns_from_deployments: tuple[str, ...] = field(default=(), metadata={"from": "models"})
 
     def __post_init__(self) -> None:
         require(self.labels or self.cases != "labelled", 'cases = "labelled" needs labels.')

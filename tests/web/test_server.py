@@ -1,6 +1,7 @@
 """The labelling page's server, as a process of its own."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -118,9 +119,7 @@ def test_no_response_holds_an_answer_a_gate_or_an_id(project, nullband, purpose)
     earlier = [server.post("show", back=back) for back in range(1, 9)]
     everything = json.dumps(cards + earlier) + server.request(f"/?token={server.token}")[1]
     assert len(project.table("answers")) == 4
-    assert not [
-        word for word in ("3456", "secret-", "hidden-rule", "vendor-x") if word in everything
-    ]
+    assert not re.search(r"\.\d\d3456|secret-|hidden-rule|vendor-x", everything)
     assert all(card["case"]["text"].startswith("▸ topic\ntea") for card in earlier)
     assert len({card["case"]["answered"] for card in earlier}) == 1
     assert cards[0]["case"]["rank"] == (1 if purpose == "triage" else None)

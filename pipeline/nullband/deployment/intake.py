@@ -73,8 +73,10 @@ class Intake:
         found: str | None = self._log.value(sql, case_id)
         return found
 
-    def receive(self, case_id: str, day: date) -> None:
-        self._log.rows("INSERT OR IGNORE INTO received VALUES (?,?,?)", case_id, now(), str(day))
+    def receive(self, case_id: str, day: date) -> bool:
+        """Whether the id is new."""
+        sql = "INSERT OR IGNORE INTO received VALUES (?,?,?)"
+        return bool(self._log.rows(sql, case_id, now(), day.isoformat()).rowcount)
 
     def keep(self, case: Arrival, answers: Recorded, day: date) -> None:
         """It takes the place of a text that was still changing, empty or unreadable."""

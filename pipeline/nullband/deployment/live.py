@@ -1,15 +1,14 @@
 """A deployment in a server: each case is decided as it comes, and is on disk before the reply.
 
 The event loop only waits for hosted models. One thread writes the logs, and takes all the cases
-that have gathered in one write. Another reads them for the other routes.
+that have gathered in one write. A second looks new cases up meanwhile, and a third reads for the
+other routes.
 """
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +18,7 @@ from nullband.core.files import signature
 from nullband.core.together import Together
 from nullband.deployment.deployment import Deployment, Logs
 from nullband.deployment.inbox import Arrival
-from nullband.deployment.live_log import Known, LiveLog, OpenLogs, has_logs
+from nullband.deployment.live_log import Known, LiveLog, LogThread, has_logs
 from nullband.deployment.live_log import Ruling as Ruling
 from nullband.deployment.posted import Submitted as Submitted
 from nullband.deployment.posted import arrivals_of
@@ -47,15 +46,13 @@ class LiveDeployment:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
         self.refused: str | None = None
-        self._writer = ThreadPoolExecutor(1, "nullband-write")
-        self._reader = ThreadPoolExecutor(1, "nullband-read")
-        self._written, self._read = OpenLogs(), OpenLogs()
+        self._writer, self._looker, self._reader = map(LogThread, ("write", "look", "read"))
         self._engine: _Engine | None = None
         self._changing = asyncio.Lock()
         self._files, self._tried_at = _files_of(deployment), 0.0
         self._stamps: list[str] = []
         self._witnessing: asyncio.TimerHandle | None = None
-        self._closed = False
+        self._closed = self._is_busy = False
 
     async def decide(self, cases: Sequence[Submitted]) -> list[Ruling]:
         """A ruling for each, in order. A case once begun is finished, even if this is cancelled.
@@ -80,7 +77,7 @@ class LiveDeployment:
         """Run `work` in the writer's thread. It makes its own writes, and decisions wait for it."""
         await self._follow()
         deployment = self.deployment
-        return await _within(self._writer, lambda: work(self._written.of(deployment)))
+        return await self._writer.do(lambda: work(self._writer.logs(deployment)))
 
     async def read(self, work: Callable[[Logs], T]) -> T:
         """Run `work` in the reader's thread, where it holds up no decision and makes no log."""
@@ -89,11 +86,11 @@ class LiveDeployment:
 
         def reading() -> T:
             if has_logs(deployment):
-                return work(self._read.of(deployment))
+                return work(self._reader.logs(deployment))
             with deployment.logs(create=False) as logs:
                 return work(logs)
 
-        return await _within(self._reader, reading)
+        return await self._reader.do(reading)
 
     async def aclose(self) -> None:
         """The cases in flight are finished and logged first."""
@@ -105,11 +102,9 @@ class LiveDeployment:
                 await self._engine.aclose()
             if self._witnessing:
                 self._witnessing.cancel()
-            await _within(self._reader, self._read.close)
-            await _within(self._writer, self._tell_witnesses)
-            await _within(self._writer, self._written.close)
-            self._reader.shutdown()
-            self._writer.shutdown()
+            self._writer.tell_witnesses()
+            for thread in (self._reader, self._looker, self._writer):
+                await thread.aclose()
 
     async def _decide(self, case: Arrival) -> Ruling:
         while self._changing.locked() or self._closed or not self._engine:
@@ -166,22 +161,25 @@ class LiveDeployment:
     async def _take_up(self, deployment: Deployment) -> None:
         """The cases in flight finish first, so that one period follows another in the log."""
         models = await asyncio.to_thread(_models, deployment, needs_keys=bool(self._engine))
-        engine = _Engine(deployment, models, self._writer, self._written, self._wrote)
+        engine = _Engine(deployment, models, self._looker, self._writer, self._wrote)
         if self._engine:
             await self._engine.aclose()
         self._engine, self.deployment = engine, deployment
 
     def _wrote(self) -> None:
-        def tell() -> None:
-            self._witnessing = None
-            self._writer.submit(self._tell_witnesses)
-
+        self._is_busy = True
         if not self._witnessing:
-            self._witnessing = asyncio.get_running_loop().call_later(_WITNESS_SECONDS, tell)
+            self._witnessing = asyncio.get_running_loop().call_later(
+                _WITNESS_SECONDS, self._witness
+            )
 
-    def _tell_witnesses(self) -> None:
-        with suppress(NullbandError):  # The next write meets the same fault, and tells it.
-            self._written.tell_witnesses()
+    def _witness(self) -> None:
+        """Once a second while cases come, and in full when they have stopped."""
+        self._writer.tell_witnesses(in_haste=self._is_busy)
+        self._witnessing = None
+        if self._is_busy:
+            self._wrote()
+            self._is_busy = False
 
 
 class _Engine:
@@ -191,13 +189,13 @@ class _Engine:
         self,
         deployment: Deployment,
         models: Promptly,
-        writer: ThreadPoolExecutor,
-        logs: OpenLogs,
+        looker: LogThread,
+        writer: LogThread,
         wrote: Callable[[], None],
     ) -> None:
         self.deployment, self.models, self._wrote = deployment, models, wrote
-        log = LiveLog(deployment, logs)
-        self._look_up, self._enter = Together(writer, log.look_up), Together(writer, log.enter)
+        self._look_up = Together(looker.executor, LiveLog(deployment, looker).look_up)
+        self._enter = Together(writer.executor, LiveLog(deployment, writer).enter)
         self._claims = deployment.claims()
         self._flying: dict[str, tuple[Arrival, asyncio.Task[Ruling]]] = {}
         self._day: date | None = None
@@ -254,10 +252,6 @@ class _Engine:
             known.running, case.case_id, case.read, deadline, case.recorded
         )
         return dict(zip(known.running, found, strict=True))
-
-
-async def _within(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(thread, work)
 
 
 def _files_of(deployment: Deployment) -> list[Path]:

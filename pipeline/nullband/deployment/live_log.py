@@ -1,11 +1,14 @@
-"""A server's side of a deployment's logs. Everything here blocks, and belongs to one thread."""
+"""A server's side of a deployment's logs, and the threads that wait for the disk."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from nullband.core.errors import NullbandError
 from nullband.core.rows import Row
 from nullband.deployment.day import is_approved
 from nullband.deployment.deployment import Deployment, Logs, today
@@ -16,6 +19,10 @@ from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
 from nullband.store.decision_log import Log
 from nullband.store.log_file import log_path
+
+T = TypeVar("T")
+
+_CHECKPOINT_PAGES = 4000
 
 
 class Ruling(NamedTuple):
@@ -45,26 +52,38 @@ class Known(NamedTuple):
 Entry = tuple[Arrival, Known, Mapping[Policy, Decided]]
 
 
-class OpenLogs:
-    """A question's log stays open when its policy changes."""
+class LogThread:
+    """A thread with its own connection to each question's log, kept when a policy changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, job: str) -> None:
+        self.executor = ThreadPoolExecutor(1, f"nullband-{job}")
         self._open: dict[str, Log] = {}
         self._stack = ExitStack()
 
-    def of(self, deployment: Deployment) -> Logs:
+    async def do(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.executor, work)
+
+    def logs(self, deployment: Deployment) -> Logs:
+        """Only for work in this thread."""
         for own in deployment.questions:
             if own.name not in self._open:
-                self._open[own.name] = self._stack.enter_context(own.log())
+                self._open[own.name] = log = self._stack.enter_context(own.log())
+                log.rows(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
         return {own: self._open[own.name] for own in deployment.questions}
 
-    def tell_witnesses(self) -> None:
-        for log in self._open.values():
-            log.tell_witnesses()
+    def tell_witnesses(self, *, in_haste: bool = False) -> None:
+        """It does not wait for that."""
 
-    def close(self) -> None:
-        self._open.clear()
-        self._stack.close()
+        def tell() -> None:
+            for log in self._open.values():
+                with suppress(NullbandError):  # The next write meets the same fault, and tells it.
+                    log.tell_witnesses(in_haste=in_haste)
+
+        self.executor.submit(tell)
+
+    async def aclose(self) -> None:
+        await self.do(self._stack.close)
+        self.executor.shutdown()
 
 
 def has_logs(deployment: Deployment) -> bool:
@@ -73,16 +92,16 @@ def has_logs(deployment: Deployment) -> bool:
 
 
 class LiveLog:
-    """Looks cases up, and enters their decisions, many at a time."""
+    """Looks cases up, and enters their decisions, many at a time and in its thread."""
 
-    def __init__(self, deployment: Deployment, logs: OpenLogs) -> None:
-        self._deployment, self._open = deployment, logs
+    def __init__(self, deployment: Deployment, thread: LogThread) -> None:
+        self._deployment, self._thread = deployment, thread
         self._recorder: Recorder | None = None
         self._approved = False
 
     @cached_property
     def _logs(self) -> Logs:
-        return self._open.of(self._deployment)
+        return self._thread.logs(self._deployment)
 
     def look_up(self, cases: list[Arrival]) -> list[Known]:
         recorder = self._today()
@@ -120,9 +139,8 @@ class LiveLog:
     ) -> Ruling:
         case = case._replace(case_id=known.ruling.case_id)  # As the logs spell it.
         rows, overtaken = dict(known.ruling.questions), False
-        for own, log in self._logs.items():
+        for own in self._logs:
             if own.name not in rows:
-                Intake(log).receive(case.case_id, recorder.day)
                 if row := recorder.add(own.policy, case, found.get(own.policy)):
                     rows[own.name] = row
                 else:

@@ -91,8 +91,12 @@ class Recorder:
     def add(self, policy: Policy, case: Arrival, found: Decided | None) -> Row | None:
         """The first decision stands. If another process has made it, only the cost is noted."""
         self._period(policy)  # It must have begun before this answer can halt it.
-        decided = Intake(self._logs[policy]).decided(case.case_id)
+        intake = Intake(self._logs[policy])
+        if intake.receive(case.case_id, self.day):
+            return self._add(policy, case, self._columns(policy, found), [])
+        decided = intake.decided(case.case_id)
         if not (any(decided) or case.content in decided):
+            intake.release(case)
             return self._add(policy, case, self._columns(policy, found), decided)
         if found and found.cost_usd:
             self._add_wait(policy, case, found)
@@ -104,8 +108,7 @@ class Recorder:
         if intake.lacks(case):
             row = columns_of(Decided("review", reason=reason))
             self._add(policy, case, row, intake.decided(case.case_id))
-        else:
-            intake.release(case)
+        intake.release(case)
 
     def put_off(self, policy: Policy, case: Arrival, found: Decided) -> None:
         """It waits for the next run."""
@@ -127,7 +130,6 @@ class Recorder:
             whole = case.whole
         log.decide(_key(case, decided), policy.question_name, row, text, whole)
         self._own_cost += row["cost_usd"] or 0
-        Intake(log).release(case)
         return row
 
     def _find_run(self) -> None:

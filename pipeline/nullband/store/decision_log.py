@@ -150,8 +150,8 @@ class Log:
         """As durable as `writing`, but the caller is to `tell_witnesses` before long."""
         return self.writing()
 
-    def tell_witnesses(self) -> None:
-        """Only a deployment's log on disk has any."""
+    def tell_witnesses(self, *, in_haste: bool = False) -> None:
+        """Only a deployment's log on disk has any. `in_haste` leaves out what costs a sync."""
 
     @contextmanager
     def trying(self) -> Iterator[None]:

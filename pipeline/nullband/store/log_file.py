@@ -113,7 +113,7 @@ class _WitnessedLog(Log):
             with super().writing():
                 yield
 
-    def tell_witnesses(self) -> None:
+    def tell_witnesses(self, *, in_haste: bool = False) -> None:
         """It waits for nobody. Whoever holds the log now is writing, and will tell them more."""
         self._db.execute("PRAGMA busy_timeout = 0")
         try:
@@ -121,7 +121,8 @@ class _WitnessedLog(Log):
                 with super().writing():  # Under the lock, no head can replace a later one.
                     leave_witnesses(self._path, self)
                 # What stayed in the write-ahead file would be played into a restored log.
-                self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                if not in_haste:
+                    self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
             self._db.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
         self._signature = signature(self._path)

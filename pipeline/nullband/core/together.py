@@ -1,6 +1,7 @@
 """Work that many coroutines hand to one thread, which does all that has gathered in one go."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Generic, TypeVar
@@ -15,33 +16,44 @@ class Together(Generic[Item, Result]):
     def __init__(self, thread: Executor, work: Callable[[list[Item]], Sequence[Result]]) -> None:
         self._thread, self._work = thread, work
         self._gathered: list[tuple[Item, asyncio.Future[Result]]] = []
-        self._working: asyncio.Task[None] | None = None
+        self._handed: deque[list[tuple[Item, asyncio.Future[Result]]]] = deque()
 
     def __call__(self, item: Item) -> asyncio.Future[Result]:
         loop = asyncio.get_running_loop()
+        if not self._gathered:
+            loop.call_soon(self._hand_over, loop)
         result: asyncio.Future[Result] = loop.create_future()
         self._gathered.append((item, result))
-        if not self._working:
-            self._working = loop.create_task(self._work_off())
         return result
 
-    async def _work_off(self) -> None:
-        try:
-            while self._gathered:
-                taken, self._gathered = self._gathered, []
-                await self._go(taken)
-        finally:
-            self._working = None
+    def _hand_over(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Once in a turn of the loop. The thread does not wait for the loop between two goes."""
+        self._handed.append(self._gathered)
+        self._gathered = []
+        self._thread.submit(self._go, loop)
 
-    async def _go(self, taken: list[tuple[Item, asyncio.Future[Result]]]) -> None:
-        loop, items = asyncio.get_running_loop(), [item for item, _ in taken]
+    def _go(self, loop: asyncio.AbstractEventLoop) -> None:
+        taken = []
+        while self._handed:
+            taken += self._handed.popleft()
+        if not taken:
+            return
+        waiting = [result for _, result in taken]
         try:
-            results = await loop.run_in_executor(self._thread, self._work, items)
+            results = self._work([item for item, _ in taken])
         except Exception as error:
-            for _, waiting in taken:
-                if not waiting.done():
-                    waiting.set_exception(error)
+            loop.call_soon_threadsafe(_fail, waiting, error)
         else:
-            for (_, waiting), result in zip(taken, results, strict=True):
-                if not waiting.done():
-                    waiting.set_result(result)
+            loop.call_soon_threadsafe(_deliver, waiting, results)
+
+
+def _deliver(waiting: list[asyncio.Future[Result]], results: Sequence[Result]) -> None:
+    for future, result in zip(waiting, results, strict=True):
+        if not future.done():
+            future.set_result(result)
+
+
+def _fail(waiting: list[asyncio.Future[Result]], error: Exception) -> None:
+    for future in waiting:
+        if not future.done():
+            future.set_exception(error)

@@ -15,10 +15,12 @@ from nullband.deployment.deployment import Deployment, Logs, today
 from nullband.deployment.inbox import Arrival
 from nullband.deployment.intake import Intake, spelling
 from nullband.deployment.recording import Recorder
+from nullband.policy.answering import entries_of
 from nullband.policy.decision import Decided
 from nullband.policy.policy import Policy
 from nullband.store.decision_log import Log
 from nullband.store.log_file import log_path
+from nullband.study.models import HttpModel
 
 T = TypeVar("T")
 
@@ -98,6 +100,8 @@ class LiveLog:
         self._deployment, self._thread = deployment, thread
         self._recorder: Recorder | None = None
         self._approved = False
+        entries = entries_of(own.policy for own in deployment.questions)
+        self._has_cap = any(isinstance(own, HttpModel) and own.max_cost for own in entries)
 
     @cached_property
     def _logs(self) -> Logs:
@@ -113,7 +117,7 @@ class LiveLog:
             approved = not set(lacking).intersection(running)
         else:
             approved = True
-        spent, found = recorder.spent(), []
+        spent, found = recorder.spent() if self._has_cap else 0, []
         for case in cases:
             ruling = self._ruling(case)
             lacks = [own.policy for own in running if own.name not in ruling.questions]

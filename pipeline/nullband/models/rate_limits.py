@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
 from nullband.core.errors import UNANSWERED, NullbandError
 from nullband.models.adapters.adapter import Json
@@ -25,6 +25,8 @@ class Pace:
         self._queue = asyncio.Lock()
 
     async def turn(self) -> None:
+        if not self._gap and self._next <= time.monotonic():
+            return
         async with self._queue:
             while (wait := self._next - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
@@ -46,6 +48,8 @@ class Budget:
 
     def holding(self, request_bytes: int, limit: int | None) -> AbstractAsyncContextManager[None]:
         """For one attempt. `limit` is the most tokens that it lets the model write."""
+        if self._entry.max_cost is None:
+            return nullcontext()
         return self._reserving(self._held, request_bytes, limit, 1)
 
     def promising(

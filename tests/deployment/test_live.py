@@ -222,6 +222,7 @@ def test_a_run_counts_what_a_server_spends_meanwhile(project, vendor):
         await engine.decide([note(number) for number in range(100, 106)])
         go.set()
         assert "spending cap" in " ".join((await run).messages)
+        assert [*(await run).counts.values()] == [len(live.rows()) - 6]
 
     serve(live, scenario)
     assert 0.0003 * len(vendor.requests) <= 0.003
@@ -237,6 +238,7 @@ def test_nothing_is_sent_before_approval_and_a_run_needs_no_inbox(project, vendo
         asked = unapproved(live.deployment)
         assert [own.to for own in asked.models] == [f"{vendor.url}/v1/systemone"]
         assert asked.models[0].request
+        assert "needs your approval" in live.run(400).messages[0]
         approve(live.deployment)
         assert not live.run(400).problems
         assert (await row_of(engine, note(1)))["decision"] == "accept"

@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing
 from datetime import date
 from itertools import chain, compress
 
+import orjson
+
 from nullband.core.errors import UNANSWERED, NullbandError, count, require, some
 from nullband.core.hashing import digest
 from nullband.core.question import round_key
@@ -28,6 +30,7 @@ from nullband.study.models import identity, needs_approval
 
 _SENT = ("gates", "projection", "code", "sources", "text_columns", "hidden_columns")
 _NEW_TEXT = "its id was decided before with another text"
+_AMONG = "row IN (SELECT value FROM json_each(?))"
 _PAUSE_SECONDS = 0.1
 
 
@@ -37,7 +40,7 @@ def decide_day(deployment: Deployment, day: date) -> Summary:
     A fault of the inbox or the model is a problem in the summary, so that the monitor still runs.
     """
     require(day <= today(), f"{day} has not begun yet, in UTC.")
-    summary, size = Summary(), "SELECT coalesce(max(row), 0) FROM decisions"
+    summary = Summary()
     with deployment.alone(), deployment.logs() as logs:
         day = _day_to_log(logs, day, summary)
         for log in logs.values():
@@ -49,12 +52,12 @@ def decide_day(deployment: Deployment, day: date) -> Summary:
             summary.add_problem(error)
             _end(logs, day, summary)
             raise
-        before = {own: log.value(size) for own, log in logs.items()}
-        _decide_kept(deployment, logs, day, summary)
+        added = _decide_kept(deployment, logs, day, summary)
         for own, log in logs.items():
-            summary.counts[count_name(own)] = log.value(size) - before[own]
-            _tell_failures(own, log, before[own], summary)
-            _tell_unasked(own, log, before[own], summary)
+            summary.counts[count_name(own)] = len(added[own.policy])
+            rows = orjson.dumps(added[own.policy]).decode()
+            _tell_failures(own, log, rows, summary)
+            _tell_unasked(own, log, rows, summary)
             _tell_waiting(own, Intake(log), summary)
         _end(logs, day, summary)
     return summary
@@ -76,29 +79,29 @@ def _day_to_log(logs: Logs, day: date, summary: Summary) -> date:
     return date.fromisoformat(latest)
 
 
-def _tell_failures(own: Deployed, log: Log, after_row: int, summary: Summary) -> None:
+def _tell_failures(own: Deployed, log: Log, rows: str, summary: Summary) -> None:
     """A few are a note. More than a round may lose are a problem."""
-    asked = "FROM decisions WHERE row > ? AND model NOT NULL AND reason IS NOT 'halted'"
+    asked = f"FROM decisions WHERE {_AMONG} AND model NOT NULL AND reason IS NOT 'halted'"
     failed = f"SELECT reason, count(*) {asked} AND signal IS NULL GROUP BY 1 ORDER BY 2 DESC"
-    if reasons := dict(log.rows(failed, after_row).fetchall()):
+    if reasons := dict(log.rows(failed, rows).fetchall()):
         total = sum(reasons.values())
         told = f"{own.key}: {count(total, 'case')} went to review without a usable answer "
         told += f"({some(list(reasons), 3)})."
-        if too_many_lost(total / log.value(f"SELECT count(*) {asked}", after_row)):
+        if too_many_lost(total / log.value(f"SELECT count(*) {asked}", rows)):
             summary.add_problem(NullbandError(told, UNANSWERED))
         else:
             summary.notes.append(told)
 
 
-def _tell_unasked(own: Deployed, log: Log, after_row: int, summary: Summary) -> None:
-    new = "SELECT case_id, reason FROM decisions WHERE row > ? AND"
-    unread = log.rows(f"{new} content IS NULL", after_row)
+def _tell_unasked(own: Deployed, log: Log, rows: str, summary: Summary) -> None:
+    new = f"SELECT case_id, reason FROM decisions WHERE {_AMONG} AND"
+    unread = log.rows(f"{new} content IS NULL", rows)
     if cases := [f"{case}: {reason}" for case, reason in unread]:
         summary.notes.append(
             f"{own.key}: {count(len(cases), 'document')} with no text to read went to review "
             f"({some(cases, 3)})."
         )
-    if cases := [case for case, _ in log.rows(f"{new} reason = ?", after_row, _NEW_TEXT)]:
+    if cases := [case for case, _ in log.rows(f"{new} reason = ?", rows, _NEW_TEXT)]:
         summary.notes.append(
             f"{own.key}: {count(len(cases), 'document')} whose id was decided before with another "
             f"text went to review ({some(cases)})."
@@ -126,10 +129,13 @@ def count_name(deployed: Deployed) -> str:
     return round_key("decided", deployed.name)
 
 
-def _decide_kept(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> None:
+def _decide_kept(
+    deployment: Deployment, logs: Logs, day: date, summary: Summary
+) -> dict[Policy, list[int | None]]:
+    """Gives the rows that it has added. Without an inbox, it tells what would stop a server."""
     batch = _Day(deployment, logs, day)
     try:
-        if batch.due:
+        if batch.due or deployment.settings.inbox is None:
             for own, log in logs.items():
                 if not log.halt:
                     own.require_same_address()
@@ -148,6 +154,7 @@ def _decide_kept(deployment: Deployment, logs: Logs, day: date, summary: Summary
             told = f"{own.key}: {count(late, 'case')} waited too long, and went to review."
             summary.add_problem(NullbandError(told, UNANSWERED))
         batch.hand_over_new_texts(own.policy)
+    return batch.recorder.rows
 
 
 class _Day(Batch):
@@ -157,7 +164,7 @@ class _Day(Batch):
     """
 
     def __init__(self, deployment: Deployment, logs: Logs, day: date) -> None:
-        self._day, self._recorder = day, Recorder(logs, day)
+        self._day, self.recorder = day, Recorder(logs, day)
         self._claims, self._patience = deployment.claims(), 2 * deployment.settings.answer_seconds
         self._intakes = {own.name: Intake(log) for own, log in logs.items()}
         due = [{(c.case_id, c.content): c for c in own.due()} for own in self._intakes.values()]
@@ -195,10 +202,10 @@ class _Day(Batch):
 
     def _hand_over(self, policy: Policy, cases: list[Kept], reasons: list[str]) -> None:
         with self._logs[policy].writing():
-            self._recorder.begin()
+            self.recorder.begin()
             for kept, reason in zip(cases, reasons, strict=True):
                 if case := self._intakes[policy.question_name].arrival(kept.case_id):
-                    self._recorder.hand_over(policy, case, reason)
+                    self.recorder.hand_over(policy, case, reason)
 
     def _arrivals(self, pattern: Pattern) -> Iterator[Arrival]:
         """Those that cannot be claimed stay in their group."""
@@ -216,23 +223,23 @@ class _Day(Batch):
         return self._intakes[stage.question_name].answer(case_id, stage.content["model"] or "")
 
     def _is_running(self, policy: Policy) -> bool:
-        return self._recorder.is_running(policy)
+        return self.recorder.is_running(policy)
 
     def _spent(self) -> float:
         """A deployment's cap is for each day."""
-        return self._recorder.spent()
+        return self.recorder.spent()
 
     def _spent_by_others(self) -> float:
-        return self._recorder.spent_by_others()
+        return self.recorder.spent_by_others()
 
     def _log(self, policy: Policy, settled: Settled) -> None:
-        self._recorder.begin()
+        self.recorder.begin()
         for case, decisions in settled:
             found = decisions.get(policy)
             if found and found.retry and self._is_running(policy):
-                self._recorder.put_off(policy, case, found)
+                self.recorder.put_off(policy, case, found)
             else:
-                self._recorder.add(policy, case, found)
+                self.recorder.add(policy, case, found)
 
     def _logged(self, settled: Settled) -> None:
         for case, _ in settled:

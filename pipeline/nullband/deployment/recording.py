@@ -39,6 +39,8 @@ class Recorder:
         self.day, self._joins = day, joins
         self._logs = {own.policy: log for own, log in logs.items()}
         self._deployed = {own.policy: own for own in logs}
+        self.rows: dict[Policy, list[int | None]] = {policy: [] for policy in self._logs}
+        """Those of a run's own decisions, which a server's may lie between."""
         self._halted: set[Policy] = set()
         self._periods: dict[Policy, int] = {}
         self._events: dict[Policy, int | None] = {}
@@ -128,7 +130,9 @@ class Recorder:
         if row["audit"] or row["decision"] == "review":
             row["place"], text = self._place(case.case_id), case.shown(policy)
             whole = case.whole
-        log.decide(_key(case, decided), policy.question_name, row, text, whole)
+        number = log.decide(_key(case, decided), policy.question_name, row, text, whole)
+        if not self._joins:
+            self.rows[policy].append(number)
         self._own_cost += row["cost_usd"] or 0
         return row
 

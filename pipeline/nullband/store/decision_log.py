@@ -190,11 +190,12 @@ class Log:
         row: Mapping[str, object],
         text: str | None = None,
         document: bytes | None = None,
-    ) -> None:
+    ) -> int | None:
         """A case that goes to a person has a `text`, its `document` and a `place` in line."""
         number = self._add("decisions", **key._asdict(), question=question, **row)
         if text is not None:
             self._add("texts", row=number, text=text, document=document)
+        return number
 
     def add_wait(
         self, key: Key, question: str, row: Mapping[str, object], paid: str | None = None

@@ -3,7 +3,7 @@
 Cases are decided from here and never from the inbox, which may have been replaced by then.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -30,6 +30,7 @@ Recorded = Mapping[str, Answer | Failure]
 
 _LookUps = dict[str, Callable[[str], Answer | Failure]]
 
+_IDS_AT_ONCE = 64
 _IS_FIRST = "NOT EXISTS (SELECT 1 FROM kept e WHERE e.case_id = k.case_id AND e.number < k.number)"
 _HAS_DECIDED_TEXT = (
     "EXISTS (SELECT 1 FROM decisions d WHERE d.case_id = k.case_id AND d.content NOT NULL)"
@@ -73,15 +74,25 @@ class Intake:
         found: str | None = self._log.value(sql, case_id)
         return found
 
-    def receive(self, case_id: str, day: date) -> bool:
-        """Whether the id is new."""
-        sql = "INSERT OR IGNORE INTO received VALUES (?,?,?)"
-        return bool(self._log.rows(sql, case_id, now(), day.isoformat()).rowcount)
+    def received(self, ids: Sequence[str]) -> set[str]:
+        """Those that were seen before. Each statement costs a thread its turn, so this is one."""
+        found: set[str] = set()
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            part = ids[start : start + _IDS_AT_ONCE]
+            sql = f"SELECT case_id FROM received WHERE case_id IN ({','.join('?' * len(part))})"
+            found.update(case for (case,) in self._log.rows(sql, *part))
+        return found
+
+    def receive(self, ids: Sequence[str], day: date) -> None:
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            part = ids[start : start + _IDS_AT_ONCE]
+            rows = ",".join(f"(?{number + 3},?1,?2)" for number in range(len(part)))
+            self._log.rows(f"INSERT OR IGNORE INTO received VALUES {rows}", now(), str(day), *part)
 
     def keep(self, case: Arrival, answers: Recorded, day: date) -> None:
         """It takes the place of a text that was still changing, empty or unreadable."""
         log, key, stored = self._log, (case.case_id, case.content), _packed(case, answers)
-        self.receive(case.case_id, day)
+        self.receive([case.case_id], day)
         if not case.content and log.value(
             "SELECT 1 FROM kept WHERE case_id = ? AND content NOT NULL", case.case_id
         ):

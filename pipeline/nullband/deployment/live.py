@@ -52,7 +52,7 @@ class LiveDeployment:
         self._files, self._tried_at = _files_of(deployment), 0.0
         self._stamps: list[str] = []
         self._witnessing: asyncio.TimerHandle | None = None
-        self._closed = self._is_busy = False
+        self._closed = self._is_busy = self._is_fresh = False
 
     async def decide(self, cases: Sequence[Submitted]) -> list[Ruling]:
         """A ruling for each, in order. A case once begun is finished, even if this is cancelled.
@@ -128,7 +128,12 @@ class LiveDeployment:
         """Take up the study and its policies if they have changed, and are fit for use."""
         if self._closed:
             raise NullbandError("The server is stopping.", UNANSWERED)
-        if self._is_stale():
+        if self._is_fresh:
+            return
+        if not self._is_stale():  # That holds for all the requests of this turn of the loop.
+            self._is_fresh = True
+            asyncio.get_running_loop().call_soon(setattr, self, "_is_fresh", False)
+        else:
             async with self._changing:
                 if self._is_stale() and not self._closed:
                     await self._reload()

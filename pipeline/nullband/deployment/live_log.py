@@ -118,8 +118,9 @@ class LiveLog:
         else:
             approved = True
         spent, found = recorder.spent() if self._has_cap else 0, []
+        seen = self._seen([case.case_id for case in cases])
         for case in cases:
-            ruling = self._ruling(case)
+            ruling = self._ruling(case) if case.case_id in seen else Ruling(case.case_id, {})
             lacks = [own.policy for own in running if own.name not in ruling.questions]
             settled = ruling.conflict or len(ruling.questions) == len(self._logs)
             found.append(Known(ruling, settled, lacks, approved, recorder.day, spent))
@@ -133,19 +134,24 @@ class LiveLog:
                 for log in self._logs.values():
                     writes.enter_context(log.writing_in_haste())
                 recorder.begin()
-                return [self._enter(recorder, *entry) for entry in entries]
+                seen = self._seen(ids := [case.case_id for case, _, _ in entries])
+                for log in self._logs.values():
+                    Intake(log).receive(ids, recorder.day)
+                return [self._enter(recorder, entry, seen) for entry in entries]
         except BaseException:
             self._recorder = None  # It may remember a period or a halt that was undone.
             raise
 
-    def _enter(
-        self, recorder: Recorder, case: Arrival, known: Known, found: Mapping[Policy, Decided]
-    ) -> Ruling:
-        case = case._replace(case_id=known.ruling.case_id)  # As the logs spell it.
+    def _seen(self, ids: list[str]) -> set[str]:
+        return {case for log in self._logs.values() for case in Intake(log).received(ids)}
+
+    def _enter(self, recorder: Recorder, entry: Entry, seen: set[str]) -> Ruling:
+        case, known, found = entry
+        is_new = case.case_id not in seen
         rows, overtaken = dict(known.ruling.questions), False
         for own in self._logs:
             if own.name not in rows:
-                if row := recorder.add(own.policy, case, found.get(own.policy)):
+                if row := recorder.add(own.policy, case, found.get(own.policy), is_new=is_new):
                     rows[own.name] = row
                 else:
                     overtaken = True
@@ -155,8 +161,6 @@ class LiveLog:
         case = case._replace(case_id=spelling(self._logs, case.case_id))
         rows, content = {}, case.content
         for own, log in self._logs.items():
-            if not log.value("SELECT 1 FROM received WHERE case_id = ?", case.case_id):
-                continue
             sql = "SELECT * FROM decisions WHERE case_id = ?"
             decided = {row["content"]: dict(row) for row in log.rows(sql, case.case_id)}
             if content in decided:

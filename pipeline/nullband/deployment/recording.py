@@ -90,12 +90,17 @@ class Recorder:
     def spent_by_others(self) -> float:
         return self.spent() - self._own_cost
 
-    def add(self, policy: Policy, case: Arrival, found: Decided | None) -> Row | None:
-        """The first decision stands. If another process has made it, only the cost is noted."""
+    def add(
+        self, policy: Policy, case: Arrival, found: Decided | None, *, is_new: bool = False
+    ) -> Row | None:
+        """The first decision stands. If another process has made it, only the cost is noted.
+
+        `is_new` says that the log had never seen the id before this write.
+        """
         self._period(policy)  # It must have begun before this answer can halt it.
-        intake = Intake(self._logs[policy])
-        if intake.receive(case.case_id, self.day):
+        if is_new:
             return self._add(policy, case, self._columns(policy, found), [])
+        intake = Intake(self._logs[policy])
         decided = intake.decided(case.case_id)
         if not (any(decided) or case.content in decided):
             intake.release(case)

@@ -18,6 +18,10 @@ def settle(page):
 
 def open_page(page, server):
     page.goto(server.url)
+    take_over(page)
+
+
+def take_over(page):
     settle(page)
     page.evaluate(_STOP_CLOCK)
 

@@ -1,4 +1,9 @@
-"""How a sample was drawn, where its cases are not independent or do not weigh the same."""
+"""How a sample was drawn, where its cases are not independent or do not weigh the same.
+
+Means, shares and fits are weighted, and counts are not. The effective size is 1 / Σ s², over each
+cluster's share s of the weight. Whole clusters are resampled or held out. Means and AUC use the
+variance between clusters, and shares use Wilson's interval at the effective size.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

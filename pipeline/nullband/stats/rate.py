@@ -3,6 +3,12 @@
 The cases are split into strata by what the judge said, each stratum's share is taken from its
 labelled cases, and the shares are weighed by the strata's sizes (Cochran, 1977, chapter 5A). The
 judge need not be right, nor calibrated: a poor one only leaves the interval wide.
+
+A gate's cases, and those with no answer, are strata of their own. Weights, clusters and copies give
+weighted shares at Kish's effective size. In a guided round, a stratum's labels count in the pool's
+random order up to its first case without one, and the interval is taken at 97%. Where scores are
+hidden, each stratum's size gets noise that the scores fix, so that neither a rerun nor the
+difference between two runs tells one case's answer.
 """
 
 import math

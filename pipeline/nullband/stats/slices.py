@@ -2,6 +2,13 @@
 
 The search proposes slices on one half of the cases and tests them on the other, and then the other
 way round. So however many it looks at, only the few that it tests share the level.
+
+One case of each text and cluster is kept, and a fixed hash puts it in a half. Slices are ranked by
+Kulldorff's likelihood ratio. Each half proposes three, which the other tests by Fisher's exact test
+at 0.015, 0.006 and 0.004. In a guided round, the test is stratified by the answer and by quartile
+of sureness. A slice needs 20 cases and 1.25 times the error rate, also outside any stronger slice.
+
+A declared group is tested overall and past the cutoffs, at 0.05 over the number of tests.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""The model beside a constant, and beside itself recalibrated."""
+"""The model beside a constant, and beside itself recalibrated.
+
+A recalibration is said to help only if its gain's interval is above 0, and the model has ten wrong
+answers.
+"""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,8 @@
-"""Evidence against calibration that stays valid however often one looks."""
+"""Evidence against calibration that stays valid however often one looks.
+
+With a design, it takes one random case per cluster, thinned by weight. That choice can change as
+the sample grows, so the guarantee for repeated looks is then approximate.
+"""
 
 import math
 from itertools import product

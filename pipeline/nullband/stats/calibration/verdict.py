@@ -1,4 +1,15 @@
-"""The verdict on one set of pairs."""
+"""The verdict on one set of pairs.
+
+Vendors clamp their answers to 0.01 and 0.99, which makes an honest model look too cautious. So a
+conviction takes an error above the band plus 0.01 times the share of clamped cases, and its e-value
+must also reach 100 when no curve may be surer than a clamped p. A pass needs at least ten bins,
+since opposite errors cancel in a wide one. `tolerance_met` is the condition for a pass alone: at a
+large n, an error can be both proven and too small to matter. A family of G tests needs an e-value
+of 100·G.
+
+The direction is "too high" or "too low" where the interval of the bias, mean(p - y), excludes 0. It
+is "too sure" or "too cautious" where that of Platt's slope excludes 1, and otherwise "uneven".
+"""
 
 import math
 from dataclasses import dataclass, replace

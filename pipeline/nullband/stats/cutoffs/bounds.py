@@ -1,5 +1,9 @@
 """Lower bounds on the accuracy of a set of cases: exact where they are independent, else by
-betting."""
+betting.
+
+Each weight is scaled by the largest in the corpus, or for ready pairs in their file, so a few very
+heavy cases make every bound weak.
+"""
 
 import math
 from collections.abc import Callable

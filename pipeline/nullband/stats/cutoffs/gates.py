@@ -1,4 +1,10 @@
-"""A gate's own certificate. A gate without one sends its cases to a person."""
+"""A gate's own certificate. A gate without one sends its cases to a person.
+
+The audits are tested against the round's target, or their answer's own if that is higher. An audit
+without a label is wrong, and so is one that was changed to the gate's answer after a model had
+answered. A gate that decides against a protected answer must keep that recall too, together with
+the cutoff, which takes far more audits than accuracy does.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -7,6 +7,10 @@ so of all DA and AD that are seen, the AD are binomial. This is McNemar's exact 
 
 Slips and giving in look alike until a decoy has turned. So appeals that gain the model more than a
 little need that proof, and more decoys are repeated until it comes.
+
+The gain that needs proof is 1.6·√m errors, for m appeals. Second looks that bear another person's
+name need none, and a back-test's columns bear no name. A third test asks that, after DA, the third
+look differs from the model at least as often as a decoy would. It is weak in a small round.
 """
 
 import math

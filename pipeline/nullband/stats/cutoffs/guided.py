@@ -1,4 +1,13 @@
-"""The guided walk: a model has scored a pool, and its scores pick which cases get labelled."""
+"""The guided walk: a model has scored a pool, and its scores pick which cases get labelled.
+
+Rungs are ranks in the pool, with C and F as in `walk`. The first is at 0.33·C, or at up to 3·F if
+that is more, and each next is 2% larger. A judge's first is at a tenth of C, and about 3·F.
+`ladder` tests each rung, against the errors that `boundary` allows. Those depend on the label
+budget, which is why a round freezes it. With weights, each case is kept with a chance in proportion
+to its weight.
+
+The claim is about cases like the pool's, future ones included. The guide must score 95% of them.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

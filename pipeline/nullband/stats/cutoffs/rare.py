@@ -1,4 +1,9 @@
-"""The rule on a rare answer: with 3% spam, "reject everything" is 97% right, and of no use."""
+"""The rule on a rare answer: with 3% spam, "reject everything" is 97% right, and of no use.
+
+An answer is rare under min(0.2, 2·(1 - target)) of all cases. Where the labels are too few to rule
+that out, it is enough that the stated odds put it under 1.5 times that share, or for a judge that
+it is under 40% of the labels.
+"""
 
 from collections.abc import Sequence
 

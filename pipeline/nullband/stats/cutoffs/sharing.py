@@ -1,6 +1,11 @@
 """How the sides or options of one test share its level, and a guided round's labels.
 
 The shares depend on the scores alone, so they are fixed before any label is read.
+
+For splits that give the accept side 20% to 95%, the model's own odds forecast the shares a and r
+that the sides would certify, with the log-odds taken 0.3 to 1.3 times as large in case they are
+off. The split with the largest a + r + 1.5·√a wins, so that a small accept side is not given up.
+Options, fixed cutoffs and a sample that may still grow divide the level equally.
 """
 
 from collections.abc import Callable, Sequence

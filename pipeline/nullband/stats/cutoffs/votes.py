@@ -3,6 +3,9 @@
 Every drawn case that a policy would decide alone has a vote, and a vote that is not known to be
 right is wrong. Copies of a text count once if they are right, and each time if they are wrong.
 With appeals, a vote's error is its score, and their sum, rounded up, is the number of wrong votes.
+
+Counted so, a bound is no higher than the one for all cases, nor than the one for distinct texts,
+and holds for both.
 """
 
 import math

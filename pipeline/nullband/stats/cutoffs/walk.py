@@ -3,6 +3,10 @@
 The rungs depend on the scores alone and are tested in a fixed order. A false certificate must pass
 the first rung that is truly under the target, so each rung may use the whole level. Source: the
 fixed-sequence testing of Learn then Test (Angelopoulos et al., 2021).
+
+A rung is a rank at which the bound allows one more error, moved to the end of any tie. C is how
+many cases the model claims: the most whose mean stated chance reaches the target. F is the fewest
+cases that could certify if all were right. The walk starts at the first rung from 0.15·C + 0.6·F.
 """
 
 from collections.abc import Iterator

@@ -34,6 +34,7 @@ class Output:
 
 
 PANEL = Output("panel", "· nullband</title>", "panel.html", (".html", ".htm"))
+RECORD = Output("record", "<title>Record of ", "record.html", (".html", ".htm"))
 POLICY = Output("policy", '\n  "audit_share": ', "policy.json", (".json",))
 # Its name is derived from the panel's, so a suffix is not the user's word that it may go.
 SUMMARY = Output("report's summary", "# Anonymised report\n", "panel.md")

@@ -109,6 +109,16 @@ def cascade_rows(round_: OpenRound) -> list[Row]:
 
 
 def write_cascade(round_: OpenRound, path: Path, *, audit_share: float) -> PolicyContent:
+    content, stages = certified_cascade(round_, path, audit_share=audit_share)
+    for stage, beside in zip(stages, _paths(path), strict=True):
+        save_local_model(round_, stage.pairs, beside)
+    save_policy(content, path)
+    return content
+
+
+def certified_cascade(
+    round_: OpenRound, path: Path, *, audit_share: float
+) -> tuple[PolicyContent, Sequence[Stage]]:
     """The first model's policy, with the second's as its `then`."""
     require(
         round_.settings.cascade,
@@ -120,16 +130,19 @@ def write_cascade(round_: OpenRound, path: Path, *, audit_share: float) -> Polic
         told = obstacle_sentence(found.obstacle, *round_.settings.cascade)
         raise NullbandError(f"The cascade is not certified. {told}", CONDITION_FAILED)
     contents = []
-    for stage, beside in zip(found.stages, (path, path.with_suffix(".then.json")), strict=True):
+    for stage, beside in zip(found.stages, _paths(path), strict=True):
         origin = origin_of(round_, stage.pairs, beside)
         own = policy_content(stage.standing, analysis, origin, audit_share=audit_share)
         own["earlier_tries"] = [row["round"] for row in stage.own.earlier]
-        save_local_model(round_, stage.pairs, beside)
         contents.append(own)
     first, second = contents
     first["then"] = second
-    save_policy(first, path)
-    return first
+    return first, found.stages
+
+
+def _paths(path: Path) -> tuple[Path, Path]:
+    """Each stage's local model is saved beside one of these."""
+    return path, path.with_suffix(".then.json")
 
 
 def _key(pairs: MeasuredPairs) -> tuple[str, str]:

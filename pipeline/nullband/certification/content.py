@@ -69,6 +69,10 @@ def require_unbarred(barred_by: str | None) -> None:
         raise NullbandError(reasons[barred_by], CONDITION_FAILED)
 
 
+def require_audit_share(share: float) -> None:
+    require(0 < share <= 1, "The share to audit must be above 0 and at most 1.")
+
+
 def cut_on(judged: Judged, analysis: Analysis) -> tuple[Floats, Bools]:
     """The values that the cutoffs apply to, and the outcome that they are meant to predict."""
     if judged.kind == "truth":
@@ -100,7 +104,7 @@ def policy_content(
     audit_share: float = AUDIT_SHARE,
 ) -> PolicyContent:
     """What is certified, or a NullbandError that says why not. A `curve` is only recorded."""
-    require(0 < audit_share <= 1, "The share to audit must be above 0 and at most 1.")
+    require_audit_share(audit_share)
     require_unbarred(standing.barred_by)
     found, judged = standing.certificate, standing.sample.scored
     values, _ = cut_on(judged, analysis)

@@ -42,7 +42,29 @@ def write_policy(
     recalibrate_on: str | None = None,
     audit_share: float,
 ) -> PolicyContent:
-    """Trying a recalibration is one more try on the same labels."""
+    content, measured = certified_policy(
+        round_,
+        path,
+        model=model,
+        served_model=served_model,
+        recalibrate_on=recalibrate_on,
+        audit_share=audit_share,
+    )
+    save_local_model(round_, measured, path)
+    save_policy(content, path)
+    return content
+
+
+def certified_policy(
+    round_: OpenRound,
+    path: Path,
+    *,
+    model: str | None,
+    served_model: str | None = None,
+    recalibrate_on: str | None = None,
+    audit_share: float,
+) -> tuple[PolicyContent, MeasuredPairs]:
+    """What a policy at `path` would hold. Trying a recalibration is one more try on the labels."""
     measured, analysis = certifiable(round_, model, served_model), round_.settings.analysis
     require(
         not (is_guide(round_, measured) and recalibrate_on),
@@ -72,9 +94,7 @@ def write_policy(
     anywhere = was_asked_in_format_1(round_.state)
     content["confirmation"] = earlier_confirmation(round_, content, anywhere=anywhere)
     require_unbarred("refuted" if refutes(content["confirmation"]) else None)
-    save_local_model(round_, measured, path)
-    save_policy(content, path)
-    return content
+    return content, measured
 
 
 def _curve(round_: OpenRound, measured: MeasuredPairs, other: OpenRound) -> tuple[Curve, int]:

@@ -20,6 +20,8 @@ _OUTCOMES = dict.fromkeys([*_TRUE.split(), *_VERDICTS], True)
 _OUTCOMES |= dict.fromkeys([*_FALSE.split(), *_VERDICTS.values()], False)
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\\n"])
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(%?)", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"^\D*[1-9]\d{0,2}[.,]\d{3}$")
+_LARGEST_COST = 1e15
 
 
 @lru_cache(maxsize=4096)
@@ -60,6 +62,18 @@ def parse_number(cell: str) -> tuple[float, bool] | None:
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     match = _NUMBER.fullmatch(cell.strip()) if len(cell) < 400 else None
     return (float(match[1].replace(",", ".")), bool(match[2])) if match else None
+
+
+def parse_cost(typed: str) -> float | None:
+    """None for 1.200 and 1,200 too, each of which is 1.2 to some people and 1200 to others.
+
+    >>> [parse_cost(typed) for typed in ("2,50", "1200", "0.002", "1.200", "1,200", "-1", "5%")]
+    [2.5, 1200.0, 0.002, None, None, None, None]
+    """
+    number = parse_number(typed)
+    if number is None or number[1] or _MAYBE_THOUSANDS.search(typed.strip()):
+        return None
+    return number[0] if 0 <= number[0] < _LARGEST_COST else None
 
 
 def parse_outcome(cell: str) -> bool | None:

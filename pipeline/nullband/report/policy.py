@@ -118,12 +118,12 @@ def _cut_sentences(sides: PolicyContent | Confirmation, content: PolicyContent) 
             continue
         what = side.capitalize() + (f' "{option}"' if option else "")
         yield (
-            f"{what} {_where(content, side, cut['cutoff'])}: "
+            f"{what} {cases_taken(content, side, cut['cutoff'])}: "
             f"{percent(cut['share'])} of {cases}. {_capital(claim)}: {seen}.{_lost(cut)}"
         )
 
 
-def _where(content: PolicyContent, side: str, cutoff: float) -> str:
+def cases_taken(content: PolicyContent, side: str, cutoff: float) -> str:
     """The cases that a cutoff takes."""
     signal, style = content["signal"], cutoff_words.style_of(content["judge"])
     if not content["judge"]:

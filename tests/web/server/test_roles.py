@@ -45,6 +45,7 @@ EXPECTED = {
     "POST /workbench/api/{action}": Expected(OWNER, ("none",), {}, 400),
     "GET /panels/{name}/panel.html": Expected(OWNER, ("first",)),
     "GET /panels/{name}/{question}/panel.html": Expected(OWNER, ("first", "none"), status=404),
+    "GET /records/{name}/": Expected(OWNER, ("first",)),
     "GET /deployments/{name}/": Expected(OWNER, ("live",)),
     "GET /metrics": Expected(SYSTEMS),
     "GET /openapi.json": Expected(SYSTEMS),

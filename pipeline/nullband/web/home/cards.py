@@ -37,6 +37,7 @@ class HomeCard:
     parts: list[CardPart]
     has_page: bool
     has_mistakes: bool = False
+    has_record: bool = False
 
 
 def round_card(study: Study, name: str) -> HomeCard:
@@ -45,6 +46,7 @@ def round_card(study: Study, name: str) -> HomeCard:
         [_round_part(row, why_left_alone(study, name)) for row in rows],
         has_page=(study.reports(name) / PANEL).exists(),
         has_mistakes=any(row["answered"] and row["sealed"] for row in rows),
+        has_record=any(row["clearance"] for row in rows),
     )
 
 

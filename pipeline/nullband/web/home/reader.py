@@ -66,6 +66,11 @@ class Reader:
         ended = {name for name, future in began.items() if future.done()}
         return {name: replace(self._last[look, name], is_current=name in ended) for name in names}
 
+    async def take_now(self, look: Look[T], name: str) -> Sighting[T]:
+        """A look that begins after this call, however long it takes."""
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._ask, look, name)
+        return self._last[look, name]
+
     def close(self) -> None:
         with self._starting:
             self._is_closed = True

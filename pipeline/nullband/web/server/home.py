@@ -9,8 +9,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from nullband.certification.record import every_record
+from nullband.core.errors import NullbandError
 from nullband.deployment.deployment import Deployment
 from nullband.report.pages import page
+from nullband.report.record import read_prices, record_page
 from nullband.results.pages import PANEL
 from nullband.study.study import Study
 from nullband.web import home
@@ -27,6 +30,10 @@ _STORED_PAGE = {
     )
 }
 """A page from the warehouse may call nothing, not even this server."""
+_PAGE_WITH_A_FORM = {
+    name: value.replace("form-action 'none'", "form-action 'self'")
+    for name, value in _STORED_PAGE.items()
+}
 
 
 @router.get("/", dependencies=[allow("labeller")])
@@ -76,6 +83,28 @@ async def panel(request: Request, name: str) -> HTMLResponse:
     if not notice and not seen.is_current:
         notice = "Whether this panel is up to date is still being checked. Reload in a while."
     return _with_way_back(request, html, notice)
+
+
+@router.get("/records/{name}/", dependencies=[allow("owner")])
+async def record(request: Request, name: str) -> HTMLResponse:
+    """It is read from the ledger for each request, since someone may sign it."""
+    site, typed = site_of(request), request.query_params
+    if name not in site.study().rounds:
+        raise HTTPException(404, f'The study has no round "{name}".')
+    seen = await site.round_reader.take_now(every_record, name)
+    if not seen.found:
+        raise HTTPException(503, seen.fault)
+    records = {own.subject: own for own in seen.found}
+    if (subject := typed.get("of", seen.found[0].subject)) not in records:
+        raise HTTPException(404, f'"{name}" has no record of "{subject}".')
+    prices, fault = None, None
+    try:
+        prices = read_prices(*(typed.get(f"{own}-cost") for own in ("error", "review", "answer")))
+    except NullbandError as error:
+        fault = str(error)
+    bar = _page(request, "record_bar.html", subjects=list(records), typed=typed, fault=fault)
+    html = record_page(records[subject], prices).replace("<body>", f"<body>{bar}", 1)
+    return HTMLResponse(html, headers=_PAGE_WITH_A_FORM)
 
 
 @router.get("/deployments/{name}/", dependencies=[allow("owner")])

@@ -1,5 +1,6 @@
 """Commands that take a verdict into production."""
 
+import shlex
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -59,6 +60,7 @@ def policy(
     """Write a round's certified cutoffs as a policy, if it has any."""
     from nullband.certification.cascade import write_cascade
     from nullband.certification.confirming import confirm_policy
+    from nullband.certification.content import AUDIT_SHARE
     from nullband.certification.writing import write_policy
     from nullband.policy.policy import NO_SQL_FOR_A_CASCADE, Policy
     from nullband.policy.sql import known_dialect
@@ -114,6 +116,15 @@ def policy(
     local = [stage.content["local_model"] for stage in (written, written.then) if stage]
     if beside := sorted(filter(None, [*files, *local])):
         warn(f"Keep beside the policy: {', '.join(beside)}")
+    if not (confirm or recalibrate or as_json or as_sql):
+        chosen = {"question": question, "model": model, "served-model": served_model}
+        flags = [word for flag, value in chosen.items() if value for word in (f"--{flag}", value)]
+        if cascade:
+            flags.append("--cascade")
+        if audit_share != AUDIT_SHARE:
+            flags += ["--audit-share", f"{audit_share:g}"]
+        command = shlex.join(["nullband", "report", name, "--record", *flags])
+        warn(f"For whoever must approve it, one page to sign: {command}")
     if (tried := written.content["confirmation"]) and not tried["confirmed"]:
         if confirm:
             raise NullbandError(unconfirmed(tried), CONDITION_FAILED)

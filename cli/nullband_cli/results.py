@@ -6,7 +6,7 @@ import webbrowser
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,8 +25,16 @@ from nullband_cli.terminal import (
     warn,
 )
 
+if TYPE_CHECKING:
+    from nullband.study.study import Study
+
+_RECORD_OPTIONS = "With --record"
 _TABLE_ROWS = 1000
 _CELL_CHARACTERS = 200
+
+
+def _of_a_record(metavar: str, meaning: str) -> object:
+    return typer.Option(metavar=metavar, help=meaning, rich_help_panel=_RECORD_OPTIONS)
 
 
 def report(
@@ -37,18 +45,49 @@ def report(
         typer.Option("--anonymise", "--anonymize", help="Name no vendor, model, version or case."),
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Write the panel here instead.")
+        Path | None, typer.Option(metavar="PATH", help="Write the page here instead.")
+    ] = None,
+    record: Annotated[
+        bool, typer.Option("--record", help="Write one page on the certificate, to sign.")
+    ] = False,
+    error_cost: Annotated[str | None, _of_a_record("COST", "What one error costs.")] = None,
+    review_cost: Annotated[str | None, _of_a_record("COST", "What one review costs.")] = None,
+    answer_cost: Annotated[
+        str | None, _of_a_record("COST", "The model's price a case, if not the round's.")
+    ] = None,
+    model: Annotated[str | None, _of_a_record("NAME", "The model, if there are several.")] = None,
+    served_model: Annotated[
+        str | None, _of_a_record("VERSION", "The version, if several answered.")
+    ] = None,
+    cascade: Annotated[
+        bool,
+        typer.Option("--cascade", help="The round's cascade.", rich_help_panel=_RECORD_OPTIONS),
+    ] = False,
+    audit_share: Annotated[
+        float | None, _of_a_record("SHARE", "The policy's share of audits, if not 0.05.")
     ] = None,
     open_browser: OpenOption = True,
     study: StudyOption = None,
 ) -> None:
-    """Open a round's panel, or write one that is fit to publish."""
+    """Open a round's panel, or write a record to sign."""
     from nullband.core.files import write_file
     from nullband.results.pages import anonymised, clearances, panel_path
     from nullband.rounds.facts.freshness import panel_warning
     from nullband.study.study import Study
 
-    loaded = Study.load(study)
+    loaded, costs = Study.load(study), (error_cost, review_cost, answer_cost)
+    if record:
+        require(not anonymise, "A record names the model and the labellers: leave out --anonymise.")
+        chosen = {"model": model, "served_model": served_model, "cascade": cascade}
+        path = _write_record(loaded.about(name, question), name, out, costs, audit_share, chosen)
+        if open_browser and not out and sys.stdout.isatty():
+            webbrowser.open(path.as_uri())
+        say(shown(path))
+        return
+    require(
+        not cascade and all(own is None for own in (*costs, model, served_model, audit_share)),
+        "Costs, --model, --served-model, --cascade and --audit-share go with --record.",
+    )
     loaded = loaded.about(name, question) if question or anonymise or out else loaded
     if warning := panel_warning(loaded, loaded.round(name).name):
         warn(warning)
@@ -70,6 +109,33 @@ def report(
     elif open_browser and sys.stdout.isatty():
         webbrowser.open(path.as_uri())
     say(shown(out or path))
+
+
+def _write_record(
+    study: "Study",
+    name: str,
+    out: Path | None,
+    costs: tuple[str | None, str | None, str | None],
+    audit_share: float | None,
+    chosen: dict[str, Any],
+) -> Path:
+    from nullband.certification.content import AUDIT_SHARE
+    from nullband.certification.record import record_of
+    from nullband.core.files import write_file
+    from nullband.report.record import read_prices, record_page, summary
+    from nullband.rounds.frozen import OpenRound
+
+    prices, share = read_prices(*costs), AUDIT_SHARE if audit_share is None else audit_share
+    facts = record_of(OpenRound.of(study, name), audit_share=share, **chosen)
+    usual = study.warehouse / "records" / f"{study.round(name).key}.html"
+    require(
+        not out or out.suffix.lower() != ".pdf",
+        "The record is a web page. Name an .html file, and print that to PDF from a browser.",
+    )
+    path = outputs.RECORD.at(out or usual)
+    write_file(path, record_page(facts, prices))
+    warn(summary(facts, prices))
+    return path
 
 
 def sql(

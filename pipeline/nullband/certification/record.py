@@ -12,9 +12,9 @@ from nullband.certification.cascade import certified_cascade
 from nullband.certification.choosing import is_guide, measurement_of
 from nullband.certification.content import AUDIT_SHARE, require_audit_share
 from nullband.certification.writing import certified_policy
-from nullband.core.errors import CONDITION_FAILED, NullbandError
+from nullband.core.errors import CONDITION_FAILED, NullbandError, require
 from nullband.report.facts import no_verdict
-from nullband.report.record import RecordFacts, ModelOnRecord
+from nullband.report.record import ModelOnRecord, RecordFacts
 from nullband.rounds.facts.progress import model_facts, round_facts
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.labels.looks import held_note
@@ -39,6 +39,10 @@ def record_of(
 ) -> RecordFacts:
     """Of the policy that the same arguments would write, or of why there is none."""
     require_audit_share(audit_share)
+    require(
+        not (cascade and (model or served_model)),
+        "--cascade takes both models from the round: leave out --model and --served-model.",
+    )
     for _ in range(_READINGS):  # Someone may label meanwhile, and it must be of the head it names.
         head = _head(round_)
         found = _read(round_, model, served_model, cascade, audit_share)

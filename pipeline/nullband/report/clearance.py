@@ -5,7 +5,7 @@ from collections import Counter
 from typing import get_args
 
 from nullband.core.errors import count, some
-from nullband.core.question import ONLY_QUESTION
+from nullband.core.question import ONLY_QUESTION, question_flag
 from nullband.core.rows import where
 from nullband.report import gates, mistakes, slices
 from nullband.report.names import CLEARANCES
@@ -173,6 +173,14 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
             step += f" About {about(v['n'] + missing)} labels might do."
         return _or_improving(step, v, own)
     return _or_improving(_more_labels(v, round_), v, own)
+
+
+def record_step(v: VerdictRow, own: Tables) -> str:
+    """For a round's certificate."""
+    [round_] = own["rounds"]
+    model = f" --model {shlex.quote(v['model'])}" if len(own["models"]) > 1 else ""
+    which = f"{round_['round']} --record{question_flag(round_['question_name'])}{model}"
+    return f"For whoever must approve it, one page to sign: nullband report {which}"
 
 
 def notes(v: VerdictRow, own: Tables) -> list[str]:

@@ -39,7 +39,7 @@ _FORMATS = (
     "minute",
 )
 _TO_TYPE = re.compile(
-    r"(nullband (?:label|mistakes|policy|run) .*|nullband check|\w+ = (?:true|[\d.]*\d)"
+    r"(nullband (?:label|mistakes|policy|report|run) .*|nullband check|\w+ = (?:true|[\d.]*\d)"
     r"|--[a-z-]+(?: [\d.]*\d| \S+json)?)"
 )
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
+from unicodedata import east_asian_width
 
 from nullband.core.errors import NullbandError, count, some
 from nullband.core.question import ONLY_QUESTION
@@ -26,13 +27,15 @@ from nullband.study.settings import SliceGate
 T = TypeVar("T")
 
 _MOST_ROWS = 6
-_MOST_NAMES = 6
+_MOST_NAMES = 5
 _ANSWER = {"accept": "yes", "reject": "no"}
 _OTHER_ANSWER = {"accept": "no", "reject": "yes"}
-_LARGEST_POINTS = 10
-_CHARACTERS_AT_LARGEST = 2900
-"""So much text fills a sheet at that size. More is set smaller."""
-_CHARACTERS_A_ROW = 110
+_SHEET_POINTS = 715
+"""The height to print in on US Letter, which is shorter than A4."""
+_LINE_POINTS = 800
+"""A line holds this many characters at 1 point, in a wide font."""
+_FIXED_EMS = 27
+"""The headings, the place to sign and the footer."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def _cost(what: str, typed: str | None) -> float | None:
 
 
 def record_page(facts: RecordFacts, prices: Prices | None = None) -> str:
-    lines, limits = list(_promise_lines(facts)), list(_limits(facts))
+    lines, limits = list(_promise_lines(facts)), list(dict.fromkeys(_limits(facts)))
     basis = {
         "Question": _question(facts.round),
         "Model": " Then ".join(map(_model, facts.models)) or "None is measured.",
@@ -125,11 +128,13 @@ def record_page(facts: RecordFacts, prices: Prices | None = None) -> str:
     saving = saving_of(facts, prices) if prices and facts.policy else None
     answer, meaning, others = headline(facts), _meaning(facts), list(_left_to_people(facts))
     notes = list(_saving_notes(facts, saving)) if saving else []
-    text = [answer, meaning, *others, *basis.values(), *limits, *notes]
-    rows = len(lines) + (6 if saving else 0)
+    paragraphs = [answer, meaning, " ".join(others), *basis.values(), *limits, " ".join(notes)]
+    cells = [line.decision for line in lines]
+    if saving:
+        cells += ["a cost"] * 8
     return page(
         "record.html",
-        title=f"Record of {_short(facts.subject, 90)}",
+        title=f"Record of {_short(facts.subject, 70)}",
         record=facts,
         study=_short(facts.study),
         answer=answer,
@@ -140,8 +145,9 @@ def record_page(facts: RecordFacts, prices: Prices | None = None) -> str:
         limits=limits,
         saving=saving,
         saving_notes=notes,
+        outcome=saving and _outcome(saving),
         amount=_amount,
-        points=_points(sum(map(len, text)) + _CHARACTERS_A_ROW * rows),
+        points=_points(paragraphs, cells),
     )
 
 
@@ -152,6 +158,15 @@ def headline(facts: RecordFacts) -> str:
     share = _alone(facts)
     said = f"{who} may decide about {percent(share)} of {_cases(facts)} alone."
     return f"{said} A person decides the rest." if share < 1 - 1e-9 else said
+
+
+def summary(facts: RecordFacts, prices: Prices | None) -> str:
+    """For the terminal."""
+    if not facts.policy:
+        return f"Not certified. {headline(facts)}"
+    if not prices:
+        return f"Certified. {headline(facts)} For the saving, add --error-cost and --review-cost."
+    return f"Certified. {headline(facts)} {_outcome(saving_of(facts, prices))}."
 
 
 def saving_of(facts: RecordFacts, prices: Prices) -> Saving:
@@ -207,19 +222,19 @@ def _cases(facts: RecordFacts) -> str:
 def _meaning(facts: RecordFacts) -> str:
     if not (policy := facts.policy):
         return ""
-    each = "a model's" if policy["then"] else "such"
+    whose = " for each model" if policy["then"] else ""
     said = [
         "Each promise is about the long run, on new cases like the tested ones: single decisions "
         "will be wrong. Rely on the promise, and not on what was seen.",
-        f"The test lets {each} promises through falsely at most {percent(PROMISE)} of the time.",
+        f"The chance that the test passes a false promise is at most {percent(PROMISE)}{whose}.",
     ]
     if policy["signal"] == "within_one":
         said.append('"Right" means within one of the label, and not exact.')
     if policy["appeals"]:
         said.append(BY_MAJORITY)
     said.append(
-        f"To see that it holds, a person checks a random {percent(policy['audit_share'])} of the "
-        "automatic decisions."
+        f"In use, a person must audit a random {percent(policy['audit_share'])} of the "
+        "automatic decisions, to see that it still holds."
     )
     return " ".join(said)
 
@@ -384,11 +399,27 @@ def _limits(facts: RecordFacts) -> Iterator[str]:
             yield f"Cases without a usable label were counted as wrong: up to {lost:,} in a line."
     rows = [own.row for own in facts.models]
     round_ = facts.round.copy()
+    if changed := round_["broken"]:
+        round_["broken"] = 0  # The panel's caution would not say which label counts.
+        yield (
+            f"{count(changed, 'label')} changed after a model was asked. The test used each as "
+            "first entered."
+        )
     round_["labellers"] = round_["labellers"] and _short(round_["labellers"], 80)
     yield from cautions({"rounds": [round_], "models": rows, "verdicts": []})
     for row in rows:
         if row["pinned"] is False:
             yield f"{_short(row['model'])} was asked under a name whose version can change."
+
+
+def _outcome(saving: Saving) -> str:
+    saved = round(saving.saved, 2)
+    if saved < 0:
+        return f"Per 1,000 cases it is a loss of {-saved:,.2f}: reviewing every case is cheaper"
+    if not saved:
+        return "Per 1,000 cases it saves nothing"
+    before = " before the model's price" if saving.prices.answer is None else ""
+    return f"Per 1,000 cases it saves {saved:,.2f}{before}"
 
 
 def _saving_notes(facts: RecordFacts, saving: Saving) -> Iterator[str]:
@@ -399,7 +430,7 @@ def _saving_notes(facts: RecordFacts, saving: Saving) -> Iterator[str]:
     if facts.round["gated"]:
         yield "Cases that a gate stops are left out."
     if saving.prices.answer is None:
-        yield "The model's price is not known and is left out, so the true figure is worse."
+        yield "The model's price is not known and is left out, so the true figure may be worse."
     elif saving.prices.answer and all(own.answer_cost is not None for own in facts.models):
         yield "The round paid for the model in US dollars, so all costs should be in those."
 
@@ -414,9 +445,19 @@ def _amount(value: float) -> str:
     return f"{value:z,.{places}f}".rstrip("0").rstrip(".")
 
 
-def _points(characters: int) -> float:
-    """The size of print. The area of a text grows with the square of it."""
-    return round(_LARGEST_POINTS * min(1, math.sqrt(_CHARACTERS_AT_LARGEST / characters)), 1)
+def _points(paragraphs: Sequence[str], cells: Sequence[str]) -> float:
+    """The largest size of print at which these, and rows with those first cells, fit a sheet."""
+
+    def lines(text: str, width: float) -> int:
+        return math.ceil(sum(2 if east_asian_width(c) in "WF" else 1 for c in text) / width)
+
+    for points in (quarters / 4 for quarters in range(40, 19, -1)):
+        width = _LINE_POINTS / points
+        ems = sum(1.3 * lines(text, width) + 0.2 for text in paragraphs)
+        ems += sum(1.2 * lines(text, max(20, width - 45)) + 0.5 for text in cells)
+        if (_FIXED_EMS + ems) * points <= _SHEET_POINTS:
+            break
+    return points
 
 
 def _names(names: Sequence[str]) -> str:

@@ -118,12 +118,12 @@ def test_zeros_and_ones_are_verdicts_in_python_too():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (FORMS["words"], "Accept where it says pass at confidence high:"),
-        (FORMS["grade"], "Accept at grade 5:"),
-        ([*FORMS["grade"], "--target", 0.8], "Accept at grade 4 or above:"),
+        (FORMS["words"], 'Answer "yes" where it says pass at confidence high:'),
+        (FORMS["grade"], 'Answer "yes" at grade 5:'),
+        ([*FORMS["grade"], "--target", 0.8], 'Answer "yes" at grade 4 or above:'),
         (
             [*FORMS["grade"], "--target", 0.8, "--true", "fail", "--grades", "5,1"],
-            "Accept at grade 2 or below:",
+            'Answer "yes" at grade 2 or below:',
         ),
     ],
 )

@@ -87,7 +87,7 @@ def test_a_constant_gets_no_policy_and_accepting_everything_is_named(project, tm
     nullband("policy", "first", "--out", tmp_path, study=project, status=1)
     useful = [r | {"probability": 0.97 if r["label"] else 0.4} for r in rows]
     assert (
-        "Accepting everything would do as well"
+        'Always answering "yes" would do as well'
         in nullband("check", pairs(tmp_path, useful), "--accept-target", 0.9).out
     )
     assert "would do as well" not in nullband("check", pairs(tmp_path, generated(1000))).out

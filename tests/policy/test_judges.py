@@ -273,7 +273,9 @@ def test_a_tie_is_never_decided():
 
 def test_a_policy_and_its_round_speak_the_judges_words(project):
     content = recorded(project, **WORDED).content
-    assert "Accept where it says pass at confidence high:" in next(policy_sides(content, content))
+    assert 'Answer "yes" where it says pass at confidence high:' in next(
+        policy_sides(content, content)
+    )
     assert "where it says fail at confidence high" in {
         r["in_words"] for r in project.table("cutoffs")
     }

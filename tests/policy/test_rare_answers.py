@@ -94,7 +94,7 @@ def test_sentences_state_the_target_and_the_count_and_never_the_bound(path):
     assert policy_headline(content) == "CERTIFIED, right in at least 90%: 376 of 390 were"
     accept, reject, recall, rare, clusters, gate, _ = policy_sides(content, content)
     assert accept == (
-        "Accept at probability ≥ 0.9: 40% of cases. Right in at least 90%: 188 of 195 were."
+        'Answer "yes" at probability ≥ 0.9: 40% of cases. Right in at least 90%: 188 of 195 were.'
     )
     assert reject.endswith("were. That counts 3 cases without a known label as wrong.")
     assert recall == "At least 90% of the false cases not accepted: 40 of 40 were kept."

@@ -33,7 +33,7 @@ def test_a_certificate_comes_first_with_cutoffs_that_can_be_copied():
     text = flowing(found)
     assert text.startswith("Pairs CERTIFIED It may act alone on 100% of cases")
     assert text.index("--policy") < text.index("Calibration MISCALIBRATED")
-    cutoffs = re.search(r"Accept at p ≥ (\S+):.*Reject at p ≤ (\S+):", text).groups()
+    cutoffs = re.search(r'Answer "yes" at p ≥ (\S+):.*Answer "no" at p ≤ (\S+):', text).groups()
     assert list(map(float, cutoffs)) == pytest.approx([1 - 599e-6, 600e-6], abs=1e-10)
 
 
@@ -51,7 +51,7 @@ def test_a_target_out_of_reach_names_one_that_is_in_reach():
 
 def test_a_recall_is_not_worded_as_an_accuracy():
     text = flowing(assess(*sure(600, 70), recall=0.9, **QUICK))
-    assert re.search(r"Reject at p ≤ \S+ \S+ of cases. \d+ of 300 true cases left alone", text)
+    assert re.search(r'Answer "no" at p ≤ \S+ \S+ of cases. \d+ of 300 true cases left alone', text)
     assert "which certifies a recall of 90%" in text
 
 
@@ -125,10 +125,10 @@ def test_an_option_that_is_always_wrong_is_named(project, own_bounds):
     ).run()
     text = summary(project)
     if own_bounds:
-        assert 'Accept "a" at' in text and 'No cutoff is certified for "c"' in text
+        assert 'Answer "a" at' in text and 'No cutoff is certified for "c"' in text
     else:
         assert '"c" 0 of 9, ' in text and '"b" 225 of 225' in text
-        assert re.findall(r'The option "(.)" is accepted, but', text) == ["c"]
+        assert re.findall(r'The option "(.)" is given alone, but', text) == ["c"]
 
 
 def test_with_clusters_both_bounds_must_pass(project):

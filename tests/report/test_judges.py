@@ -70,7 +70,7 @@ def test_check_prints_json_and_gates_a_judge(nullband, tmp_path):
     check = ("check", file, "--outcome", "label", "--answer", "a", "--confidence", "sure")
     check += ("--target", "0.8")
     said = nullband(*check, "--require", "certified").out
-    assert "Accept where it says pass at confidence high" in said
+    assert 'Answer "yes" where it says pass at confidence high' in said
     assert "in 80 of 120 cases" in said and not CALIBRATION.search(said)
     found = nullband(*check, "--json").json
     assert (found["verdict"], found["ece"], found["band"]) == ("no_probabilities", None, None)

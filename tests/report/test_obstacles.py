@@ -103,8 +103,8 @@ def test_copies_are_named_when_a_guided_round_stops_for_want_of_texts(project):
 def test_a_rare_answer_says_what_accuracy_alone_would_do_and_how_to_switch(project):
     project.fill(spam(), analysis=QUICK).run()
     for text in every_output(project):
-        assert "the reject side must also be shown to leave 90% of them alone" in text
-        assert "Accuracy alone would automate 100% of cases, and reject about 53.8% of" in text
+        assert 'a cutoff for "no" must also be shown to leave 90% of them alone' in text
+        assert 'would automate 100% of cases, and answer "no" to about 53.8% of' in text
         assert "set reject_target = 0.9" in text
 
     project.set(analysis=QUICK | {"reject_target": 0.9}).run()
@@ -117,7 +117,8 @@ def test_a_rare_false_answer_is_the_accept_sides_concern():
     p, y = [1 - row["probability"] for row in rows], [row["label"] == "no" for row in rows]
     text = flowing(assess(p, y, sides="accept", **QUICK))
     assert "false cases are rare, and no cutoff is shown to leave 90% of them alone" in text
-    assert "and accept about 53.8% of the false ones" in text and "add --accept-target 0.9" in text
+    assert 'and answer "yes" to about 53.8% of the false ones' in text
+    assert "add --accept-target 0.9" in text
     assert "another model" not in text
 
 

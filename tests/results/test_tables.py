@@ -32,4 +32,4 @@ def test_pairs_warn_of_an_accepted_option_that_is_mostly_wrong():
     labels = np.where(answers == 2, np.arange(600) % 2, answers)
     found = assess(0.01 + 0.97 * np.eye(3)[answers], labels, classes=[0, 1, 2], **QUICK)
     assert found.clearance == "certified"
-    assert 'The option "2" is accepted, but right in only 0 of 20' in flowing(found)
+    assert 'The option "2" is given alone, but right in only 0 of 20' in flowing(found)

@@ -8,7 +8,7 @@ from nullband.core.errors import count, some
 from nullband.core.question import ONLY_QUESTION, question_flag
 from nullband.core.rows import where
 from nullband.report import gates, mistakes, slices
-from nullband.report.names import CLEARANCES
+from nullband.report.names import ANSWERS, CLEARANCES, answering
 from nullband.report.numbers import about, percent, whole
 from nullband.report.obstacles import (
     obstacle,
@@ -33,7 +33,7 @@ _TOO_MANY_LABELS = 10**6
 _WORTH_SWITCHING = 0.005
 _BARRED = {
     "does_not_discriminate": "the model does not discriminate, so treating every case alike, such "
-    "as accepting everything, would do as well",
+    "as always giving one answer, would do as well",
     "pilot": "this round is a pilot, which gives every figure but no certificate",
     "slice_found_here": "a slice goes to a person, and these are cases in which it could be "
     "found, so the rest looks better here than it is",
@@ -93,10 +93,9 @@ def seen(row: CutoffRow) -> str:
 
 
 def rule(row: CutoffRow, v: VerdictRow) -> str:
-    side = row["side"] if row["option"] is None else f'{row["side"]} "{row["option"]}"'
     if in_words := row.get("in_words"):
-        return f"{side} {in_words}"
-    return cut(side, row["cutoff"], v)
+        return f"{answering(row['side'], row['option'], v['question_type'])} {in_words}"
+    return cut(row["side"], row["cutoff"], v, row["option"])
 
 
 def sides(v: VerdictRow, own: Tables) -> list[str]:
@@ -107,7 +106,7 @@ def sides(v: VerdictRow, own: Tables) -> list[str]:
     covered = {(row["side"], row["option"]) for row in certified}
     tested = dict.fromkeys((row["side"], row["option"]) for row in own["cutoffs"])
     left = [
-        f"the {side} side" if option is None else f'"{option}"'
+        ANSWERS[side] if option is None else f'"{option}"'
         for side, option in tested
         if (side, option) not in covered
     ]
@@ -125,7 +124,7 @@ def rare_answer(v: VerdictRow, own: Tables) -> list[str]:
         return []
     side, target = SIDE_AGAINST[rare], percent(v["target"])
     recalls = where(own["cutoffs"], side=side, measure="recall")
-    opening = f"{rare.capitalize()} cases are rare, so the {side} side"
+    opening = f"{rare.capitalize()} cases are rare, so a cutoff for {ANSWERS[side]}"
     if where(_certified(own), side=side):
         row = max(where(recalls, reaches_target=True), key=lambda row: row["share"])
         said = [f"{opening} also promises to leave {target} of them alone. Seen: {seen(row)}."]
@@ -191,7 +190,7 @@ def notes(v: VerdictRow, own: Tables) -> list[str]:
     said += _vote_notes(v, own)
     if options := _accepted_options(own):
         counts = [f'"{name}" {whole(right)} of {whole(n)}' for name, right, n in options]
-        among = "accepted cases"
+        among = "cases that it decides"
         if v["cutoff_method"] == "guided":
             among += " of the random share"
         said.append(
@@ -205,7 +204,7 @@ def warnings(v: VerdictRow, own: Tables) -> list[str]:
     """Where a certificate promises less than it seems to, and where the model is weak."""
     certified = _certified(own)
     said = [
-        blanket(row["side"])
+        blanket(row["side"], v["question_type"])
         for row in certified
         if row["option"] is None
         and ((row["blanket_bound"] or 0) >= row["target"] or row["share"] == 1)
@@ -214,8 +213,8 @@ def warnings(v: VerdictRow, own: Tables) -> list[str]:
         target = certified[0]["target"]
         if (wilson(right, n).high or 0) < target:
             said.append(
-                f'The option "{name}" is accepted, but right in only {whole(right)} of '
-                f"{count(n, 'accepted case')}. To give each option a bound of its own, set "
+                f'The option "{name}" is given alone, but right in only {whole(right)} of '
+                f"{count(n, 'such case')}. To give each option a bound of its own, set "
                 f'targets = {{ "{name}" = {target:g} }} for a next round.'
             )
     return said + slices.findings(own)
@@ -268,7 +267,7 @@ def _promise(v: VerdictRow, own: Tables) -> str:
             f"{opening}, and leaves at least {percent(row['target'])} of the "
             f"{PROTECTED[row['side']]} cases alone. Seen: {seen(row)}."
         )
-    those = "those" if accuracies == certified else "those that it accepts"
+    those = "those" if accuracies == certified else f"its {ANSWERS[accuracies[0]['side']]} answers"
     right, n = (sum(row["n_right"] for row in accuracies), sum(row["n"] for row in accuracies))
     said = (
         f"{opening}, and is right in at least {percent(v['accuracy_at_least'])} of {those}. "

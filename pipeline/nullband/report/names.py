@@ -5,3 +5,16 @@ GUIDED = (
     "This is a guided round: a model was asked first, and its scores picked which cases were "
     "labelled. Agreement and any calibration rest on the random share of the labels alone."
 )
+ANSWERS = {"accept": '"yes"', "reject": '"no"'}
+"""The sides of a yes-or-no question as people read them, since to "accept" can mean spam."""
+
+
+def answering(side: str, option: str | None, kind: str) -> str:
+    """What a cutoff lets the model do. `kind` is the question's type.
+
+    >>> answering("reject", None, "truth"), answering("accept", "billing", "choice")
+    ('answer "no"', 'answer "billing"')
+    """
+    if option is not None:
+        return f'answer "{option}"'
+    return f"answer {ANSWERS[side]}" if kind == "truth" else "take its answer"

@@ -5,6 +5,7 @@ from typing import Literal
 
 from nullband.core.errors import count
 from nullband.core.rows import where
+from nullband.report.names import ANSWERS
 from nullband.report.numbers import percent, whole
 from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.stats.calibration.verdict import too_many_lost
@@ -89,9 +90,9 @@ def switch_to_accuracy(v: VerdictRow, own: Tables) -> str:
     if own.get("rounds"):
         how = f"set {side}_target = {target:g} in the round's [analysis] and run again"
     return (
-        f"Accuracy alone would automate {percent(v['accuracy_alone_share'])} of cases, and {side} "
-        f"about {percent(v['accuracy_alone_loses'])} of the {v['rare_answer']} ones. If you can "
-        f"bear that, {how}. It is no new try."
+        f"Accuracy alone would automate {percent(v['accuracy_alone_share'])} of cases, and answer "
+        f"{ANSWERS[side]} to about {percent(v['accuracy_alone_loses'])} of the "
+        f"{v['rare_answer']} ones. If you can bear that, {how}. It is no new try."
     )
 
 

@@ -5,6 +5,7 @@ from typing import cast
 
 from nullband.core.errors import count, some
 from nullband.report import cutoff_words, numbers
+from nullband.report.names import ANSWERS, answering
 from nullband.report.numbers import about, percent, whole
 from nullband.schemas.policy import (
     PROTECTED,
@@ -116,7 +117,7 @@ def _cut_sentences(sides: PolicyContent | Confirmation, content: PolicyContent) 
         if cut["measure"] == "recall" and own and own["measure"] == "accuracy":
             yield f"{_capital(claim)}: {seen}.{_lost(cut)}"
             continue
-        what = side.capitalize() + (f' "{option}"' if option else "")
+        what = _capital(answering(side, option, content["kind"]))
         yield (
             f"{what} {cases_taken(content, side, cut['cutoff'])}: "
             f"{percent(cut['share'])} of {cases}. {_capital(claim)}: {seen}.{_lost(cut)}"
@@ -185,7 +186,7 @@ def _remarks(content: PolicyContent) -> Iterator[str]:
         yield "The cases come in clusters. The bound by case and the bound by cluster both passed."
     if content["weighted"]:
         yield "The shares and the bounds are weighted. The counts are not."
-    yield from map(blanket, content["blanket"])
+    yield from (blanket(side, content["kind"]) for side in content["blanket"])
 
 
 def _gate_sentences(content: PolicyContent) -> Iterator[str]:
@@ -222,10 +223,11 @@ def refusal(
     return " ".join(told)
 
 
-def blanket(side: str) -> str:
+def blanket(side: str, kind: str) -> str:
     """For a side whose target is also reached with no cutoff at all."""
+    always = f"Always answering {ANSWERS[side]}" if kind == "truth" else "Taking every answer"
     return (
-        f"{side.capitalize()}ing everything would do as well: that alone reaches the target, so "
+        f"{always} would do as well: that alone reaches the target, so "
         "this certificate does not show that the model's scores help."
     )
 

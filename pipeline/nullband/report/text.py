@@ -163,7 +163,10 @@ def _guided(tables: Tables) -> str | None:
 
 def _verdict(v: VerdictRow, round_: RoundRow | None) -> list[str]:
     headline = f"Calibration   {words.HEADLINES[v['verdict']].upper()}"
-    return [headline, *_wrapped([*words.sentences(v), words.next_step(v, round_)])]
+    if words.beside_a_certificate(v):
+        headline += ", which does not affect the certificate"
+    said = [*words.sentences(v), words.beside_a_certificate(v), words.next_step(v, round_)]
+    return [headline, *_wrapped(said)]
 
 
 def _wrapped(sentences: Iterable[str | None]) -> list[str]:

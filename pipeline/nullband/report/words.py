@@ -2,6 +2,7 @@
 
 from nullband.core.errors import count, some
 from nullband.core.rows import where
+from nullband.report.names import answering
 from nullband.report.numbers import (
     about,
     error_and_band,
@@ -77,6 +78,13 @@ def sentences(v: VerdictRow) -> list[str]:
         case _ if v["ece"] > v["band"]:
             said.append("That is above the band, but not by enough to rule out luck.")
     return said
+
+
+def beside_a_certificate(v: VerdictRow) -> str | None:
+    """Why a model can be certified and miscalibrated at once."""
+    if v["clearance"] != "certified" or v["verdict"] != "miscalibrated":
+        return None
+    return "The certificate counts right answers. Use its cutoffs, and do not read scores as odds."
 
 
 def next_step(v: VerdictRow, facts: RoundRow | None) -> str | None:
@@ -196,9 +204,10 @@ def review(own: Tables, signal: str) -> str:
     )
 
 
-def cut(side: str, cutoff: float, v: VerdictRow) -> str:
+def cut(side: str, cutoff: float, v: VerdictRow, option: str | None = None) -> str:
     signal = "p" if v["question_type"] == "truth" else SIGNALS[v["signal"]]
-    return f"{side} at {signal} {'≤' if side == 'reject' else '≥'} {exact(cutoff)}"
+    action = answering(side, option, v["question_type"])
+    return f"{action} at {signal} {'≤' if side == 'reject' else '≥'} {exact(cutoff)}"
 
 
 def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
@@ -212,7 +221,7 @@ def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
         )
         return some([" · ".join(filter(None, part)) for part in parts], 12)
 
-    said, level = [], f"its cutoffs are tested at the stricter level {v['look_level']:.2g}"
+    said, level = [], "its cutoffs must pass a stricter test"
     if same := where(earlier, same_model=True):
         said.append(
             f"This is try {v['try_number']} of this model, after {named(same)}, so {level}."
@@ -228,7 +237,7 @@ def earlier_tries(v: VerdictRow, earlier: list[TryRow]) -> list[str]:
     if any((row["earlier_round"], row["earlier_model"]) != own for row in reused):
         said.append(
             "If a model, a wording or a gate was changed to fit the mistakes on these cases, no "
-            "level pays for that. Certify it on fresh cases instead."
+            "test makes up for that. Certify it on fresh cases instead."
         )
     return said
 

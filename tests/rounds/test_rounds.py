@@ -112,7 +112,7 @@ def test_the_cleanup_list_puts_what_is_relied_on_first(project):
 def test_pages_read_the_top_of_a_long_cleanup_list_and_count_all_of_it(project):
     size = limits.CLEANUP_ROWS + 1
     rows = [{"id": f"c{n}", "text": f"note {n}", "label": "no"} for n in range(size)]
-    project.fill(rows, models={}).run()
+    project.fill(rows, models={}, cleanup={}).run()
     tables = round_tables(project.study, "first")
     assert (len(tables["cleanup"]), len(project.table("cleanup"))) == (size - 1, size)
     page = panel("first", tables)

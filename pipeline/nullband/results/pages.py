@@ -20,7 +20,6 @@ from nullband.study.models import HttpModel
 from nullband.study.study import Study
 
 PANEL = "panel.html"
-_MOST_ROWS = {"cleanup": limits.CLEANUP_ROWS, "mistakes": 0}
 
 
 def round_tables(study: Study, name: str) -> Tables:
@@ -29,7 +28,8 @@ def round_tables(study: Study, name: str) -> Tables:
 
 def _read(study: Study, name: str, tables: Sequence[str]) -> Tables:
     """Of a table with a row for each case, only as many as a page lists."""
-    found = read_tables(study, name, tables, _MOST_ROWS)
+    cleanup = limits.CLEANUP_ROWS if study.round(name).lists_cleanup else 0
+    found = read_tables(study, name, tables, {"cleanup": cleanup, "mistakes": 0})
     if "mistakes" in tables:
         is_listed = pl.int_range(pl.len()).over("model", "served_model") < mistakes.ON_THE_PANEL
         every = scan_table(study, "mistakes", name).collect()

@@ -42,7 +42,13 @@ def questions_of(study: Raw) -> dict[str, Raw]:
 def rounds_of(name: str, own: Raw, study: Raw, earlier: list[str]) -> dict[str, Round]:
     """The round by each question's name, in the order in which they are asked."""
     where, questions = f"rounds.{name}", questions_of(study)
-    for key in ("name", "question_name", "later_columns", "learns_from_deployments"):
+    for key in (
+        "name",
+        "question_name",
+        "later_columns",
+        "learns_from_deployments",
+        "lists_cleanup",
+    ):
         require(key not in own, f'[{where}] has no setting "{key}".')
     if "question" in own or not questions:
         require("questions" not in own, f'[{where}] "questions" picks from [questions.NAME].')
@@ -96,6 +102,7 @@ def _round(name: str, own: Raw, study: Raw, earlier: list[str], where: str) -> R
             parts[key] = build(kind, base | changes, place)
     for key in ("question", "projection"):
         require(key in parts, f"the section [{key}] is missing.")
+    parts["lists_cleanup"] = "cleanup" in parts
     parts["gates"] = gates_of(own.get("gates", study.get("gates", [])), f"rounds.{name}.gates")
     parts["models"] = _chosen_models(name, own, study, parts["question"].type)
     if isinstance(columns := own.get("label_column"), list):

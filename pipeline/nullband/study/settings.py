@@ -237,6 +237,7 @@ class Round:
     questions: tuple[str, ...] = (ONLY_QUESTION,)
     question_name: str = ONLY_QUESTION
     learns_from_deployments: tuple[str, ...] = field(default=(), metadata={"from": "models"})
+    lists_cleanup: bool = field(default=False, metadata={"from": "cleanup"})
 
     def __post_init__(self) -> None:
         require(self.labels or self.cases != "labelled", 'cases = "labelled" needs labels.')

@@ -29,9 +29,12 @@ from nullband_cli import (
     verifying,
 )
 from nullband_cli.bars import Bars
-from nullband_cli.terminal import say, warn
+from nullband_cli.tasks import ByTask, WholeSummaries
+from nullband_cli.terminal import reader, say, warn
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=ByTask, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 for command in (
     *(starting.demo, starting.init, running.run, running.status, sending.preview, labels.label),
@@ -41,8 +44,8 @@ for command in (
 ):
     # A query may open with a comment, which looks like an option.
     app.command(context_settings={"ignore_unknown_options": command is results.sql})(command)
-app.add_typer(labels.sheets, name="labels")
-app.add_typer(tokens.commands, name="token")
+app.add_typer(labels.sheets, name="labels", cls=WholeSummaries)
+app.add_typer(tokens.commands, name="token", cls=WholeSummaries)
 
 
 def _version(asked: bool) -> None:
@@ -69,6 +72,7 @@ def nullband(
     settings; 3 a model could not be reached, or left cases that a retry may answer.
     """
     if study:
+        reader.named(study)
         os.environ["NULLBAND_STUDY"] = str(study)
     if sys.stderr and sys.stderr.isatty():
         context.with_resource(progress.shown_on(Bars(sys.stderr)))
@@ -83,6 +87,7 @@ def main() -> None:
     # polars' allocator: one pool for all threads, and freed memory goes back to the system soon.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,dirty_decay_ms:100,muzzy_decay_ms:0")
     gc.set_threshold(100_000)  # A large round is millions of objects that all stay alive.
+    reader.study = None
     try:
         app(prog_name="nullband")
     except (NullbandError, OSError, MemoryError) as error:

@@ -93,7 +93,7 @@ def _print(listed: "MistakeList", rows: "pl.DataFrame", limit: int | None, viewe
     first = rows.slice(0, limit)
     for batch in first.iter_slices(_BATCH):
         for row in listed.show(batch, viewer):
-            say(f"\n{as_lines(card_of(row, _CHARACTERS))}")
+            say(f"\n{as_lines(card_of(row, _CHARACTERS))}", verbatim=True)
     if first.height < rows.height:
         warn(f"\nThese are the first {first.height:,}. For more: --limit N, --page or --out FILE")
     if first.height:

@@ -169,9 +169,9 @@ def sql(
         else:
             cells = [list(map(_cell, row)) for row in islice(rows, _TABLE_ROWS)]
             if len(names) > 12 and 0 < len(cells) <= 4:  # Too wide to read across.
-                say("\n".join(columns(list(zip(names, *cells, strict=True)))))
+                say("\n".join(columns(list(zip(names, *cells, strict=True)))), verbatim=True)
             else:
-                say("\n".join(columns([names, *cells])))
+                say("\n".join(columns([names, *cells])), verbatim=True)
             if next(rows, None) is not None:
                 warn(f"These are the first {_TABLE_ROWS:,} rows. --csv and --json give them all.")
 

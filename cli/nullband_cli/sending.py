@@ -59,7 +59,7 @@ def preview(
         say_json(vars(found) | {"payloads": payloads})
     else:
         most = _ON_A_SCREEN if limit is None and sys.stdout.isatty() else limit
-        say("\n".join(_described(name, found, most)))
+        say("\n".join(_described(name, found, most)), verbatim=True)
     _warn_of_few_shared(round_.study, name)
     for model in (sending.model for sending in found.models if not sending.approved):
         if approve:
@@ -97,7 +97,7 @@ def seek_approval(study: "Study", name: str, *, yes: bool) -> None:
             and (seals_soon or any(len(waiting_cases(own, model)) for own in questions))
         ]
         if models:
-            warn("\n".join(_described(name, approval.preview(round_), 3)))
+            warn("\n".join(_described(name, approval.preview(round_), 3)), verbatim=True)
         _warn_of_few_shared(study, name)
         for model in models:
             cases = "whole pool" if model == guide else "sealed cases"
@@ -152,10 +152,10 @@ def _limits(*, keeps_names: bool) -> str:
 def agrees_to_send(found: "Outgoing", documents: str, *, yes: bool) -> bool:
     """Show what a batch would send, and ask if any of its models needs approval."""
     if found.payloads:
-        warn("\n".join(["The first payloads:\n", *found.payloads]))
+        warn("\n".join(["The first payloads:\n", *found.payloads]), verbatim=True)
         warn(f"\nCase ids and file names stay here. {_limits(keeps_names=found.keeps_names)}")
     for sending in found.models:
-        warn("\n".join(_sending_lines(sending, with_request=not sending.approved)))
+        warn("\n".join(_sending_lines(sending, with_request=not sending.approved)), verbatim=True)
     receivers = dict.fromkeys(sending.to for sending in found.models if not sending.approved)
     return yes or not receivers or agrees(f"Send {documents} to {' and '.join(receivers)}?")
 

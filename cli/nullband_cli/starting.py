@@ -1,7 +1,6 @@
 """Commands that write a study."""
 
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +16,7 @@ from nullband_cli.terminal import (
     ProbabilityOption,
     SampledAtRandomOption,
     agrees,
+    reader,
     say,
     shown,
     warn,
@@ -33,10 +33,10 @@ def demo(folder: Folder = None, study: NoStudy = None) -> None:
     root = (folder or study or Path("demo")).expanduser()
     warn(f"Writing the demo to {root.resolve()}")
     write_demo(root)
+    reader.named(root)
     say("The notes and labels are generated. The model is real, trained on other such notes.\n")
     run_study(Study.load(root), starting="main")
-    where = "" if root.resolve() == Path.cwd().resolve() else f" --study {shlex.quote(shown(root))}"
-    warn(f"\nNext: nullband report main{where}   (or preview main, status, ui, sql QUERY)")
+    warn("\nNext: nullband report main   (or preview main, status, ui, sql QUERY)")
 
 
 def init(
@@ -81,6 +81,7 @@ def init(
     )
     require(source or named == NamedColumns(), "Naming a column needs --from FILE_OR_FOLDER.")
     root = folder or study or Path(os.environ.get(STUDY_VARIABLE) or ".")
+    reader.named(root)
     if source:
         fitted = write_fitted(root.expanduser(), source.expanduser(), named, were_random)
         say(f"Wrote {shown(fitted.path)}.\n")

@@ -1,9 +1,11 @@
 """What the commands share: results on standard output, and everything else on standard error."""
 
+import os
 import select
 import sys
 import webbrowser
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -12,11 +14,35 @@ import orjson
 import typer
 
 from nullband.core.errors import NullbandError
+from nullband.core.suggestions import for_study
+
+
+@dataclass
+class Reader:
+    """`study` is what a suggested command must name, where it would not find the study itself."""
+
+    study: str | None = None
+
+    def named(self, folder: Path | None) -> Path | None:
+        if folder:
+            default = Path(os.environ.get("NULLBAND_STUDY") or ".").expanduser().resolve()
+            is_default = folder.expanduser().resolve() == default
+            self.study = None if is_default else shown(folder.expanduser())
+        return folder
+
+    def fitted(self, text: str) -> str:
+        return for_study(text, self.study) if self.study else text
+
+
+reader = Reader()
 
 StudyOption = Annotated[
     Path | None,
     typer.Option(
-        "--study", metavar="DIR", help="The study. Default: NULLBAND_STUDY, else this folder."
+        "--study",
+        metavar="DIR",
+        callback=reader.named,
+        help="The study. Default: NULLBAND_STUDY, else this folder.",
     ),
 ]
 NoStudy = Annotated[Path | None, typer.Option("--study", hidden=True)]
@@ -49,11 +75,14 @@ SampledAtRandomOption = Annotated[
 _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", *, verbatim: bool = False) -> None:
+    """`verbatim` is for the user's own data, in which nothing is a suggestion."""
+    text = text if verbatim else reader.fitted(text)
     print(text.translate(_CONTROLS), flush=True)
 
 
-def warn(text: str = "") -> None:
+def warn(text: str = "", *, verbatim: bool = False) -> None:
+    text = text if verbatim else reader.fitted(text)
     print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import socket
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from nullband_cli.main import main
+from nullband_cli.terminal import shown
 from tests.support import dagster_home
 
 PROGRAM = str(Path(sys.executable).with_name("nullband"))
@@ -46,7 +48,11 @@ class Commands(ExitStack):
             typed.seek(0)
             self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(typed))
             main()
-        result = Result(ended.value.code or 0, *self._capsys.readouterr())
+        streams = self._capsys.readouterr()
+        if study:  # Suggestions repeat the flag that `_line` adds. See test_suggestions.py.
+            flag = f" --study {shlex.quote(shown(study.root))}"
+            streams = [text.replace(flag, "") for text in streams]
+        result = Result(ended.value.code or 0, *streams)
         assert status in (None, result.status), result
         assert "Traceback" not in result.err, result.err
         return result

@@ -18,8 +18,11 @@ from nullband_cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "warehouse/README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIAL, JUDGES = ROOT / "docs/tutorial.md", ROOT / "docs/judges.md"
-IMPROVING = ROOT / "docs/improving.md"
+# tests/test_tutorial.py follows these.
+GUIDES = [
+    ROOT / f"docs/{name}.md"
+    for name in ("tutorial", "classifier", "judges", "rare", "serving", "improving", "switching")
+]
 
 
 def blocks(language, *pages):
@@ -71,7 +74,7 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     assert {tuple(payload) for payload in sent} == {("claim", "source_shape")}
     assert "[EMAIL]" in str(sent) and "@" not in str(sent)
     assert Path("warehouse/reports/main/cleanup.xlsx").exists()
-    manual = [page for page in PAGES[1:] if page not in (TUTORIAL, JUDGES, IMPROVING)]
+    manual = [page for page in PAGES[1:] if page not in GUIDES]
     for kind, text in blocks("sh python toml", *manual):
         if text.startswith("[deployments."):
             Path("study.toml").write_text(f"{Path('study.toml').read_text()}\n{text}")
@@ -80,39 +83,6 @@ def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
             subprocess.run([sys.executable, "-c", text], check=True)
         for line in text.splitlines() * (kind == "sh"):
             run_line(nullband, line)
-
-
-@pytest.mark.slow
-def test_the_guide_leads_from_a_judges_log_to_a_gate(tmp_path, nullband, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    subprocess.run([sys.executable, ROOT / "docs/judges/make_log.py"], check=True)
-    printed = ""
-    for kind, text in blocks("sh text", JUDGES):
-        if kind == "sh":
-            words = shlex.split(text, comments=True)[1:]
-            printed = nullband(*words, status=int("# Exits 1" in text)).out
-        else:
-            assert text in printed
-    policy = json.loads(Path("judge.json").read_text())
-    assert policy["accept"] and not policy["reject"]
-
-
-@pytest.mark.slow
-def test_the_guide_leads_from_not_yet_to_a_first_try_certificate(tmp_path, nullband, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    subprocess.run([sys.executable, ROOT / "docs/tutorial/make_tickets.py"], check=True)
-    files, printed = {"toml": "study.toml", "python": "words.py"}, ""
-    for kind, text in blocks("sh text toml python", IMPROVING)[1:]:
-        if kind in files:
-            with Path(files[kind]).open("a") as file:
-                file.write(f"\n{text}")
-        elif kind == "sh":
-            assert not Path("ledger/main.jsonl").exists()
-            printed = nullband(*shlex.split(text)[1:]).out
-        else:
-            assert all(part in printed for part in text.split("...\n")), printed
-    [main] = nullband("run", "main", "--json").json
-    assert (main["clearance"], main["try_number"], main["look_level"]) == ("certified", 1, 0.04)
 
 
 @pytest.mark.parametrize("text", [text for _, text in blocks("toml", *PAGES)], ids=len)

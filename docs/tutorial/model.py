@@ -15,3 +15,8 @@ def answer(payload: dict[str, str]) -> float:
     text = payload["excerpt"]
     score = sum(weight for weight, words in WEIGHTS.items() for word in words if word in text)
     return min(0.99, max(0.01, round(1 / (1 + math.exp(-score)), 2)))
+
+
+def revised(payload: dict[str, str]) -> float:
+    """A second version, which is less sure of itself. The guide to switching models tests it."""
+    return round(0.05 + 0.9 * answer(payload), 3)

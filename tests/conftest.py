@@ -79,9 +79,15 @@ def nullband(capsys, monkeypatch):
         yield commands
 
 
+@pytest.fixture(scope="session")
+def shared_browsers():
+    with browsers.Shared() as shared:
+        yield shared
+
+
 @pytest.fixture
-def browser(request):
-    with getattr(browsers, getattr(request, "param", "chromium"))() as started:
+def browser(request, shared_browsers):
+    with shared_browsers.lend(getattr(request, "param", "chromium")) as started:
         yield started
         assert started.errors == []
 

@@ -1,7 +1,6 @@
 """Each kind of report page fits a phone, and axe-core finds no serious fault in it."""
 
 import pytest
-from playwright.sync_api import expect
 
 from nullband.report.pages import index_page
 from nullband.report.panel import panel
@@ -11,6 +10,7 @@ from tests.report import test_sections
 from tests.report.test_panel import shown
 from tests.rounds import test_cascade, test_questions
 from tests.support.axe import serious_faults
+from tests.support.browsers import every_browser, expect
 from tests.support.studies import generated
 
 pytestmark = pytest.mark.slow
@@ -26,6 +26,7 @@ def faults(page, html):
     return ["wider than a phone"] * wide + serious_faults(page)
 
 
+@every_browser
 def test_the_panels_and_the_index_of_a_study_with_every_section(study, page):
     rounds = {name: round_tables(study, name) for name in test_sections.ROUNDS}
     for name in ("first", "second", "failed", "waiting"):
@@ -33,11 +34,13 @@ def test_the_panels_and_the_index_of_a_study_with_every_section(study, page):
     assert faults(page, index_page(rounds)) == []
 
 
+@every_browser
 def test_a_cascade(project, page):
     test_cascade.fill(project, test_cascade.cases(300)).run()
     assert faults(page, panel("first", round_tables(project.study, "first"))) == []
 
 
+@every_browser
 def test_several_questions_and_a_choice(project, page):
     test_questions.several(project, test_questions.rows(80)).run()
     each = {
@@ -47,6 +50,7 @@ def test_several_questions_and_a_choice(project, page):
     assert faults(page, panel("team", each["team"])) == []
 
 
+@every_browser
 def test_a_number_question_says_what_within_one_counts_as_wrong(project, page):
     near = {"p_0": 0.2, "p_1": 0.6, "p_2": 0.2, "p_3": 0}
     rows = [row | near | {"label": "11023"[i % 5]} for i, row in enumerate(generated(100))]

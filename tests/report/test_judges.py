@@ -15,6 +15,7 @@ from nullband.results import pages
 from nullband.rounds.facts.status import status
 from tests.policy.test_judges import VOTES, WORDED, judged_cases
 from tests.report.test_every_page import faults
+from tests.support.browsers import every_browser
 from tests.support.policies import QUICK
 from tests.support.studies import RECORDED, write_csv
 
@@ -132,6 +133,7 @@ def test_labels_mended_towards_a_judge_do_not_flatter_it(project):
 
 
 @pytest.mark.slow
+@every_browser
 def test_judges_beside_a_model_with_odds_fit_a_phone(project, page):
     tables = two_judges(project, odds=RECORDED)
     html = panel("first", tables)

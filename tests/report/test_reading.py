@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 from pypdfium2 import PdfDocument
 
 from nullband import assess
@@ -15,6 +14,7 @@ from nullband.report.panel import panel
 from nullband.results import pages
 from tests.report.test_panel import load
 from tests.support import plain
+from tests.support.browsers import every_browser, expect
 from tests.support.studies import generated
 from tests.support.vendor import hinted, truth_reply
 
@@ -91,15 +91,18 @@ def test_a_published_panel_holds_nothing_that_identifies_the_ledger(versions):
 
 
 @pytest.mark.slow
+@every_browser
 def test_two_versions_have_names_of_their_own_on_screen_and_on_paper(versions, page, tmp_path):
     path = tmp_path / "panel.html"
     path.write_text(panel("first", pages.round_tables(versions.study, "first")), "utf-8")
     load(page, path)
     for heading in ("Paired", "May it act alone?", "Cost per 1,000"):
-        table = page.locator("table", has=page.locator("th", has_text=heading))
+        table = page.locator("th", has_text=heading).locator("..").locator("..").locator("..")
         names = table.locator("td:first-child").all_text_contents()
         assert len(set(names)) == len(names) > 1
         assert all("hosted (v-" in name for name in names if "hosted" in name)
+    if page.engine != "chromium":  # The others print no PDF.
+        return
     page.locator("[name=error-cost]").first.fill("1234")
     page.locator("[name=review-cost]").first.fill("2,50")
     closed = page.locator("details:not([open])").count()
@@ -116,6 +119,7 @@ def test_two_versions_have_names_of_their_own_on_screen_and_on_paper(versions, p
 
 
 @pytest.mark.slow
+@every_browser
 def test_every_link_leads_to_a_word_and_the_signal_is_defined(page, tmp_path):
     p, y = plain.pairs(200)
     shares = [[a, 0.7 * (1 - a), 0.3 * (1 - a)] for a in p]
@@ -126,5 +130,5 @@ def test_every_link_leads_to_a_word_and_the_signal_is_defined(page, tmp_path):
     assert len(links) > 12
     assert [link for link in links if page.locator(link).count() != 1] == []
     expect(page.locator(".operating")).to_contain_text("Confidence: for a question with several")
-    page.get_by_role("link", name="band", exact=True).click()
+    page.locator("a[href='#word-null-band']").first.click()
     expect(page.locator("#word-null-band")).to_be_in_viewport()

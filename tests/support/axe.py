@@ -17,8 +17,11 @@ _FAULTS = """async () => {
 def serious_faults(page):
     """One line for each serious or critical fault in what a page, or a frame, shows now.
 
-    Hidden parts, closed sections and frames inside it are not looked at.
+    Hidden parts, closed sections and frames inside it are not looked at. Its findings hardly
+    differ between browsers and it is slow, so it runs in Chromium only.
     """
+    if getattr(page, "page", page).engine != "chromium":
+        return []
     if not _SCRIPT.exists():
         pytest.skip("axe-core is not installed: make axe")
     if not page.evaluate("'axe' in window"):

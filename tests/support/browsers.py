@@ -4,9 +4,10 @@ The fixture `page` is a page of Chromium. Under `@every_browser`, a test also ru
 WebKit, and keeps to the part of Playwright's interface that `webkit.py` has.
 """
 
+import asyncio
 import shutil
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -32,26 +33,45 @@ def installed(*names):
     )
 
 
-def chromium():
-    program = installed("chromium", "chromium-browser")
-    return _playwright("chromium", executable_path=program, args=_CHROMIUM_FLAGS)
+def expect(locator):
+    """Playwright's, or as much of it as `webkit.py` has."""
+    from playwright import sync_api
+
+    if isinstance(locator, sync_api.Locator):
+        return sync_api.expect(locator)
+    from tests.support.webkit import Expectation
+
+    return Expectation(locator)
+
+
+def was_refused(page):
+    """A reply of 400 was expected. Only Chromium logs it as an error."""
+    if page.engine == "chromium":
+        assert "400" in page.errors.pop()
 
 
 @contextmanager
-def firefox():
+def chromium():
+    """Outside a test, as for a picture of a page."""
+    with Shared() as shared, shared.lend("chromium") as browser:
+        yield browser
+
+
+def _chromium():
+    return {"executable_path": installed("chromium", "chromium-browser"), "args": _CHROMIUM_FLAGS}
+
+
+def _firefox(proxy_port):
     """Playwright drives a stock Firefox by WebDriver BiDi, with its telemetry and updates off."""
     program = installed("firefox-esr", "firefox")
-    with _dead_end() as port:
-        proxy = {"type": 1, "failover_direct": False, "allow_bypass": False}
-        proxy |= {"http": "127.0.0.1", "http_port": port, "ssl": "127.0.0.1", "ssl_port": port}
-        settings = {f"network.proxy.{name}": value for name, value in proxy.items()}
-        settings |= {"network.dns.disabled": True, "network.trr.mode": 5}
-        # Playwright would wait for ever for a page that Back takes from memory.
-        settings["browser.sessionhistory.max_total_viewers"] = 0
-        with _playwright(
-            "firefox", channel="moz-firefox", executable_path=program, firefox_user_prefs=settings
-        ) as browser:
-            yield browser
+    proxy = {"type": 1, "failover_direct": False, "allow_bypass": False}
+    proxy |= {"http": "127.0.0.1", "ssl": "127.0.0.1"}
+    proxy |= {"http_port": proxy_port, "ssl_port": proxy_port}
+    settings = {f"network.proxy.{name}": value for name, value in proxy.items()}
+    settings |= {"network.dns.disabled": True, "network.trr.mode": 5}
+    # Playwright would wait for ever for a page that Back takes from memory.
+    settings["browser.sessionhistory.max_total_viewers"] = 0
+    return {"channel": "moz-firefox", "executable_path": program, "firefox_user_prefs": settings}
 
 
 @contextmanager
@@ -71,13 +91,45 @@ def _dead_end():
         yield held.getsockname()[1]
 
 
-@contextmanager
-def _playwright(name, **options):
-    from playwright.sync_api import expect, sync_playwright
+class Shared(ExitStack):
+    """Chromium and Firefox start once in a process, and each test gets contexts of its own.
 
-    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with sync_playwright() as driver, driver[name].launch(**options) as browser:
-        yield _Watched(name, browser)
+    Playwright leaves its event loop marked as running. That would keep a later test from running
+    one, so the mark is there only while a test has a browser.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self._driver, self._loop, self._browsers = None, None, {}
+        self._proxy_port = self.enter_context(_dead_end())
+
+    @contextmanager
+    def lend(self, name):
+        if name == "webkit":  # Its driver has no contexts.
+            with webkit() as browser:
+                yield browser
+            return
+        asyncio._set_running_loop(self._loop)
+        try:
+            with closing(_Watched(name, self._started(name))) as browser:
+                yield browser
+        finally:
+            asyncio._set_running_loop(None)
+
+    def _started(self, name):
+        from playwright import sync_api
+
+        if not (name in self._browsers and self._browsers[name].is_connected()):
+            options = (
+                _chromium() if name == "chromium" else _firefox(self.enter_context(_dead_end()))
+            )
+            if not self._driver:
+                sync_api.expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+                self.callback(asyncio._set_running_loop, None)
+                self._driver = self.enter_context(sync_api.sync_playwright())
+                self._loop = asyncio.get_running_loop()
+            self._browsers[name] = self.enter_context(self._driver[name].launch(**options))
+        return self._browsers[name]
 
 
 class _Watched:
@@ -91,3 +143,7 @@ class _Watched:
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         page.on("console", lambda said: said.type == "error" and page.errors.append(said.text))
         return page
+
+    def close(self):
+        for context in self._browser.contexts:
+            context.close()

@@ -1,7 +1,7 @@
 """WebKitGTK on a virtual screen, behind the part of Playwright's interface that our tests use.
 
-Playwright drives only its own build of WebKit, so this one goes through Selenium. Nothing here
-waits for an element to appear, and Playwright's `expect` does not take these locators.
+Playwright drives only its own build of WebKit, so this one goes through Selenium. Selectors are
+plain CSS, and `browsers.expect` stands in for Playwright's.
 """
 
 import os
@@ -10,9 +10,16 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import uuid4
 
+from selenium.common import (
+    NoSuchElementException,
+    NoSuchFrameException,
+    StaleElementReferenceException,
+)
 from selenium.webdriver import ActionChains, Keys, Proxy, WebKitGTK, WebKitGTKOptions
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 from selenium.webdriver.webkitgtk.service import Service
 
 _KEYS = {
@@ -38,6 +45,15 @@ _RESIZED = """async ({ width, height }) => {
 _FILL = """(field, value) => {
   field.value = value;
   for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, { bubbles: true }));
+}"""
+_SELECT = """(field, name) => {
+  const found = [...field.options].find((own) => own.value === name || own.text === name);
+  return found && (found.selected = true);
+}"""
+_HAVING = "(text, ...parts) => parts.filter((part) => part.textContent.includes(text))"
+_IN_VIEWPORT = """(part) => {
+  const box = part.getBoundingClientRect();
+  return box.bottom > 0 && box.top < innerHeight;
 }"""
 
 
@@ -66,7 +82,8 @@ class WebKit(ExitStack):
         options.timeouts = {"script": self._patience * 1000}
         own = {"PATH": os.environ["PATH"], "HOME": str(self._home), "DISPLAY": self._screen()}
         own |= {"NO_AT_BRIDGE": "1", "WEBKIT_DISABLE_COMPOSITING_MODE": "1", "LANG": "C.UTF-8"}
-        page = Page(self.enter_context(WebKitGTK(options, Service(self._driver, env=own))))
+        driver = self.enter_context(WebKitGTK(options, Service(self._driver, env=own)))
+        page = Page(driver, self._home, self._patience)
         page.set_viewport_size({"width": 1280, "height": 720})
         self._pages.append(page)
         return page
@@ -81,7 +98,8 @@ class WebKit(ExitStack):
 class Page:
     engine = "webkit"
 
-    def __init__(self, driver):
+    def __init__(self, driver, folder, patience):
+        self._folder, self._patience, self._frame, self._scripts = folder, patience, None, []
         self._driver, self.keyboard = driver, SimpleNamespace(press=self._press)
         self._errors, self._toolbar = [], self.evaluate("outerHeight - innerHeight")
 
@@ -94,6 +112,23 @@ class Page:
     def goto(self, url):
         self._navigate(self._driver.get, url)
 
+    def set_content(self, html):
+        (path := self._folder / f"{uuid4()}.html").write_text(html, "utf-8")
+        self.goto(path.as_uri())
+
+    def add_init_script(self, script):
+        """Unlike in Playwright, it runs when a page has loaded."""
+        self._scripts.append(script)
+
+    def content(self):
+        return self.evaluate("document.documentElement.outerHTML")
+
+    def title(self):
+        return self.evaluate("document.title")
+
+    def close(self):
+        self.goto("about:blank")
+
     def go_back(self):
         self._navigate(self._driver.back)
 
@@ -101,13 +136,35 @@ class Page:
         assert self.errors == []
         command(*arguments)
         self.evaluate(_WATCH)
+        for script in self._scripts:
+            self._driver.execute_script(script)
+
+    def wait_until(self, holds):
+        """What `holds` gives, once that is true. A page or a frame may be replaced meanwhile."""
+        passing = (StaleElementReferenceException, NoSuchFrameException, NoSuchElementException)
+        return WebDriverWait(self._driver, self._patience, 0.02, passing).until(lambda _: holds())
+
+    def enter(self, frame):
+        """Commands go to the frame with that selector from now on, or with None to the page."""
+        if frame or self._frame:
+            self._driver.switch_to.default_content()
+        self._frame = frame
+        if frame:
+            self._driver.switch_to.frame(self._driver.find_element(By.CSS_SELECTOR, frame))
 
     def evaluate(self, expression, *arguments):
+        self.enter(None)
+        return self.run(expression, *arguments)
+
+    def run(self, expression, *arguments):
         ending = 'return typeof found === "function" ? found(...arguments) : found'
         return self._driver.execute_script(f"const found = ({expression}); {ending}", *arguments)
 
-    def locator(self, selector):
-        return Locator(self, self._driver.find_elements(By.CSS_SELECTOR, selector))
+    def locator(self, selector, has_text=""):
+        return self.frame_locator(None).locator(selector, has_text)
+
+    def frame_locator(self, selector):
+        return Locator(self, lambda: [self._driver], selector)
 
     def set_viewport_size(self, size):
         self._driver.set_window_size(size["width"], size["height"] + self._toolbar)
@@ -124,39 +181,73 @@ class Page:
 
 
 class Locator:
-    def __init__(self, page, elements):
-        self._page, self._elements = page, elements
+    """It looks for its elements anew at each use. An action waits until there is one."""
+
+    def __init__(self, page, find, frame=None):
+        self._page, self._find, self._frame = page, find, frame
+
+    def _all(self):
+        self._page.enter(self._frame)
+        return self._find()
 
     @property
     def _only(self):
-        [element] = self._elements
+        [element] = self._page.wait_until(self._all)
         return element
 
     @property
     def first(self):
-        return self.all()[0]
+        return self.nth(0)
+
+    def nth(self, place):
+        return Locator(self._page, lambda: self._find()[place : place + 1], self._frame)
 
     def all(self):
-        return [Locator(self._page, [element]) for element in self._elements]
+        return [Locator(self._page, lambda own=own: [own], self._frame) for own in self._all()]
 
     def count(self):
-        return len(self._elements)
+        return len(self._all())
 
-    def locator(self, selector):
+    def locator(self, selector, has_text=""):
         by = By.XPATH if selector == ".." else By.CSS_SELECTOR
-        return Locator(self._page, self._only.find_elements(by, selector))
+
+        def find():
+            found = [part for own in self._find() for part in own.find_elements(by, selector)]
+            return self._page.run(_HAVING, has_text, *found) if has_text else found
+
+        return Locator(self._page, find, self._frame)
 
     def evaluate(self, expression, *arguments):
-        return self._page.evaluate(expression, self._only, *arguments)
+        return self._page.run(expression, self._only, *arguments)
+
+    def evaluate_all(self, expression):
+        return self._page.run(f"(...parts) => ({expression})(parts)", *self._all())
+
+    def wait_for(self):
+        self._page.wait_until(self.is_visible)
 
     def click(self):
         self._only.click()
 
+    def press(self, chord):
+        self.evaluate("(part) => part.focus()")
+        self._page.keyboard.press(chord)
+
     def fill(self, value):
         self.evaluate(_FILL, value)
 
+    def select_option(self, name):
+        self._page.wait_until(lambda: self.evaluate(_SELECT, name))
+        self.fill(self.input_value())
+
+    def set_input_files(self, path):
+        self._only.send_keys(str(path))
+
     def is_visible(self):
-        return self._only.is_displayed()
+        return any(own.is_displayed() for own in self._all())
+
+    def bounding_box(self):
+        return self.evaluate("(part) => part.getBoundingClientRect().toJSON()")
 
     def get_attribute(self, name):
         return self._only.get_dom_attribute(name)
@@ -171,4 +262,26 @@ class Locator:
         return self._only.get_property("textContent")
 
     def all_text_contents(self):
-        return [each.text_content() for each in self.all()]
+        return self.evaluate_all("(parts) => parts.map((part) => part.textContent)")
+
+
+class Expectation:
+    """Playwright's `expect`: each of these waits until it holds."""
+
+    def __init__(self, locator):
+        self._locator, self._wait = locator, locator._page.wait_until
+
+    def to_contain_text(self, text):
+        self._wait(lambda: text in " ".join(self._locator.text_content().split()))
+
+    def to_have_text(self, text):
+        self._wait(lambda: text == " ".join(self._locator.text_content().split()))
+
+    def to_be_visible(self):
+        self._wait(self._locator.is_visible)
+
+    def to_be_hidden(self):
+        self._wait(lambda: not self._locator.is_visible())
+
+    def to_be_in_viewport(self):
+        self._wait(lambda: self._locator.evaluate(_IN_VIEWPORT))

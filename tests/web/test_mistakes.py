@@ -19,8 +19,9 @@ from tests.rounds.test_appeals import appealing, repeat_all, slipping, slips
 from tests.rounds.test_questions import rows as with_questions
 from tests.rounds.test_questions import several
 from tests.support.axe import serious_faults
+from tests.support.browsers import every_browser
 from tests.support.studies import RECORDED, generated, read_csv
-from tests.web.browsing import PHONE, settle, text
+from tests.web.browsing import PHONE, settle
 
 QUICK = {"worlds": 100, "resamples": 100}
 FIRST = {"labels": "cases.csv"}
@@ -311,32 +312,33 @@ def test_a_view_leaves_the_round_up_to_date_and_is_recorded_once(project, nullba
 
 
 @pytest.mark.slow
+@every_browser
 def test_the_page_pages_filters_and_corrects_in_a_browser(project, nullband, page):
     measured(project, 300, rounds={"first": PILOT})
     total = len(wrong(project.rows))
     page.goto(nullband.serve("mistakes", "first", "--page", study=project).url)
     assert "HYPERLINK" not in page.content()
     assert not project.round().state.facts.views
-    page.fill("#viewer", "ann")
-    page.keyboard.press("Enter")
+    page.locator("#viewer").fill("ann")
+    page.locator("#viewer").press("Enter")
     settle(page)
-    assert text(page, ".count >> nth=0").startswith(f"1 to 20 of {total}")
-    assert text(page, ".text >> nth=0") == ODD
+    assert page.locator(".count").first.text_content().startswith(f"1 to 20 of {total}")
+    assert page.locator(".text").first.text_content() == ODD
     assert not page.evaluate("window.ran")
     assert len(project.round().state.facts.views["ann"]) == 20
 
-    page.click("article >> nth=0 >> button:text-is('yes')")
+    page.locator("article").first.locator("button", has_text="yes").click()
     settle(page)
     held = project.round().state.case("c0")
     assert (held.label, held.labeller, held.exposed) == ("true", "ann", True)
-    page.click(".next >> nth=0")
+    page.locator(".next").first.click()
     settle(page)
-    assert text(page, ".count >> nth=0").startswith(f"21 to 40 of {total}")
+    assert page.locator(".count").first.text_content().startswith(f"21 to 40 of {total}")
 
-    page.select_option("[name=group]", "team=a")
+    page.locator("[name=group]").select_option("team=a")
     settle(page)
     left = len(wrong(r for r in project.rows if r["team"] == "a")) - 1
-    assert f" of {left}," in text(page, ".count >> nth=0")
+    assert f" of {left}," in page.locator(".count").first.text_content()
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert serious_faults(page) == []

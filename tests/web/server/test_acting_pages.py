@@ -14,6 +14,7 @@ from nullband.core.files import locked
 from nullband.ledger import Ledger
 from nullband.web.server.address import Address
 from nullband.web.server.site import Site
+from tests.support.browsers import every_browser
 from tests.support.commands import free_port
 from tests.support.deployments import Live
 from tests.support.server import serving
@@ -140,6 +141,7 @@ def test_a_deployments_queue_follows_the_study(project, vendor):
 
 
 @pytest.mark.slow
+@every_browser
 def test_every_page_works_in_a_browser(project, page):
     project.fill(40, rounds={"first": {"labels": "cases.csv", "sample": 30}, "second": {}}).run()
     with serving(project.root) as server:
@@ -156,13 +158,15 @@ def test_every_page_works_in_a_browser(project, page):
 
 
 @pytest.mark.slow
+@every_browser
 def test_a_page_works_under_a_prefix(project, nullband, page):
     public = f"http://127.0.0.1:{(port := free_port())}/tools/nullband"
     project.fill(3, rounds={"first": {}})
     secret = nullband("token", "add", "ana", "--role", "labeller", study=project).out.split()[-1]
     server = nullband.serve("serve", "--port", port, "--public-url", public, study=project)
     assert server.url == f"{public}/"
-    page.set_extra_http_headers({"Authorization": f"Bearer {secret}"})
+    page.goto(f"{public}/sign-in#{secret}")
+    page.locator("body", has_text="You label as ana").wait_for()
     server.url = f"{public}/label/first/"
     open_page(page, server)
     press(page, "y", done=1)

@@ -10,6 +10,7 @@ from nullband.rounds.facts.status import status
 from nullband.stages.charts import charts
 from nullband.web.home import reader
 from tests.rounds.test_questions import QUESTIONS, rows, several
+from tests.support.browsers import every_browser
 from tests.support.deployments import Live
 from tests.support.server import serving
 from tests.support.studies import MEASURING, SEALING
@@ -156,6 +157,7 @@ def test_a_deployments_page_follows_its_log(project, vendor):
         assert "policy.json" in notice(server.owner.get("/deployments/live/"))
 
 
+@every_browser
 def test_a_slow_round_holds_up_no_page_and_no_stop(live, monkeypatch, page):
     """Its ledger is a pipe, so it is read for as long as the test likes."""
     os.mkfifo(live.project.root / "ledger/later.jsonl")
@@ -163,8 +165,8 @@ def test_a_slow_round_holds_up_no_page_and_no_stop(live, monkeypatch, page):
     with serving(live.project.root) as server:
         assert "Being read" in cards(server.owner.get("/"))["live"]
         page.goto(server.url)
-        page.locator("#of-live", has_text="Halted").wait_for(timeout=30_000)
-        assert "Being read" in page.inner_text("#of-later")
+        page.locator("#of-live", has_text="Halted").wait_for()
+        assert "Being read" in page.locator("#of-later").inner_text()
         check(page)
         began = time.monotonic()
     assert time.monotonic() - began < 5
@@ -188,18 +190,27 @@ def test_a_reader_that_dies_is_replaced(project):
         assert cards(server.owner.get("/")) == before
 
 
+@every_browser
 def test_both_homes_and_a_panel_in_a_browser(live, page):
     live.project.run(steps=[*MEASURING[1:], charts])
     with serving(live.project.root) as server:
         secret = server.add_token("Ana", "labeller")
         page.goto(server.url)
         check(page)
-        page.click("#of-first >> text=Panel")
-        check(page)
-        page.click("text=All rounds and deployments")
-        page.wait_for_selector("#of-live")
+        for name, part in (("Panel", "h2"), ("Record to sign", "#promises")):
+            page.locator("#of-first a", has_text=name).click()
+            page.locator("nav a", has_text="All rounds").wait_for()
+            page.locator(part).first.wait_for()
+            check(page)
+            if part == "#promises":
+                page.locator("[name=error-cost]").fill("1")
+                page.locator("[name=review-cost]").fill("2")
+                page.locator("nav button").click()
+                page.locator("#saving").wait_for()
+            page.locator("nav a", has_text="All rounds").click()
+            page.locator("#of-live").wait_for()
         page.goto(server.link_of(secret))
-        page.wait_for_selector("text=You label as Ana")
+        page.locator("body", has_text="You label as Ana").wait_for()
         check(page)
-        page.click("text=Open live")
-        page.wait_for_selector("text=has odds 50")
+        page.locator("a", has_text="Open live").click()
+        page.locator("#text", has_text="has odds 50").wait_for()

@@ -46,7 +46,7 @@ def round_card(study: Study, name: str) -> HomeCard:
         [_round_part(row, why_left_alone(study, name)) for row in rows],
         has_page=(study.reports(name) / PANEL).exists(),
         has_mistakes=any(row["answered"] and row["sealed"] for row in rows),
-        has_record=any(row["clearance"] for row in rows),
+        has_record=any(row["answered"] for row in rows),
     )
 
 

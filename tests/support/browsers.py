@@ -103,6 +103,10 @@ class Shared(ExitStack):
         self._driver, self._loop, self._browsers = None, None, {}
         self._proxy_port = self.enter_context(_dead_end())
 
+    def __exit__(self, *raised):
+        asyncio._set_running_loop(self._loop)
+        return super().__exit__(*raised)
+
     @contextmanager
     def lend(self, name):
         if name == "webkit":  # Its driver has no contexts.
@@ -120,9 +124,7 @@ class Shared(ExitStack):
         from playwright import sync_api
 
         if not (name in self._browsers and self._browsers[name].is_connected()):
-            options = (
-                _chromium() if name == "chromium" else _firefox(self.enter_context(_dead_end()))
-            )
+            options = _firefox(self._proxy_port) if name == "firefox" else _chromium()
             if not self._driver:
                 sync_api.expect.set_options(timeout=PATIENCE_SECONDS * 1000)
                 self.callback(asyncio._set_running_loop, None)

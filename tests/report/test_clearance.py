@@ -14,7 +14,7 @@ from nullband.report.panel import panel
 from nullband.results import pages
 from nullband.rounds.facts.status import status
 from tests.report.test_panel import load, shown
-from tests.support.browsers import every_browser
+from tests.support.browsers import in_browsers
 from tests.support.outputs import every_output, flowing, summary
 from tests.support.studies import generated
 
@@ -160,7 +160,7 @@ def test_every_output_marks_a_guided_round(project, budget):
 
 
 @pytest.mark.slow
-@every_browser
+@in_browsers("chromium", "firefox")
 def test_sliders_open_on_the_certified_cutoffs_and_agree_after_back(page, tmp_path):
     def proofs():
         return page.locator("[data-proof]").all_text_contents()

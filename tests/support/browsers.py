@@ -17,6 +17,7 @@ _CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_FETCH = "async (link) => (await fetch(link.href)).text()"
 
 
 def in_browsers(*names):
@@ -48,6 +49,17 @@ def was_refused(page):
     """A reply of 400 was expected. Only Chromium logs it as an error."""
     if page.engine == "chromium":
         assert "400" in page.errors.pop()
+
+
+def downloaded(page, link, path):
+    """`path`, with the file that the link offers. WebKit's driver has no downloads to follow."""
+    if page.engine == "webkit":
+        path.write_text(page.locator(link).evaluate(_FETCH), "utf-8")
+        return path
+    with page.expect_download() as download:
+        page.locator(link).press("Enter")
+    download.value.save_as(path)
+    return path
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pytest
 from nullband.deployment.publishing import publish
 from tests.rounds.test_questions import QUESTIONS, rows, several
 from tests.support.axe import serious_faults
+from tests.support.browsers import every_browser
 from tests.support.deployments import Live, Together
 from tests.web.browsing import PHONE, open_page, press, tap
 
@@ -56,6 +57,7 @@ def test_axe_finds_a_fault_that_is_there(page):
 
 
 @pytest.mark.parametrize(("question", "keys"), KINDS.values(), ids=KINDS)
+@every_browser
 def test_each_state_of_the_labelling_page(project, nullband, page, question, keys):
     cases = [{"id": name, "text": "---\nuses: 2\n---\n" + "A line.\n" * 99} for name in "ab"]
     rounds = {"first": {"ruler": "Be strict. " * 90}}
@@ -73,6 +75,7 @@ def test_each_state_of_the_labelling_page(project, nullband, page, question, key
     check(page)
 
 
+@every_browser
 def test_several_questions(project, nullband, page):
     several(project, rows(1), QUESTIONS, rounds={"first": {}})
     open_page(page, nullband.serve("label", "first", study=project))
@@ -82,6 +85,7 @@ def test_several_questions(project, nullband, page):
     check(page)
 
 
+@every_browser
 def test_a_deployments_queue_and_page(live, nullband, page):
     open_page(page, nullband.serve("label", "live", study=live.project))
     press(page, "y", done=1)
@@ -91,6 +95,7 @@ def test_a_deployments_queue_and_page(live, nullband, page):
     check(page)
 
 
+@every_browser
 def test_a_deployment_of_several_questions(together, nullband, page):
     open_page(page, nullband.serve("label", "live", study=together.project))
     press(page, "y")

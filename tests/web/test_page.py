@@ -68,6 +68,7 @@ def test_each_question_type(project, nullband, page, question, keys, label):
     assert seals.rows() == [("c0", label, "Alt+a" in keys)]
 
 
+@every_browser
 def test_each_field_of_a_case_stands_under_its_name(project, nullband, page):
     answer = f"Four.\n\n▸ question\n{MARKUP}"
     row = {"id": "a", "question": "What is 2 + 2?", "context": "", "answer": answer}

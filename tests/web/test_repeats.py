@@ -17,6 +17,7 @@ from nullband.web.labelling.session import Move, Session
 from nullband.web.labelling.sheets import export_sheet, plan_sheets, seal_sheets
 from tests.support import commands
 from tests.support.appeals import ASKING
+from tests.support.browsers import every_browser
 from tests.support.guided import ANALYSIS, guided, pool
 from tests.support.studies import read_csv, write_csv
 from tests.web.browsing import open_page, settle, tap, text
@@ -361,6 +362,7 @@ def take_turns(people, pages, wait=None):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", ["random", "guided"])
+@every_browser
 def test_two_people_finish_in_a_browser(project, nullband, browser, draw, servers_hour_passes):
     if draw == "guided":
         guided(project, rows(200), sample=40, appeals=True).run(steps=ASKING)

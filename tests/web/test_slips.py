@@ -8,7 +8,7 @@ from nullband.core.errors import NullbandError
 from nullband.deployment.watching import watch
 from nullband.web.labelling.deployment_queue import DeploymentQueue
 from nullband.web.labelling.session import Move, Session
-from tests.support.browsers import every_browser
+from tests.support.browsers import every_browser, was_refused
 from tests.support.commands import free_port
 from tests.support.deployments import Live
 from tests.support.studies import generated, read_csv, write_csv
@@ -125,13 +125,14 @@ def test_a_later_note_or_mark_is_saved_without_moving_on(project, nullband, page
 
 
 @pytest.mark.slow
+@every_browser
 def test_a_mark_that_comes_after_a_run_is_refused_and_the_page_goes_on(project, nullband, page):
     start(project, nullband, page, 2, models=project.settings["models"])
     press(page, "y", "b")
     project.run()
     press(page, "a")
     assert "cannot change" in text(page, "#message") and sealed(project, "ambiguous") == [False]
-    assert "400" in page.errors.pop()
+    was_refused(page)
     press(page, "f", "n", done=2)
 
 

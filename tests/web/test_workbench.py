@@ -2,12 +2,12 @@ import json
 import os
 
 import pytest
-from playwright.sync_api import expect
 
 from nullband import NullbandError, Policy, assess
 from nullband.web.workbench import WorkbenchPage, _columns
 from tests.support import plain
 from tests.support.axe import serious_faults
+from tests.support.browsers import downloaded, every_browser, expect, was_refused
 from tests.support.studies import write_csv
 
 SURE = "p,y\n" + "0.97,yes\n" * 99 + "0.97,no\n" + "0.03,no\n" * 100
@@ -36,6 +36,7 @@ def test_the_workbench_is_served_only_with_its_token(nullband):
 
 
 @pytest.mark.slow
+@every_browser
 def test_it_measures_three_times_in_a_row_and_after_a_refusal(page, bench):
     for pasted, error in (("0,92;ja\n1;nee", 0.46), ("0.5,yes", 0.5), ("0.1,no\n0.7,yes", 0.2)):
         measure(page, pasted)
@@ -44,14 +45,15 @@ def test_it_measures_three_times_in_a_row_and_after_a_refusal(page, bench):
         assert lead(page).bounding_box()["width"] > 100
     measure(page, "0.5,maybe\n0.2,yes\n0.1,no")
     expect(page.locator("#message")).to_contain_text('"maybe" is not an outcome')
-    assert "400" in page.errors.pop()
+    was_refused(page)
     page.locator("[data-example=overconfident]").press("Enter")
     expect(lead(page)).to_contain_text("too sure")
-    page.frame_locator("#panel").get_by_role("link", name="AUC").first.press("Enter")
+    page.frame_locator("#panel").locator("a", has_text="AUC").first.press("Enter")
     expect(page.frame_locator("#panel").locator("#word-auc")).to_be_in_viewport()
 
 
 @pytest.mark.slow
+@every_browser
 def test_a_file_that_changed_on_disk_is_asked_for_again(page, bench, tmp_path):
     (path := tmp_path / "pairs.csv").write_text("p\ty\n0\t1\n0.8\t1", "utf-16")
     page.locator("#file").set_input_files(path)
@@ -65,6 +67,7 @@ def test_a_file_that_changed_on_disk_is_asked_for_again(page, bench, tmp_path):
 
 
 @pytest.mark.slow
+@every_browser
 def test_the_downloaded_policy_is_the_one_that_check_writes(page, bench, nullband, tmp_path):
     p, y = plain.pairs(900, slope=3)
     rows = (
@@ -73,7 +76,7 @@ def test_the_downloaded_policy_is_the_one_that_check_writes(page, bench, nullban
     )
     page.locator("#file").set_input_files(path := write_csv(tmp_path / "pairs.csv", rows))
     expect(page.locator("#message")).to_contain_text("--probability")
-    assert "400" in page.errors.pop()
+    was_refused(page)
     page.locator("#more").evaluate("details => details.open = true")
     picked = {"probability": "new", "outcome": "said", "weight": "<b>w", "cluster": "chat"}
     for name, column in picked.items():
@@ -82,35 +85,35 @@ def test_the_downloaded_policy_is_the_one_that_check_writes(page, bench, nullban
     page.locator("[name=reject-target]").fill("0,85")
     page.locator("#measure").press("Enter")
     expect(page.frame_locator("#panel").locator(".next")).to_contain_text("Download the policy")
-    with page.expect_download() as download:
-        page.locator("#policy").press("Enter")
+    policy = downloaded(page, "#policy", tmp_path / "downloaded.json")
     flags = [word for name, column in picked.items() for word in (f"--{name}", column)]
     flags += ["--target", "0.8", "--reject-target", "0.85", "--policy", tmp_path / "check.json"]
     nullband("check", path, *flags)
-    got = json.loads(download.value.path().read_text())
+    got = json.loads(policy.read_text())
     assert got == json.loads((tmp_path / "check.json").read_text())
     assert (got["weighted"], got["clustered"], got["reject"]["target"]) == (True, True, 0.85)
-    assert Policy.load(download.value.path())
+    assert Policy.load(policy)
     page.locator("[name=target]").fill("99%")
     expect(page.locator("#policy")).to_be_hidden()
 
 
 @pytest.mark.slow
-def test_a_judges_votes_are_picked_one_under_the_other(page, bench):
+@every_browser
+def test_a_judges_votes_are_picked_one_under_the_other(page, bench, tmp_path):
     measure(page, "human,a,b\n" + "pass,pass,pass\nfail,fail,fail\n" * 60 + "fail,pass,fail\n" * 30)
     expect(page.locator("#message")).to_contain_text("--answer")
-    assert "400" in page.errors.pop()
+    was_refused(page)
     for place, column in enumerate("ab"):
         page.locator("[name=answer]").nth(place).select_option(column)
     page.locator("#measure").press("Enter")
     expect(page.frame_locator("#panel").locator("body")).to_contain_text("both votes say pass")
-    with page.expect_download() as download:
-        page.locator("#policy").press("Enter")
-    assert json.loads(download.value.path().read_text())["judge"]["answers"] == ["a", "b"]
+    policy = downloaded(page, "#policy", tmp_path / "downloaded.json")
+    assert json.loads(policy.read_text())["judge"]["answers"] == ["a", "b"]
     assert serious_faults(page) == []
 
 
 @pytest.mark.slow
+@every_browser
 def test_a_partly_labelled_table_is_certified_once_its_sample_is_said_to_be_random(page, bench):
     measure(page, SURE.replace("yes\n", "yes\n0.97,\n0.03,\n"))
     expect(page.frame_locator("#panel").locator("body")).to_contain_text("--sampled-at-random")
@@ -121,6 +124,7 @@ def test_a_partly_labelled_table_is_certified_once_its_sample_is_said_to_be_rand
 
 
 @pytest.mark.slow
+@every_browser
 def test_axe_finds_no_serious_fault_in_the_workbench(page, bench):
     page.locator("summary").click()
     measure(page, SURE)

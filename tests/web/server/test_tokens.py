@@ -19,7 +19,7 @@ from nullband.web.server.access import allow
 from nullband.web.server.allowances import RateLimit
 from nullband.web.server.routers import ROUTERS
 from tests.support.axe import serious_faults
-from tests.support.browsers import PATIENCE_SECONDS, every_browser
+from tests.support.browsers import PATIENCE_SECONDS, every_browser, in_browsers
 from tests.support.commands import free_port
 from tests.support.server import serving
 from tests.web.browsing import settle, text
@@ -280,6 +280,7 @@ def test_a_link_signs_a_labeller_in_until_it_is_revoked(project, server, page):
 
 
 @pytest.mark.slow
+@in_browsers("chromium", "firefox")  # WebKit's driver does not tell of requests.
 def test_the_browser_sends_a_secret_in_no_address_and_no_referer(server, page):
     secret, sent = server.add_token("ana", "labeller"), []
     page.on(

@@ -17,7 +17,7 @@ _CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-_FETCH = "async (link) => (await fetch(link.href)).text()"
+_OFFERED = "(link) => blobs[link.href].text()"
 
 
 def in_browsers(*names):
@@ -54,7 +54,7 @@ def was_refused(page):
 def downloaded(page, link, path):
     """`path`, with the file that the link offers. WebKit's driver has no downloads to follow."""
     if page.engine == "webkit":
-        path.write_text(page.locator(link).evaluate(_FETCH), "utf-8")
+        path.write_text(page.locator(link).evaluate(_OFFERED), "utf-8")
         return path
     with page.expect_download() as download:
         page.locator(link).press("Enter")

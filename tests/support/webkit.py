@@ -38,6 +38,13 @@ _WATCH = """() => {
   window.uncaught = [];
   onerror = (message) => void uncaught.push(message);
   onunhandledrejection = (event) => void uncaught.push(String(event.reason));
+  window.blobs = {};
+  const { createObjectURL } = URL;
+  URL.createObjectURL = (blob) => {
+    const address = createObjectURL(blob);
+    blobs[address] = blob;
+    return address;
+  };
 }"""
 _RESIZED = """async ({ width, height }) => {
   while (innerWidth !== width || innerHeight !== height) await new Promise((go) => setTimeout(go));

@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+import typer
 
+import nullband as package
 from nullband.core import analysis, question
+from nullband.schemas.policy import Cut, PolicyContent
 from nullband.study import models, settings
 from nullband_cli.main import app
 
@@ -23,6 +26,7 @@ GUIDES = [
     ROOT / f"docs/{name}.md"
     for name in ("tutorial", "classifier", "judges", "rare", "serving", "improving", "switching")
 ]
+REFERENCE = ["study", "commands", "providers", "labelling", "production", "dagster", "formats"]
 
 
 def blocks(language, *pages):
@@ -121,3 +125,27 @@ def test_every_setting_and_command_is_in_the_manual():
     names = {field.name for section in sections for field in fields(section) if not field.metadata}
     names |= {command.callback.__name__ for command in app.registered_commands}
     assert [name for name in names if not re.search(rf"`{name}\b|^{name} =", manual, re.M)] == []
+
+
+def options_of(command):
+    own = {name for option in command.params for name in option.opts + option.secondary_opts}
+    return own.union(*map(options_of, getattr(command, "commands", {}).values()))
+
+
+def test_every_option_in_the_reference_exists():
+    reference = " ".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in REFERENCE)
+    named = set(re.findall(r"(?<=[ `])--[a-z][a-z-]*", reference))
+    assert "--require" in named
+    assert named - options_of(typer.main.get_command(app)) == {"--help"}
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("formats", [*PolicyContent.__annotations__, *Cut.__annotations__]),
+        ("commands", package.__all__),
+    ],
+)
+def test_a_reference_page_has_every_name(page, names):
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+    assert [name for name in names if f"`{name}`" not in text] == []

@@ -149,3 +149,8 @@ def test_every_option_in_the_reference_exists():
 def test_a_reference_page_has_every_name(page, names):
     text = (ROOT / f"docs/{page}.md").read_text("utf-8")
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_hand_written_manual_is_under_24_000_words():
+    written = [page for page in PAGES if page.parent.name != "warehouse"]  # That one is generated.
+    assert sum(len(page.read_text("utf-8").split()) for page in written) < 24_000

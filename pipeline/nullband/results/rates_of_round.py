@@ -48,7 +48,8 @@ def round_rates(round_: OpenRound, found: list[MeasuredPairs]) -> tuple[list[Row
     There is nothing to estimate before the first label, or once every document has one.
     """
     state, settings = round_.state, round_.settings
-    if state.count(pl.col("sealed")) in (0, state.facts.draw.get("corpus")):
+    sealed, documents = state.count(pl.col("sealed")), state.facts.draw.get("corpus")
+    if not sealed or (documents and sealed >= documents):  # Labelled documents may have left.
         return [], Estimate()
     drawn, rows, each = _drawn(round_), [], []
     keys: list[tuple[str | None, str | None]] = [(pairs.model, pairs.served) for pairs in found]

@@ -232,9 +232,8 @@ def import_labels(
     found = {own.question for own, _ in plans}
     if absent := [own.question for own in questions if own.question not in found]:
         warn(f"{file.name} has no column for {some(absent, 12)}.")
-    for _, plan in plans:
-        for note in (*plan.notes, *plan.doubts):
-            warn(note)
+    for note in dict.fromkeys(note for _, plan in plans for note in (*plan.notes, *plan.doubts)):
+        warn(note)
     if any(plan.doubts for _, plan in plans):
         require(yes or agrees("Go ahead?"), "Nothing was sealed. Add --yes to go ahead.")
     sealed = seal_sheets(plans)

@@ -178,3 +178,27 @@ def test_the_page_the_status_and_sql_say_where_audits_came_from(live, nullband):
     assert f"{on_page} on the page, 3 through the API" in page and "cannot know" in page
     sql = "select audits_from_api, audits_caveat is not null from deployment_status"
     assert nullband("sql", sql, "--csv", study=live.project).out.split()[-1].lower() == "3,true"
+
+
+def test_a_later_sheet_takes_over_nothing_and_drops_no_note_in_silence(live, nullband, tmp_path):
+    sheet = tmp_path / "queue.csv"
+    nullband("labels", "export", "live", sheet, study=live.project)
+    first, second, *_ = read_csv(sheet)
+
+    def bring(person, *rows, status=0):
+        words = ("labels", "import", "live", write_csv(sheet, rows), "--labeller", person)
+        return " ".join(nullband(*words, study=live.project, status=status).err.split())
+
+    anas = first | {"label": "yes", "ambiguous": "yes", "note": "Torn."}
+    told = bring("ana", anas, second | {"note": "Hm."})
+    assert "row 3: a mark or a note is stored only with a label" in told
+    assert "left out" not in bring("ana", anas) + bring("rui", first | {"label": "yes"})
+    assert f"final with the label: {first['id']}" in bring("ana", anas | {"note": "Clear."})
+    assert "which is final" in bring("ana", anas | {"label": "no"}, status=2)
+    [row] = live.rows("number NOT NULL")
+    assert [row[name] for name in ("label", "labeller", "ambiguous", "note")] == [
+        "true",
+        "ana",
+        1,
+        "Torn.",
+    ]

@@ -12,7 +12,7 @@ from nullband.core.id_index import IdIndex
 from nullband.ledger.hidden_scores import decode_score, is_veiled
 from nullband.ledger.index import CaseState, Logs, after_first, index_of, place_of
 from nullband.ledger.log import RecordLog
-from nullband.ledger.records import FROM_ROUND, Record
+from nullband.ledger.records import FROM_ROUND, GivenLabel, Record
 from nullband.ledger.variants import Variant, key_of
 
 CaseColumn = Literal[
@@ -342,10 +342,15 @@ class State:
         rows = self._logs.rows.read("case", "source", "row").rename({"case": "case_id"})
         return rows.unique(["case_id", "source"], keep="last")
 
-    def notes_of(self, ids: Collection[str]) -> pl.DataFrame:
-        """The `note` of every seal that these cases have had."""
-        seals = self._logs.seals.read("case", "note").filter(pl.col("case").is_in(list(ids)))
-        return seals.rename({"case": "case_id"})
+    def rows_of(self, ids: pl.Series) -> pl.DataFrame:
+        """Every `row` that was seen of these cases, after its `source`, the oldest first."""
+        rows = self._logs.rows.read("case", "source", "row").rename({"case": "case_id"})
+        return rows.filter(among(rows["case_id"], ids), pl.col("row").is_not_null())
+
+    def seals_of(self, ids: pl.Series) -> pl.DataFrame:
+        """Every seal that these cases have had: its `content`, its hash and what was given."""
+        seals = self._logs.seals.read("case", "content", "seal", *GivenLabel._fields)
+        return seals.filter(among(seals["case"], ids)).rename({"case": "case_id"})
 
     def touched_since(self, mark: Mark) -> set[str]:
         """The cases that have been drawn again, sealed, skipped or looked at again since."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import polars as pl
 
@@ -11,45 +10,70 @@ from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.values import fold
 from nullband.inputs.tables.spreadsheets import Originals, is_rounded, unguarded
 from nullband.ledger import State
-from nullband.ledger.records import FROM_PAGE, FROM_STUDY, same_labeller
+from nullband.ledger.records import FROM_PAGE, FROM_STUDY, GivenLabel, same_labeller
 from nullband.rounds.frozen import OpenRound
+from nullband.rounds.labels.edits import Edits, edits_of
 from nullband.rounds.labels.exposure import Exposure
+from nullband.rounds.labels.row_history import remembered_row
 from nullband.rounds.labels.sheet_keys import SheetKey
 from nullband.rounds.labels.shifts import shift_warning, shifted
 from nullband.rounds.labels.tool_labels import ExportReading
 
 _ID = pl.col("case_id")
+_OUTDATED = "left out {} for documents that have changed since the sheet was exported"
+_EARLIER = (
+    "kept a later correction over what {} said before it. To change that, export a new sheet with "
+    "--all"
+)
+_FINAL = "left out the new mark or note of {}, since a model has answered and they are final"
+_CANNOT_FIT = "left out the mark or note of {}, which would displace someone else's"
 
 
 @dataclass
 class Import:
-    """`fresh` has the rows that say something new, in the draw's order.
+    """`rows` are those that may say something new, in the draw's order, and `edits` is what they
+    meant when the round had come as far as `mark`.
 
-    `doubts` says what the user must agree to before any of it is sealed.
+    `doubts` says what the user must agree to before any of it is sealed, and `unread` what the
+    file holds that is no part of any row.
     """
 
     file: str
     source: str
     labeller: str
     reading: ExportReading | None = None
-    fresh: pl.DataFrame = field(default_factory=pl.DataFrame)
+    rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    edits: Edits = field(default_factory=Edits)
+    mark: object = None
+    unread: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     undrawn: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
     @property
+    def fresh(self) -> pl.DataFrame:
+        """The rows that give a case its first label, or another."""
+        return self.edits.labels
+
+    @property
     def notes(self) -> list[str]:
+        edits = self.edits
+        amended = edits.amended["case_id"].to_list() if edits.amended.height else []
         told = (
-            (self.unknown, "for ids that are not in the corpus"),
-            (self.undrawn, "for cases that this round did not draw"),
-            (self.outdated, "for documents that have changed since the sheet was exported"),
+            (self.unknown, "label", "left out {} for ids that are not in the corpus"),
+            (self.undrawn, "label", "left out {} for cases that this round did not draw"),
+            (self.outdated, "label", _OUTDATED),
+            (edits.earlier, "row", _EARLIER),
+            (edits.final, "row", _FINAL),
+            (edits.cannot_fit, "row", _CANNOT_FIT),
+            (amended, "case", "another mark or note for {} whose label stays"),
         )
-        return [f"{self.file}: {note}" for note in (self.reading.notes if self.reading else ())] + [
-            f"{self.file}: left out {count(len(ids), 'label')} {why}: {some(ids)}."
-            for ids, why in told
-            if ids
+        own = [
+            f"{text.format(count(len(ids), noun))}: {some(ids)}." for ids, noun, text in told if ids
         ]
+        read = self.reading.notes if self.reading else []
+        return [*self.unread, *(f"{self.file}: {note}" for note in (*read, *own))]
 
 
 def plan_import(
@@ -72,12 +96,15 @@ def plan_import(
     if plan.reading:  # A tool knows who gave each label.
         named = pl.col("labeller").replace("", plan.labeller)
     rows = rows.join(drawn, on="case_id").sort("position").with_columns(labeller=named)
-    plan.outdated, untouched, blind = _read_sheet_keys(round_, rows)
+    plan.outdated, blind = _read_sheet_keys(round_, rows)
     blind = [] if plan.reading else blind  # Nothing shows what else a tool had on the screen.
-    old = _ID.is_in(_seen(state, rows, plan.source).implode()) | _ID.is_in(untouched)
-    plan.fresh = rows.filter(~_ID.is_in(plan.outdated), _ID.is_in(list(again)) | ~old).with_columns(
+    is_sheet = pl.col("sheet").is_not_null() & (not plan.reading)
+    rows = _with_sheet_rows(rows.filter(~_ID.is_in(plan.outdated)).with_columns(is_sheet=is_sheet))
+    old = ~is_sheet & _ID.is_in(_seen(state, rows, plan.source).implode())
+    plan.rows = rows.filter(_ID.is_in(list(again)) | ~old).with_columns(
         blind_labeller=pl.when(_ID.is_in(blind)).then(pl.col("labeller").fill_null(""))
     )
+    _find_edits(round_, plan)
     if plan.fresh["sheet"].has_nulls() and (moves := shifted(round_)):
         plan.doubts.append(shift_warning(round_.name, moves))
     plan.doubts += _losses(round_, plan)
@@ -86,20 +113,24 @@ def plan_import(
 
 def seal_import(round_: OpenRound, plan: Import) -> pl.DataFrame:
     """Seal every fresh row or none, and give the new seals. The plan's doubts count as agreed."""
-    if plan.fresh.is_empty():
-        if plan.reading:
-            with round_.writing() as entry:
-                plan.reading.record(entry, plan.source)
-        return pl.DataFrame(schema={"case_id": pl.String, "exposed": pl.Boolean})
+    sealed = pl.DataFrame(schema={"case_id": pl.String, "exposed": pl.Boolean})
+    if plan.fresh.is_empty() and plan.edits.seen.is_empty() and not plan.reading:
+        return sealed
     with round_.writing() as entry:
         _require_as_planned(round_, plan)
-        round_.freeze_question(entry)
-        prompted = plan.fresh["case_id"].is_in(plan.reading.prompted if plan.reading else [])
-        labels = plan.fresh.with_columns(exposed=Exposure(round_).exposed(plan.fresh) | prompted)
-        sealed = entry.seal(labels, source=plan.source).select("case_id", "exposed")
+        if plan.fresh.height:
+            round_.freeze_question(entry)
+            prompted = plan.fresh["case_id"].is_in(plan.reading.prompted if plan.reading else [])
+            exposed = Exposure(round_).exposed(plan.fresh) | prompted
+            labels = plan.fresh.with_columns(exposed=exposed)
+            sealed = entry.seal(labels, source=plan.source).select("case_id", "exposed")
+        if plan.edits.seen.height:
+            for (source,), seals in plan.edits.amended.group_by("source", maintain_order=True):
+                entry.seal(seals, source=str(source))
+            entry.seal(plan.edits.seen, source=plan.source)
         if plan.reading:
             plan.reading.record(entry, plan.source)
-        return sealed
+    return sealed
 
 
 def seal_imports(plans: Sequence[tuple[OpenRound, Import]]) -> pl.DataFrame:
@@ -109,9 +140,20 @@ def seal_imports(plans: Sequence[tuple[OpenRound, Import]]) -> pl.DataFrame:
     return pl.concat(seal_import(*pair) for pair in plans)
 
 
+def _find_edits(round_: OpenRound, plan: Import) -> None:
+    """Again only if the round has gained labels or answers since the last time."""
+    state = round_.state
+    if plan.mark != (mark := (state.mark, sum(state.facts.answer_counts.values()))):
+        plan.edits, plan.mark = edits_of(round_, plan.rows, plan.source), mark
+
+
 def _require_as_planned(round_: OpenRound, plan: Import) -> None:
+    told = plan.edits
+    _find_edits(round_, plan)
+    left_out = {*plan.edits.final, *plan.edits.cannot_fit}
     require(
-        set(_losses(round_, plan)) <= set(plan.doubts),
+        set(_losses(round_, plan)) <= set(plan.doubts)
+        and left_out <= {*told.final, *told.cannot_fit},
         f"The round gained labels or answers while {plan.file} was read, so its labels were not "
         "sealed. Run the command again.",
     )
@@ -139,31 +181,31 @@ def _seen(state: State, rows: pl.DataFrame, source: str) -> pl.Series:
     return pl.concat([same.filter(source=source)["case_id"], from_page["case_id"]])
 
 
-def _read_sheet_keys(
-    round_: OpenRound, rows: pl.DataFrame
-) -> tuple[list[str], list[str], list[str]]:
-    """Of the rows from our own sheet: those whose document has changed, those that are as they
-    were exported, and those that were exported with no label."""
-    state, rows = round_.state, rows.filter(pl.col("sheet").is_not_null())
-    key_of = partial(SheetKey.of, round_.name, question=round_.question)
-    outdated, untouched, blind = list[str](), list[str](), list[str]()
+def _read_sheet_keys(round_: OpenRound, rows: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """Of the rows from our own sheet: those whose document has changed, and those that were
+    exported with no label."""
+    rows = rows.filter(pl.col("sheet").is_not_null()).select("case_id", "sheet")
+    outdated, blind = list[str](), list[str]()
     if rows.is_empty():
-        return outdated, untouched, blind
-    held = state.cases("content", "label", ids=rows["case_id"]).rename({"label": "held"})
-    notes = set(state.notes_of(rows["case_id"].to_list()).iter_rows())
-    columns = ("case_id", "sheet", "content", "label", "ambiguous", "note", "held")
-    for case, cell, content, label, mark, note, now in (
-        rows.join(held, on="case_id").select(columns).iter_rows()
-    ):
-        key, empty = SheetKey.parse(cell), key_of(case, content)
+        return outdated, blind
+    contents = round_.state.cases("content", ids=rows["case_id"])
+    for case, cell, content in rows.join(contents, on="case_id").iter_rows():
+        key = SheetKey.parse(cell)
+        empty = SheetKey.of(round_.name, case, content, question=round_.question)
         if key and key.content != empty.content:
             outdated.append(case)
         elif key and key.holds(empty):
             blind.append(case)
-        elif now and key and key.holds(key_of(case, content, label, mark)):
-            adds_a_note = now == label and note and (case, note) not in notes
-            untouched += [] if adds_a_note else [case]
-    return outdated, untouched, blind
+    return outdated, blind
+
+
+def _with_sheet_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of our own sheet, the `row` that is remembered also tells its note and its labeller."""
+    if (own := rows.filter("is_sheet")).is_empty():
+        return rows
+    cells = own.select("sheet", *GivenLabel._fields).iter_rows()
+    texts = [remembered_row(GivenLabel(*given), key) for key, *given in cells]
+    return rows.with_columns(rows["row"].clone().scatter(rows["is_sheet"].arg_true(), texts))
 
 
 def _require_matching_ids(state: State, given: pl.Series, plan: Import) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nullband.core import limits
 from nullband.core.columns import first_of_each, surely_distinct
 from nullband.core.errors import NullbandError, require
 from nullband.core.hashing import digest
@@ -67,10 +68,12 @@ def study_cases(round_: OpenRound) -> pl.Series:
     return pl.concat([rows["case_id"], skipped])
 
 
-def study_file(round_: OpenRound) -> tuple[pl.DataFrame, ExportReading | None]:
+def study_file(
+    round_: OpenRound, unread: list[str] | None = None
+) -> tuple[pl.DataFrame, ExportReading | None]:
     path = round_.study.path(round_.settings.labels or "")
     require(path.exists(), f"{path} does not exist. It is set by [rounds.{round_.name}] labels.")
-    return read_labels(round_, path, round_.settings)
+    return read_labels(round_, path, round_.settings, unread)
 
 
 def labels_hash(rows: pl.DataFrame) -> str:
@@ -87,19 +90,19 @@ def fixed_labels(round_: OpenRound) -> dict[str, str]:
 
 
 def read_labels(
-    round_: OpenRound, path: Path, settings: Round
+    round_: OpenRound, path: Path, settings: Round, unread: list[str] | None = None
 ) -> tuple[pl.DataFrame, ExportReading | None]:
     file = read_label_file(path, settings.label_id, [settings.label_column])
-    return labels_of(round_, file, settings)
+    return labels_of(round_, file, settings, unread)
 
 
 def labels_of(
-    round_: OpenRound, file: Table | Export, settings: Round
+    round_: OpenRound, file: Table | Export, settings: Round, unread: list[str] | None = None
 ) -> tuple[pl.DataFrame, ExportReading | None]:
     """The rows that `labels_in` describes and, of a tool's export, what else it says."""
     if isinstance(file, Export):
         return tool_labels(round_, file, settings)
-    return labels_in(partial(_ids_of_round, round_), file, settings), None
+    return labels_in(partial(_ids_of_round, round_), file, settings, unread), None
 
 
 def has_labels(table: Table | Export, settings: Round) -> bool:
@@ -110,11 +113,14 @@ def has_labels(table: Table | Export, settings: Round) -> bool:
     return bool(table.find(settings.question_name if exported else settings.label_column))
 
 
-def labels_in(find: IdsByHash, table: Table, settings: Round) -> pl.DataFrame:
+def labels_in(
+    find: IdsByHash, table: Table, settings: Round, unread: list[str] | None = None
+) -> pl.DataFrame:
     """A row for each labelled `case_id`. Any fault stops the whole file.
 
     It has the `label`, `ambiguous`, `labeller` and `note`, the key of our own `sheet` or null, and
-    `row`: what must change for the row to count as a new label.
+    `row`: what must change for the row to count as a new label. A table without the column of marks
+    `has_marks` false. `unread` gains a sentence on marks and notes that the rows do not hold.
     """
     keys, question = _sheet_keys(table), settings.question_name
     if exported := keys.is_not_null().any():
@@ -137,7 +143,8 @@ def labels_in(find: IdsByHash, table: Table, settings: Round) -> pl.DataFrame:
         )
     # Only in an exported sheet is a column named "note" surely not part of the document.
     notes = _optional(table, _mark_column(table, question, "note") if exported else None)
-    marks = _optional(table, _mark_column(table, question, "ambiguous"))
+    mark_name = table.find(_mark_column(table, question, "ambiguous"))
+    marks = _optional(table, mark_name)
     marks = _mapped(marks, lambda cell: "x" if _is_marked(cell) else None)
     columns = {
         "case_id": ids,
@@ -147,11 +154,58 @@ def labels_in(find: IdsByHash, table: Table, settings: Round) -> pl.DataFrame:
         "note": _mapped(notes, lambda note: unguarded(note).strip()),
         "sheet": keys,
     }
-    rows = pl.DataFrame(columns).with_row_index().drop_nulls("label")
+    rows = pl.DataFrame(columns).with_row_index()
+    if unread is not None and (exported or mark_name):
+        unread += _unread_cells(table, rows)
+    rows = rows.drop_nulls("label")
     _require_one_label_each(table, rows)
+    rows = _one_row_each(rows).with_columns(
+        pl.col("note").str.head(limits.NOTE_CHARACTERS), has_marks=bool(mark_name)
+    )
     marked = pl.when("ambiguous").then(pl.lit("ambiguous"))
     key = pl.concat_str("label", marked, "sheet", separator="|", ignore_nulls=True)
-    return first_of_each(rows, "case_id").drop("index").with_columns(row=key)
+    return rows.drop("index").with_columns(row=key)
+
+
+def unread_column(table: Table | Export) -> list[str]:
+    """A sentence, if a table that is not our own sheet has notes."""
+    if isinstance(table, Export) or not (name := table.find("note")):
+        return []
+    if _sheet_keys(table).is_not_null().any() or (table.series(name) == "").all():
+        return []
+    return [
+        f'{table.name}: the column "{name}" was not read. Notes are taken only from an exported '
+        f"sheet that still has its column {KEY_COLUMN}."
+    ]
+
+
+def _unread_cells(table: Table, rows: pl.DataFrame) -> list[str]:
+    note, most = pl.col("note"), limits.NOTE_CHARACTERS
+    is_labelled = pl.col("label").is_not_null()
+    told = (
+        (
+            ~is_labelled & (pl.col("ambiguous") | (note != "")),
+            "a mark or a note is stored only with a label. Add one, and import the file again.",
+        ),
+        (
+            is_labelled & (note.str.len_chars() > most),
+            f"only the first {most:,} characters of a note are stored.",
+        ),
+    )
+    found = ((rows.filter(where)["index"].to_list(), why) for where, why in told)
+    return [f"{table.where(indices)}: {why}" for indices, why in found if indices]
+
+
+def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
+    """A case that is there twice keeps the marks and notes of both rows."""
+    firsts, note = first_of_each(rows, "case_id"), pl.col("note")
+    if firsts.height == rows.height:
+        return firsts
+    both = rows.group_by("case_id", maintain_order=True).agg(
+        pl.col("ambiguous").any(),
+        note.filter(note != "").unique(maintain_order=True).str.join(" | "),
+    )
+    return firsts.with_columns(both["ambiguous"], both["note"])
 
 
 def _require_one_label_each(table: Table, rows: pl.DataFrame) -> None:

@@ -32,10 +32,9 @@ def seal_supplied(round_: OpenRound) -> list[str]:
     if settings.draw == "guided" or (settings.later_columns and settings.purpose == "measure"):
         study_labels(round_)
         return []
-    rows, reading = study_file(round_)
-    plan = plan_import(
-        round_, rows, Import(settings.labels, FROM_STUDY, settings.labeller, reading)
-    )
+    plan = Import(settings.labels, FROM_STUDY, settings.labeller)
+    rows, plan.reading = study_file(round_, plan.unread)
+    plan_import(round_, rows, plan)
     if plan.doubts:
         command = shlex.join([round_.name, str(round_.study.path(settings.labels))])
         raise NullbandError(

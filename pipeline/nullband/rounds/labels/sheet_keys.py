@@ -19,7 +19,7 @@ _KEY = re.compile(r"h([0-9a-f]{12})-([0-9a-f]{14})-((?:[0-9a-f]{8})+)")
 class SheetKey:
     """Hashes of the document that was shown, of its id, and of the round and the label shown.
 
-    The last is repeated for each question of the row.
+    The last is repeated for each question of the row, and may be followed by one of the export.
     """
 
     content: str
@@ -34,18 +34,24 @@ class SheetKey:
         content: str,
         label: str = "",
         ambiguous: bool = False,
+        seal: str = "",
         *,
         question: str = ONLY_QUESTION,
     ) -> Self:
-        """Without a label, it is the key of a blind row."""
+        """Without a label, it is the key of a blind row. The `seal` tells which note it showed."""
         named = [] if question == ONLY_QUESTION else [question]
+        named += [seal] if seal else []
         shown = digest(round_name, case, content, label, ambiguous, *named)[:8]
         return cls(content[:12], id_hash(case), shown)
 
     @classmethod
-    def joined(cls, keys: Sequence[Self]) -> Self:
-        """The key of a row, from those of its questions."""
-        return cls(keys[0].content, keys[0].case, "".join(key.shown for key in keys))
+    def joined(cls, keys: Sequence[Self], export: str = "") -> Self:
+        """The key of a row, from those of its questions.
+
+        The hash `export` tells a renamed copy of a sheet from another sheet of the same cases.
+        """
+        shown = "".join(key.shown for key in keys)
+        return cls(keys[0].content, keys[0].case, shown + export[:8])
 
     def holds(self, one: Self) -> bool:
         """Whether the row showed what this key of one question stands for."""

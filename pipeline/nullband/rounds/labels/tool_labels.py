@@ -105,7 +105,7 @@ def tool_labels(
         reading.notes.append(f"{count(len(skipped), 'case')} skipped: {some(skipped)}.")
     reading.notes += _agreement(given, reading, settings)
     frame = pl.DataFrame(rows, schema=_ROW, orient="row")
-    return frame.with_columns(ambiguous=False), reading
+    return frame.with_columns(ambiguous=False, has_marks=False), reading
 
 
 def _wanted(export: Export, settings: Round) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from nullband.core.errors import NullbandError, require, some
+from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.summary import Summary
 from nullband.deployment.deployment import Deployed, Deployment, Logs
 from nullband.deployment.labelling import NO_TEXT, CaseLabel, add_labels
@@ -14,7 +14,7 @@ from nullband.deployment.publishing import refresh
 from nullband.deployment.queue import WaitingCases
 from nullband.inputs.exports import read_label_file
 from nullband.inputs.tables import Table
-from nullband.rounds.labels.label_files import has_labels, labels_in
+from nullband.rounds.labels.label_files import has_labels, labels_in, unread_column
 from nullband.rounds.labels.sheet_keys import SheetKey, id_hash
 from nullband.store.decision_log import Log
 from nullband.study.settings import ProjectionSettings, Round
@@ -89,7 +89,7 @@ def import_queue(
             f"{path.name} is a labelling tool's export. A deployment takes a table with the "
             "columns id and label, or its own sheet."
         )
-    labels, absent = list[CaseLabel](), []
+    labels, absent, notes = list[CaseLabel](), [], unread_column(table)
     with deployment.logs(question) as logs:
         for own, log in logs.items():
             settings = replace(
@@ -102,7 +102,13 @@ def import_queue(
             if several and not has_labels(table, settings):
                 absent.append(wanted[own])
             else:
-                labels += _labels(table, settings, log)
+                given = list(_labels(table, settings, log, notes))
+                if late := _late_marks(log, given):
+                    notes.append(
+                        f"{path.name}: left out the new mark or note of {count(len(late), 'row')}, "
+                        f"since in {own.key} they are final with the label: {some(late)}."
+                    )
+                labels += given
         require(
             len(absent) < len(logs),
             f"{path.name} has no column of labels. Name each after its question: {some(absent)}.",
@@ -110,6 +116,7 @@ def import_queue(
         new = add_labels(logs, labels, "sheet")
         summary = LiveMonitor(logs).look()
         summary.counts["labels"] = new
+        summary.notes += dict.fromkeys(notes)
         if not labels:
             summary.notes.append(f"{path.name} holds no label. Fill it in, and save it.")
         if absent:
@@ -123,9 +130,9 @@ def import_queue(
     return summary
 
 
-def _labels(table: Table, settings: Round, log: Log) -> Iterator[CaseLabel]:
+def _labels(table: Table, settings: Round, log: Log, unread: list[str]) -> Iterator[CaseLabel]:
     question = settings.question_name
-    for row in labels_in(partial(_ids, log), table, settings).iter_rows(named=True):
+    for row in labels_in(partial(_ids, log), table, settings, unread).iter_rows(named=True):
         case, key = row["case_id"], SheetKey.parse(row["sheet"] or "")
         require(
             not key or key.holds(_key(settings.name, case, key.content, question)),
@@ -141,6 +148,17 @@ def _labels(table: Table, settings: Round, log: Log) -> Iterator[CaseLabel]:
             row["note"],
             key.content if key else "",
         )
+
+
+def _late_marks(log: Log, labels: list[CaseLabel]) -> list[str]:
+    """The cases that have this label already, but not this mark or note."""
+    sql = "SELECT label, ambiguous, note FROM latest WHERE case_id = ? ORDER BY row DESC LIMIT 1"
+    late = []
+    for given in (own for own in labels if own.ambiguous or own.note):
+        label, ambiguous, note = log.rows(sql, given.case_id).fetchone() or (None, False, "")
+        if label == given.label and (given.ambiguous > ambiguous or given.note not in ("", note)):
+            late.append(given.case_id)
+    return late
 
 
 def _ids(log: Log, hashes: Collection[str]) -> dict[str, str]:

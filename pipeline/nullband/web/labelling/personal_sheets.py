@@ -10,7 +10,7 @@ from random import Random
 
 import polars as pl
 
-from nullband.core.errors import count, require
+from nullband.core.errors import count, require, some
 from nullband.core.hashing import digest
 from nullband.core.values import fold
 from nullband.rounds.frozen import OpenRound
@@ -27,14 +27,19 @@ class PersonalImport(Import):
 
     looks: pl.DataFrame = field(default_factory=pl.DataFrame)
     unwanted: int = 0
+    unstored_notes: list[str] = field(default_factory=list)
 
     @property
     def notes(self) -> list[str]:
-        note = (
-            f"{self.file}: left out {count(self.unwanted, 'row')} that the round no longer needs. "
-            "A sealed label cannot be changed through this sheet."
-        )
-        return [*super().notes, note] if self.unwanted else super().notes
+        notes = super().notes
+        if self.unwanted:
+            notes.append(
+                f"{self.file}: left out {count(self.unwanted, 'row')} that the round no longer "
+                "needs. A sealed label cannot be changed through this sheet, nor its mark or note."
+            )
+        if ids := self.unstored_notes:
+            notes.append(f"{self.file}: so {count(len(ids), 'note')} went unstored: {some(ids)}.")
+        return notes
 
 
 def personal_rows(
@@ -85,6 +90,7 @@ def plan_personal(round_: OpenRound, rows: pl.DataFrame, plan: Import) -> Person
     wanted = rows.drop("case_id", "sheet").join(_wanted(round_, labeller), on="code")
     is_first = pl.col("look") == FIRST_LOOK
     own = PersonalImport(plan.file, plan.source, labeller, unwanted=rows.height - wanted.height)
+    own.unread, own.unstored_notes = plan.unread, _unstored_notes(round_, rows, wanted)
     own.looks = wanted.filter(~is_first).with_columns(blind_labeller="labeller")
     firsts = wanted.filter(is_first)
     blind = (
@@ -108,6 +114,28 @@ def seal_repeats(round_: OpenRound, plan: PersonalImport) -> pl.DataFrame:
         )
         seal_looks(round_, entry, plan.looks, source=plan.source)
         return entry.state.looks().tail(plan.looks.height).select("case_id", "exposed")
+
+
+def _unstored_notes(round_: OpenRound, rows: pl.DataFrame, wanted: pl.DataFrame) -> list[str]:
+    """The ids, as the sheet has them, of unwanted rows with a note that the ledger lacks."""
+    noted = rows.filter(pl.col("note") != "").join(wanted, on="code", how="anti")
+    if noted.is_empty():
+        return []
+    state, labeller = round_.state, noted["labeller"][0]
+    firsts = state.seals_of(state.cases()["case_id"]).with_columns(look=FIRST_LOOK)
+    contents = _contents(round_)
+    stored = {
+        (_code(round_, labeller, case, contents[case], look), note)
+        for looks in (firsts, state.looks())
+        for case, look, note in looks.filter(pl.col("note") != "")
+        .select("case_id", "look", "note")
+        .rows()
+    }
+    return [
+        f"h{code}"
+        for code, note in noted.select("code", "note").rows()
+        if (code, note) not in stored
+    ]
 
 
 def _wanted(round_: OpenRound, labeller: str) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import polars as pl
 
 from nullband.core.errors import NullbandError, count, require, some
 from nullband.core.files import write_file
+from nullband.core.hashing import digest
 from nullband.core.summary import Summary
 from nullband.inputs.exports import read_label_file
 from nullband.ledger.records import FROM_FILE, FROM_STUDY
@@ -17,7 +18,7 @@ from nullband.rounds.draw.designs import design_of
 from nullband.rounds.frozen import OpenRound
 from nullband.rounds.guided import pass_over
 from nullband.rounds.labels.importing import Import, plan_import, seal_imports
-from nullband.rounds.labels.label_files import has_labels, labels_of
+from nullband.rounds.labels.label_files import has_labels, labels_of, unread_column
 from nullband.rounds.labels.looks import looks_left
 from nullband.rounds.labels.sheet_keys import KEY_COLUMN, NOT_NEEDED, SheetKey, id_hash, mark_column
 from nullband.study.settings import Round
@@ -53,7 +54,7 @@ def export_sheet(
     )
     require(not (sealed_too and kind == ".json"), "A task file holds no labels. Leave out --all.")
     person = _person(round_, labeller, sealed_too=sealed_too, is_tasks=kind == ".json")
-    by_case = dict(_rows(questions, sealed_too))
+    by_case = dict(_rows(questions, sealed_too, path))
     rows = list(by_case.values())
     if person:
         new = {case: text for case, (_, text, *_) in by_case.items()}
@@ -103,11 +104,11 @@ def write_sheet(
 
 
 def sheet_row(
-    case: str, text: str, cells: Sequence[SheetCells], *, is_folder: bool
+    case: str, text: str, cells: Sequence[SheetCells], *, is_folder: bool, export: str = ""
 ) -> tuple[str, ...]:
     """A file's path can give its label away, so a folder's cases go by a hash."""
     labels, marks, notes, keys = zip(*cells, strict=True)
-    key = SheetKey.joined(list(filter(None, keys)))
+    key = SheetKey.joined(list(filter(None, keys)), export)
     return (f"h{id_hash(case)}" if is_folder else case, text, *labels, *marks, *notes, str(key))
 
 
@@ -158,7 +159,7 @@ def _about(settings: Round) -> list[str]:
 
 
 def _rows(
-    questions: Sequence[OpenRound], sealed_too: bool
+    questions: Sequence[OpenRound], sealed_too: bool, path: Path
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     order, columns, texts = cases_to_label(questions), shown_columns(*questions), dict[str, str]()
     each = [_cells(own, order, sealed_too) for own in questions]
@@ -170,19 +171,26 @@ def _rows(
             unreached = round_.state.cases(ids=missing, where=~pl.col("reached"))
             pass_over(round_, unreached["case_id"].to_list())
     is_folder = not questions[0].columns()["text"]
+    export = digest(path.name, *(own.state.mark.seals for own in questions))
     for case in filter(texts.__contains__, order):
         asked = [own.get(case, SheetCells()) for own in each]
-        yield case, sheet_row(case, texts[case], asked, is_folder=is_folder)
+        yield case, sheet_row(case, texts[case], asked, is_folder=is_folder, export=export)
 
 
 def _cells(round_: OpenRound, order: pl.Series, sealed_too: bool) -> dict[str, SheetCells]:
     names, cells = answer_names(round_.settings.question), {}
-    held = round_.state.cases("content", "label", "ambiguous", "note")
+    held = round_.state.cases("content", "label", "ambiguous", "note", "seal")
     cases = order.to_frame("case_id").join(held, on="case_id", maintain_order="left")
     cases = cases if sealed_too else cases.filter(pl.col("label").is_null())
-    for case, content, label, mark, note in cases.iter_rows():
+    for case, content, label, mark, note, seal in cases.iter_rows():
         key = SheetKey.of(
-            round_.name, case, content, label or "", bool(mark), question=round_.question
+            round_.name,
+            case,
+            content,
+            label or "",
+            bool(mark),
+            seal or "",
+            question=round_.question,
         )
         cells[case] = SheetCells(names.get(label, ""), "yes" if mark else "", note or "", key)
     return cells
@@ -221,8 +229,8 @@ def plan_sheets(
         if first.questions[1:] and not has_labels(table, settings):
             continue
         file = f"{path.name} ({round_.question})" if several else path.name
-        rows, reading = labels_of(round_, table, settings)
-        plan = Import(file, source, labeller or settings.labeller, reading)
+        plan = Import(file, source, labeller or settings.labeller)
+        rows, plan.reading = labels_of(round_, table, settings, plan.unread)
         if is_personal(rows):
             plan = plan_personal(round_, rows, replace(plan, labeller=labeller))
         else:
@@ -232,6 +240,8 @@ def plan_sheets(
         plans,
         f"{path.name} has no column of labels. Name each after its question: {some(wanted, 12)}.",
     )
+    if not own:
+        plans[0][1].unread += unread_column(table)
     return plans
 
 

@@ -88,6 +88,7 @@ class Facts:
     answer_counts: dict[str, int] = field(default_factory=dict)
     failures_from: dict[str, int] = field(default_factory=dict)
     drawn_unanswered: int | None = None
+    seals_at_last_answer: int = 0
     released: list[str] = field(default_factory=list)
     released_up_to: int = 0
     appealing: list[str] = field(default_factory=list)
@@ -307,6 +308,11 @@ class State:
                 found.append(GivenLook(*(log.value(row, name) for name in GivenLook._fields)))
         return found
 
+    def sealed_before_an_answer(self, case: str) -> bool:
+        """Whether a model has answered anything, this case or another, since its first seal."""
+        before = self.facts.seals_at_last_answer
+        return before > 0 and bool((self._logs.seals.rows_of([case]) < before).any())
+
     def failures(self, model: str) -> pl.DataFrame:
         """The latest failure of each case that the model has not answered since."""
         own = self._failed(model, "error", "retry", "latency_ms", "cost")
@@ -486,6 +492,7 @@ class State:
         facts.answer_counts[model] = (
             facts.answer_counts.get(model, 0) + len(self._logs.answers) - before
         )
+        facts.seals_at_last_answer = len(self._logs.seals)
         self._note_versions(record, model)
         if self.holds_answers and not facts.released and model not in facts.appealing:
             facts.appealing.append(model)

@@ -209,6 +209,9 @@ def test_a_pilot_repeats_a_few_out_of_reach_of_the_back_key(project, an_hour_pas
     case = session.show(Move("ana", back=1))["case"]
     row = people.rows[case["text"]]
     assert times[case["text"]] == 2
+    noted = Move("ana", back=1, handle=case["handle"], label=case["label"], note="Added later.")
+    session.label(noted)
+    assert project.round().state.case(row["id"]).note == "Added later. Hm."
     session.label(Move("ana", back=1, handle=case["handle"], label=OTHER[row["label"]]))
     assert (project.round().state.case(row["id"]).label == "true") == (row["label"] == "no")
 

@@ -12,24 +12,21 @@ from tests.support.browsers import every_browser, was_refused
 from tests.support.commands import free_port
 from tests.support.deployments import Live
 from tests.support.studies import generated, read_csv, write_csv
-from tests.web.browsing import PHONE, in_view, open_page, press, settle, tap, text
+from tests.web.browsing import (
+    PHONE,
+    in_view,
+    open_page,
+    press,
+    rename,
+    sealed,
+    settle,
+    start,
+    tap,
+    text,
+)
 
 TEAMS = {"text": "Which?", "type": "choice", "options": [f"{c} team" for c in "abcdefghijkl"]}
 LONG = [{"id": name, "text": "A line of text.\n" * 300} for name in "ab"]
-
-
-def start(project, nullband, page, cases, *options, **sections):
-    project.fill(cases, **{"models": {}, "rounds": {"first": {}}} | sections)
-    open_page(page, server := nullband.serve("label", "first", *options, study=project))
-    return server
-
-
-def sealed(project, column="label"):
-    return project.round().state.cases(column)[column].drop_nulls().to_list()
-
-
-def rename(page, name):
-    press(page, "w", *name, "Enter")
 
 
 @pytest.mark.slow
@@ -126,12 +123,13 @@ def test_a_later_note_or_mark_is_saved_without_moving_on(project, nullband, page
 
 @pytest.mark.slow
 @every_browser
-def test_a_mark_that_comes_after_a_run_is_refused_and_the_page_goes_on(project, nullband, page):
+def test_a_note_that_comes_after_a_run_is_refused_and_the_page_goes_on(project, nullband, page):
     start(project, nullband, page, 2, models=project.settings["models"])
     press(page, "y", "b")
     project.run()
-    press(page, "a")
-    assert "cannot change" in text(page, "#message") and sealed(project, "ambiguous") == [False]
+    press(page, "m", *"odd", "Enter")
+    assert "cannot change" in text(page, "#message") and sealed(project, "note") == [""]
+    assert "not saved: “odd”" in text(page, "#message")
     was_refused(page)
     press(page, "f", "n", done=2)
 
@@ -222,10 +220,9 @@ def test_a_phone_shows_mostly_the_document_and_the_whole_warning(project, nullba
     start(project, nullband, page, LONG, question=question, rounds=rounds)
     assert page.locator("#reader").evaluate("reader => reader.clientHeight") > PHONE["height"] / 2
     tap(page, "[data-label='option 9']")
-    page.locator("#answers").evaluate("answers => { answers.scrollTop = 0 }")
     tap(page, "#back")
     assert in_view(page, "#message")
-    assert page.locator("#answers").evaluate("answers => answers.scrollTop") > 0
+    assert "“option 9”" in text(page, "#message")
 
 
 def test_the_sheet_of_a_folder_names_no_file_and_comes_back(project, nullband):

@@ -11,10 +11,12 @@ from nullband.core.files import is_locked, locked
 from nullband.study.study import Study
 
 LAPSES_AFTER_SECONDS = 150
+RELOAD_SECONDS = 5
+"""A page that has closed keeps its case for this long, since it may be loading again."""
 
 
 class Leases:
-    """A labeller holds one case, while their page renews the lease and its server runs."""
+    """A page holds one case, while it renews the lease and its server runs."""
 
     def __init__(self, study: Study, round_name: str) -> None:
         self._folder, self._server = study.scratch(f"leases/{round_name}"), secrets.token_hex(8)
@@ -22,8 +24,8 @@ class Leases:
         self._running.__enter__()
 
     @contextmanager
-    def held(self, labeller: str) -> Iterator[dict[str, str]]:
-        """Each labeller's case, to read and to change. This labeller's lease is renewed."""
+    def held(self, holder: str, seconds: float = LAPSES_AFTER_SECONDS) -> Iterator[dict[str, str]]:
+        """Each holder's case, to read and to change. This holder's lease is renewed for so long."""
         path, now = self._folder / "leases.json", time.time()
         with (
             locked(self._folder / "lock"),
@@ -34,7 +36,7 @@ class Leases:
             except ValueError:
                 stored = {}
             signs = {name: sign for name, (_, *sign) in stored.items()}
-            signs[labeller] = [now, self._server]
+            signs[holder] = [now + seconds - LAPSES_AFTER_SECONDS, self._server]
             cases = {
                 name: case for name, (case, *_) in stored.items() if self._stands(now, *signs[name])
             }

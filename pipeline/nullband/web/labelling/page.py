@@ -71,6 +71,8 @@ class LabellingPage:
             wording=self._wording,
             labeller=call.person or self._labeller or usual,
             is_named=bool(call.person),
+            is_name_given=bool(self._labeller),
+            name_cookie=f"nullband-labeller-{digest(usual)[:8]}",
             is_owner=call.is_owner,
             goes_back=queue.steps_back() > 0,
             note_characters=limits.NOTE_CHARACTERS,
@@ -81,10 +83,12 @@ class LabellingPage:
         move, session = call.read(_MOVE), self._session_for(call)
         require(move.wording in ("", self._wording), _REWORDED)
         if call.person:
-            move = replace(move, labeller=call.name_for(move.name), page="")
+            own_page = move.page and digest(call.person, move.page)  # Never another's page.
+            move = replace(move, labeller=call.name_for(move.name), page=own_page)
         moves = {
             "show": session.show,
             "hold": session.hold,
+            "leave": session.leave,
             "label": session.label,
             "skip": session.skip,
         }

@@ -47,7 +47,6 @@ class RoundQueue:
 
     def __init__(self, *questions: OpenRound, skipped: bool = False) -> None:
         self.study, self.name, self._skipped = questions[0].study, questions[0].name, skipped
-        self._answers_at_seal: dict[Step, int] = {}
         self._later: dict[Step, GivenLabel | GivenSkip] = {}
         self.final = _FINAL if is_final(questions[0]) else None
         self._open(questions)
@@ -95,10 +94,7 @@ class RoundQueue:
             later = self._later.get(step)
             given = later if isinstance(later, GivenLabel) else None
             reason = later.reason if isinstance(later, GivenSkip) else None
-        # Whether ANY case was answered since. A gated one is never asked, so more would mark it.
-        answered = given is not None and (
-            bool(self.final) or self._answers(step) > self._answers_at_seal.get(step, 0)
-        )
+        answered = given is not None and (bool(self.final) or self._may_be_answered(step))
         return StepState(held.content, given, reason, answered)
 
     def text(self, step: Step) -> str | None:
@@ -137,8 +133,6 @@ class RoundQueue:
             self._rounds[step.question].freeze_question(entry)
             exposed = self._exposures[step.question].is_exposed(case, held, given)
             entry.seal_one(case, given, exposed=exposed, source=FROM_PAGE)
-            if not held.label:
-                self._answers_at_seal[step] = self._answers(step)
 
     def _record_later(self, entry: Entry, step: Step, given: GivenLabel | GivenSkip) -> None:
         """A look stays as given. Going back to one in a pilot corrects the label of its case."""
@@ -147,13 +141,21 @@ class RoundQueue:
             if isinstance(look, GivenSkip):
                 look = GivenLabel("", look.labeller, False, look.reason)
             self._repeats.seal(entry, step, look, self._exposures[step.question])
-            self._answers_at_seal[step] = self._answers(step)
         elif isinstance(given, GivenLabel):
             require(not self.final, _FINAL)
             before = self._later[step]
             if isinstance(before, GivenSkip) or before.label != given.label:
                 self._record_first(entry, step, given)
+            elif not given.repeats(before):
+                self._add_marks(entry, step, given)
         self._later[step] = given
+
+    def _add_marks(self, entry: Entry, step: Step, given: GivenLabel) -> None:
+        """A mark or note that is added to a look joins those of its case's label."""
+        if (held := entry.state.case(step.case)) and (first := held.given):
+            note = given.note if first.note in given.note else f"{given.note} {first.note}".strip()
+            marked = first._replace(ambiguous=first.ambiguous or given.ambiguous, note=note)
+            self._record_first(entry, step, marked)
 
     def _open(self, questions: Sequence[OpenRound]) -> None:
         self._rounds = {own.question: own for own in questions}
@@ -168,10 +170,11 @@ class RoundQueue:
             self._open([own.other(own.name) for own in self._rounds.values()])
         return self._order
 
-    def _answers(self, step: Step) -> int:
+    def _may_be_answered(self, step: Step) -> bool:
+        """Whether ANY case was answered since. A gated one is never asked, so more marks it."""
         states = sharing_labels(self._rounds[step.question])
         binding = (state for state in states if not (state.triage or state.pilot))
-        return sum(sum(state.facts.answer_counts.values()) for state in binding)
+        return any(state.sealed_before_an_answer(step.case) for state in binding)
 
 
 class _Order:

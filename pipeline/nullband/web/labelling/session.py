@@ -11,20 +11,25 @@ from nullband.core.rows import Row
 from nullband.core.values import fold
 from nullband.ledger.records import GivenLabel, same_labeller
 from nullband.web.labelling.history import Trail
-from nullband.web.labelling.leases import Leases
+from nullband.web.labelling.leases import RELOAD_SECONDS, Leases
 from nullband.web.labelling.queue import FIRST_LOOK, TAKEN, GivenSkip, LabelQueue, Step, StepState
 
 _MARKS_FINAL = "A model may have answered this case, so its mark and note cannot change."
 _LABELLED_SINCE = "someone else has labelled it since."
 _CHANGED = "This document has changed. Nothing was sealed: reload the page."
+_CHANGED_ELSEWHERE = (
+    "This case was labelled elsewhere under your name meanwhile, and that label stands. "
+    "Reload the page."
+)
 
 
 @dataclass(frozen=True)
 class Move:
     """One request of the page. `back` counts steps into the labeller's own earlier answers.
 
-    `page` tells one browser tab from another, since two people may start under the same name.
-    `wording` stands for the questions and rulers that the tab shows.
+    `page` tells one browser tab from another, since several may be open under one name.
+    `wording` stands for the questions and rulers that the tab shows, and `seen` is the label, mark
+    and note that came with its case.
     """
 
     labeller: str = ""
@@ -37,10 +42,16 @@ class Move:
     confirmed: bool = False
     page: str = ""
     wording: str = ""
+    seen: tuple[str | None, bool, str] | None = None
 
     @property
     def name(self) -> str:
         return " ".join(self.labeller.split())[: limits.NAME_CHARACTERS]
+
+    @property
+    def holder(self) -> str:
+        """Who holds a case: the page or, where there is none, the person."""
+        return digest(self.page) if self.page else fold(self.name)
 
 
 class Session:
@@ -66,15 +77,15 @@ class Session:
     def show(self, move: Move) -> Row:
         """The labeller's next question, or one of their earlier ones."""
         queue, name = self._queue, fold(move.name)
-        former = self._trail.follow_name(move.page, name) if move.page else None
-        done = self._trail.of(name)
-        earlier = min(len(done), queue.steps_back())
-        back = max(0, min(move.back, earlier))
-        step = done[-back] if back else self._lease(name, former)
+        if move.page:
+            self._trail.follow_name(move.page, name)
+        done = self._trail.within_reach(name, move.page, queue.steps_back())
+        back = max(0, min(move.back, len(done)))
+        step = done[-back] if back else self._lease(move)
         size = queue.size()
         return {
             "back": back,
-            "earlier": earlier,
+            "earlier": len(done),
             "total": size.done + size.left,
             "left": size.left,
             "at_most": size.at_most,
@@ -85,7 +96,16 @@ class Session:
         }
 
     def hold(self, move: Move) -> Row:
-        with self._leases.held(fold(move.name)):
+        """A page whose lease has lapsed, as in a laptop's sleep, gets it back if it is free."""
+        with self._leases.held(move.holder) as cases:
+            if not move.back and move.handle in self._handles:
+                case = self._step(move).case
+                if case not in cases.values():
+                    cases[move.holder] = case
+        return {}
+
+    def leave(self, move: Move) -> Row:
+        with self._leases.held(move.holder, RELOAD_SECONDS):
             return {}
 
     def label(self, move: Move) -> Row:
@@ -97,6 +117,9 @@ class Session:
         given = GivenLabel(label or "", move.name, move.ambiguous, note)
         with self._queue.writing(step) as record:
             held = self._changeable(move)
+            if held.given and move.seen and not given.repeats(held.given):
+                stored = held.given.label, held.given.ambiguous, held.given.note
+                require(move.seen == stored, _CHANGED_ELSEWHERE)
             if not (held.given and held.answered):
                 record(given)
             elif not given.repeats(held.given):
@@ -121,14 +144,12 @@ class Session:
             self._trail.add(fold(move.name), move.page, step)
         return self.show(Move(move.labeller, move.back - 1, page=move.page))
 
-    def _lease(self, name: str, former: str | None) -> Step | None:
-        """A labeller keeps a case until its questions are done, also under a new name."""
-        with self._leases.held(name) as cases:
-            own = cases.pop(name, "")
-            if former is not None:
-                own = cases.pop(former, own)
-            if step := self._queue.first(set(cases.values()), own, name):
-                cases[name] = step.case
+    def _lease(self, move: Move) -> Step | None:
+        """A page keeps a case until its questions are done, also under a new name."""
+        with self._leases.held(move.holder) as cases:
+            own = cases.pop(move.holder, "")
+            if step := self._queue.first(set(cases.values()), own, fold(move.name)):
+                cases[move.holder] = step.case
         return step
 
     def _card(self, step: Step, move: Move) -> Row | None:

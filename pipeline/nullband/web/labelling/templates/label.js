@@ -1,185 +1,139 @@
-const [labeller, note, reason, typed] = ["labeller", "note", "reason", "typed"].map(byId);
-const buttons = [...document.querySelectorAll("button[data-key]")];
-const BREAKS = "A model may have answered this case. Changing its label breaks the seal for good.";
-const NOTE_STAYS = "A note stays in the ledger. You can replace it, but not remove it.";
-const LONGEST_CASE_MS = 5 * 60_000;
+// Keys and taps. One that comes during a save waits for its turn.
 const DOUBLE_TAP_MS = 400;
-const recent = [];
-let card, shownAt, unconfirmed, busy, lastGesture;
+const REFRESH_MS = 10_000;
+const HOLD_MS = 30_000;
+const UNREAD = "An answer that came before this was on the screen was not used.";
+let lastGesture;
 
-// A name that was set on the page lasts until a server is started with a name of its own.
-if (!labeller.readOnly && (sessionStorage.address === location.href || !labeller.value)) labeller.value = sessionStorage.labeller ?? labeller.value;
-if (sessionStorage.address !== location.href) sessionStorage.page = crypto.randomUUID();
-[sessionStorage.address, sessionStorage.labeller] = [location.href, labeller.value];
+// Its `moment` tells what was on the screen when the input came.
+const input = (gesture) => ({ gesture, at: performance.now(), moment });
 
-const pressed = (button, on) => button.setAttribute("aria-pressed", on);
-const marks = () => ({ ambiguous: byId("ambiguous").getAttribute("aria-pressed") === "true", note: note.value });
-const answerRow = () => byId("answers").querySelector(".line:not([hidden])");
-const options = () => [...answerRow().children];
-const typing = () => !byId("typing").hidden;
-// On a phone, a field with the focus brings up a keyboard that covers the document.
-const byTouch = () => options().length && matchMedia("(pointer: coarse)").matches;
-const rest = () => (typing() && !byTouch() ? typed : byId("reader")).focus();
-const nameOf = (label, question) =>
-  buttons.find((b) => b.dataset.label === label && b.parentNode.dataset.question === question)?.querySelector("b").textContent ?? label;
-
-// A case with several fields comes with a line "▸ name" above each.
-function underNames(text) {
-  if (!text.startsWith("▸ ")) return [text];
-  const parts = `\n\n${text}`.split(/\n\n▸ ([^\n]*)/).slice(1);
-  return parts.map((part, place) =>
-    place % 2
-      ? Object.assign(document.createElement("div"), { dir: "auto", textContent: part.slice(1) })
-      : Object.assign(document.createElement("h2"), { textContent: part }),
-  );
+// The second half of a double tap would answer what has not been read.
+function isSecondHalf(given) {
+  return lastGesture?.gesture === given.gesture && given.at - lastGesture.at < DOUBLE_TAP_MS;
 }
 
-function say(text) {
-  byId("message").textContent = text ?? "";
-  byId("message").hidden = !text;
-}
-
-// One request at a time, so that a key can never answer a document that was not yet shown.
-async function send(action, move) {
-  if (busy) return;
-  busy = true;
-  try {
-    const own = { labeller: sessionStorage.labeller, page: sessionStorage.page, wording: byId("reader").dataset.wording, back: card?.back, handle: card?.case?.handle };
-    const saved = action === "show" && hasNewMarks() && (await saveMarks(own));
-    const result = await post(action, JSON.stringify({ ...own, ...move }));
-    if (result.confirm) {
-      unconfirmed = move.label;
-      say(`${BREAKS} Give the same answer again to change it.`);
-      return;
-    }
-    const [took, before] = [performance.now() - shownAt, card];
-    if (action === "label" && !before.back && result.left < before.left && took < LONGEST_CASE_MS) recent.push(took);
-    draw(result, move.label && nameOf(move.label, before.case.question));
-    if (saved && card.back === before.back) say(note.value && !saved.note.trim() ? NOTE_STAYS : "Saved. The answer is unchanged.");
-  } catch (error) {
-    say(error.message);
-  } finally {
-    busy = false;
-  }
-}
-
-function hasNewMarks() {
-  const [held, now] = [card?.case, marks()];
-  return held?.label && (now.ambiguous !== held.ambiguous || now.note !== held.note);
-}
-
-// If the server refuses them, the page goes back to what the server holds.
-async function saveMarks(own) {
-  const given = marks();
-  try {
-    await post("label", JSON.stringify({ ...own, ...given, label: card.case.label }));
-    return given;
-  } catch (error) {
-    draw(await post("show", JSON.stringify(own)));
-    throw error;
-  }
-}
-
-// A case that has its answer already will get no other to carry its mark and note.
-function keepMarks() {
-  if (hasNewMarks()) send("show", {});
-}
-
-function drawQuestion(shown) {
-  if (shown) for (const part of document.querySelectorAll("[data-question]")) part.hidden = part.dataset.question !== shown.question;
-  for (const turn of byId("turns").children) {
-    const name = turn.dataset.turn;
-    const label = name === shown?.question ? shown.label : shown?.others[name];
-    turn.hidden = label === undefined;
-    turn.setAttribute("aria-current", name === shown?.question);
-    turn.lastChild.textContent = label ? ` ${nameOf(label, name)}` : "";
-  }
-  const { hint } = answerRow().dataset;
-  byId("typing").hidden = !(shown && hint);
-  [typed.placeholder, typed.value] = [hint ?? "", shown?.label ?? ""];
-  drawTyped();
-}
-
-// Shows the options that fit what is typed, and what Enter would seal.
-function drawTyped() {
-  const start = typing() && typed.value !== card.case.label ? typed.value.trim().toLowerCase() : "";
-  for (const option of options()) option.hidden = !option.dataset.label.toLowerCase().startsWith(start);
-  const sure = typing() && previewed();
-  byId("preview").textContent = sure ? `Enter seals: ${sure}` : "";
-}
-
-function draw(next, sealed) {
-  const shown = next.case;
-  const same = shown && shown.document === card?.case?.document;
-  [card, unconfirmed] = [next, undefined];
-  if (!same) [shownAt, reason.value, byId("reader").scrollTop] = [performance.now(), "", 0];
-  drawQuestion(shown);
-  const text = shown?.text ?? "This document has changed or is gone.";
-  const whole = shown ? text.trim() || "This document is empty." : "";
-  const [front] = whole.match(/^---\n[^]*?\n---\n/) ?? [""];
-  byId("front").textContent = front;
-  byId("text").replaceChildren(...underNames(whole.slice(front.length)));
-  const length = shown && `${whole.split(/\s+/).length.toLocaleString("en")} words`;
-  const finality = shown && byId("back").hidden && "each answer is final";
-  byId("about").textContent = [length, finality, sealed && `just sealed: ${sealed}`].filter(Boolean).join(" · ");
-  [byId("finished").hidden, byId("answers").hidden] = [Boolean(shown), !shown];
-  const ending = card.at_most ? "You can stop: this round needs no more labels." : "No case is left to label.";
-  const title = card.left ? "Other labellers have the last cases." : ending;
-  byId("finished-title").textContent = card.waits ? "Nothing for you just now." : title;
-  [byId("ended").hidden, byId("waiting").hidden] = [card.waits, !card.waits];
-  for (const button of buttons) button.disabled = !shown;
-  for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
-  options().find((option) => option.dataset.label === shown?.label)?.scrollIntoView({ block: "nearest" });
-  byId("skip").disabled = !shown || Boolean(shown.label);
-  byId("back").disabled = card.back >= card.earlier;
-  byId("forward").disabled = !card.back;
-  pressed(byId("ambiguous"), Boolean(shown?.ambiguous));
-  note.value = shown?.note ?? "";
-  byId("ambiguous").disabled = byId("add-note").disabled = note.readOnly = !shown || shown.answered;
-  [note.hidden, reason.hidden] = [!note.value, true];
-  if (shown?.answered) say(card.final ?? `${BREAKS} Its mark and note are final.`);
-  else if (shown?.skipped) say(`Skipped: ${shown.skipped}`);
-  else say(shown?.label && "You labelled this case. Answer again to change it.");
-  drawProgress();
-  rest();
+function sayUnread() {
+  say(byId("message").textContent.replace(UNREAD, "").trim(), UNREAD);
   if (document.activeElement === typed) typed.select();
 }
 
-function drawProgress() {
-  const whole = (n) => n.toLocaleString("en");
-  const parts = [`${whole(card.total - card.left)} of ${whole(card.total)}`, `${card.at_most && card.left ? "at most " : ""}${whole(card.left)} to go`];
-  if (card.case?.rank) parts.unshift(`rank ${whole(card.case.rank)}`);
-  const last = recent.slice(-30);
-  if (last.length >= 3 && card.left) {
-    const seconds = last.reduce((sum, ms) => sum + ms) / last.length / 1000;
-    const minutes = Math.ceil((seconds * card.left) / 60);
-    const left = minutes > 90 ? `${(minutes / 60).toFixed(1)} h` : `${minutes} min`;
-    parts.push(`${seconds.toFixed(seconds < 10 ? 1 : 0)} s each, about ${left}`);
+function wasRead(given) {
+  if (given.moment < readableSince) sayUnread();
+  return given.moment >= readableSince;
+}
+
+function answer(label, given) {
+  if (!label || !card?.case || isSecondHalf(given) || !wasRead(given)) return;
+  lastGesture = given;
+  seal(label);
+}
+
+function confirmSkip(given) {
+  if (byId("skipping").hidden || !wasRead(given)) return;
+  if (reason.value.trim()) rest();
+  else reason.focus();
+  skip(reason.value);
+}
+
+function cancelSkip() {
+  closeSkip();
+  note.hidden = !note.value;
+  say(notice());
+  rest();
+}
+
+const commands = {
+  a: () => {
+    pressed(byId("ambiguous"), !marks().ambiguous);
+    keepDraft(card.case);
+    inTurn(keepMarks);
+  },
+  m: () => {
+    note.hidden = false;
+    note.focus();
+  },
+  // A skip stores only its reason, so that starts as the mark and the note.
+  s: () => {
+    say(card.case.label ? "This case has its answer, so it cannot be skipped." : card.skipping);
+    reason.value ||= [marks().ambiguous && "Ambiguous.", marks().note].map((part) => (part ? `${part} ` : "")).join("");
+    [note.hidden, byId("skipping").hidden] = [true, false];
+    reason.focus();
+    reason.setSelectionRange(reason.value.length, reason.value.length);
+  },
+  b: () => go(card.back + 1),
+  f: () => go(card.back - 1),
+};
+
+// The key of a note or a skip always opens its field, or the text that follows would be answers.
+function use(button, given) {
+  const opensField = card?.case && ["m", "s"].includes(button.dataset.key);
+  if (!card || button.hidden || (button.disabled && !opensField)) return;
+  rest();
+  if (!button.dataset.label) commands[button.dataset.key]();
+  else if (button.parentNode === answerRow()) answer(button.dataset.label, given);
+  else if (!isSecondHalf(given)) sayUnread();
+}
+
+// A mark or a note is for the case that is on the screen, unless a step back or forward is under way.
+const marksAtOnce = (key) => ["a", "m"].includes(key) && !waiting.length && busy !== "show";
+
+for (const button of buttons) {
+  button.addEventListener("click", (event) => {
+    const given = input(event.detail ? "pointer" : button.dataset.key);
+    rest(); // This ends the typing of a name, also where a button takes no focus.
+    if (marksAtOnce(button.dataset.key)) use(button, given);
+    else inTurn(() => use(button, given));
+  });
+}
+
+// The letter of a shortcut. Alt, or a Mac's Option, also types letters, and never gives an answer.
+function shortcutOf(event, field) {
+  if (!event.altKey) return field ? "" : event.key.toLowerCase();
+  const isInAnOption = /[^\0-\x7f]/.test(event.key) && options().some((option) => option.textContent.includes(event.key));
+  if (field && (field !== typed || isInAnOption)) return "";
+  return event.code.match(/^Key([ABFMSW])$/)?.[1].toLowerCase() ?? "";
+}
+
+// Whether the key has done something here. If not, it is text.
+function pressKey(event, given) {
+  const field = document.activeElement.closest("input");
+  const key = shortcutOf(event, field);
+  const button = key && [...options(), ...byId("commands").children].find((own) => own.dataset.key === key);
+  if (button) use(button, { ...given, gesture: key });
+  else if (key === "w") editName();
+  else if (field && ["Enter", "Escape"].includes(event.key)) leaveField(field, event.key === "Enter", given);
+  else {
+    if (!field && typing() && /^(\S|Backspace)$/u.test(event.key)) typed.focus();
+    return false;
   }
-  byId("progress").textContent = parts.join(" · ");
-  byId("bar").value = card.total ? 1 - card.left / card.total : 1;
+  return true;
 }
 
-// The second half of a double tap would answer what has not been read.
-function answer(label, gesture) {
-  const [now, before] = [performance.now(), lastGesture];
-  if (!label || busy || (before?.gesture === gesture && now - before.at < DOUBLE_TAP_MS)) return;
-  lastGesture = { gesture, at: now };
-  send("label", { label, ...marks(), confirmed: unconfirmed === label });
+function leaveField(field, isEnter, given) {
+  if (field === reason) return isEnter ? confirmSkip(given) : cancelSkip();
+  if (field === typed && isEnter) return answer(completed(), given);
+  if (field === typed) drawField(card?.case, true);
+  rest();
+  if (field === note) keepMarks();
 }
 
-// The start of an option is enough, if only one option starts that way.
-function completed() {
-  const start = typed.value.trim();
-  const fits = options().map((option) => option.dataset.label).filter((label) => label.toLowerCase().startsWith(start.toLowerCase()));
-  return fits.length === 1 && Number.isNaN(Number(start)) ? fits[0] : start;
+// The browser was kept from typing a key that had to wait.
+function typeLate(key) {
+  const field = document.activeElement.closest("input");
+  if (!field || field.readOnly) return;
+  if (key === "Backspace") document.execCommand("delete");
+  else if ([...key].length === 1) document.execCommand("insertText", false, key);
 }
 
-// The answer that the typed text stands for, or nothing if it is not one yet.
-function previewed() {
-  const [given, { min, max }] = [completed().toLowerCase(), answerRow().dataset];
-  if (min === undefined) return options().find((option) => option.dataset.label.toLowerCase() === given)?.dataset.label;
-  return /^-?\d+$/.test(given) && +min <= +given && +given <= +max && String(+given);
+function mustWait(event) {
+  const field = event.target.closest("input");
+  const key = shortcutOf(event, field);
+  if (!busy || marksAtOnce(key)) return false;
+  if (["Enter", "Escape"].includes(event.key)) return Boolean(field || waiting.length);
+  const isText = /^(.|Backspace)$/u.test(event.key);
+  if (waiting.length) return isText || (event.altKey && Boolean(key));
+  return event.altKey ? Boolean(key) : !field && isText && event.key !== " ";
 }
 
 // While the answer's field has the focus, the browser would not scroll the document by itself.
@@ -192,65 +146,34 @@ function scroll(event) {
   byId("reader").scrollBy(0, distance);
 }
 
-function reveal(field) {
-  field.hidden = false;
-  field.focus();
-}
-
-const commands = {
-  a: () => {
-    pressed(byId("ambiguous"), !marks().ambiguous);
-    keepMarks();
-  },
-  m: () => reveal(note),
-  s: () => {
-    say(card.skipping);
-    reveal(reason);
-  },
-  b: () => send("show", { back: card.back + 1 }),
-  f: () => send("show", { back: card.back - 1 }),
-};
-
-for (const button of buttons) {
-  button.addEventListener("click", (event) => {
-    rest();
-    if (button.dataset.label) answer(button.dataset.label, event.detail ? "pointer" : button.dataset.key);
-    else commands[button.dataset.key]();
-  });
-}
-
-labeller.addEventListener("change", () => {
-  sessionStorage.labeller = labeller.value;
-  send("show", { back: 0 });
-});
-
-typed.addEventListener("input", drawTyped);
-byId("again").addEventListener("click", () => send("show", { back: 0 }));
-
 document.addEventListener("keydown", (event) => {
-  if (event.target === typed) scroll(event);
-  if (event.repeat || event.ctrlKey || event.metaKey || event.isComposing) return;
-  const field = event.target.closest("input");
-  if (field && !event.altKey) {
-    if (event.key === "Enter" && field === reason) send("skip", { reason: reason.value });
-    else if (event.key === "Enter" && field === typed) answer(completed(), "Enter");
-    else if (event.key === "Escape" && field === reason) draw(card);
-    else if (event.key === "Enter" || event.key === "Escape") {
-      rest();
-      if (field === note) keepMarks();
-    }
-    return;
-  }
-  const key = (event.altKey ? event.code.replace("Key", "") : event.key).toLowerCase();
-  const target = key === "w" ? labeller : [...options(), ...byId("commands").children].find((button) => button.dataset.key === key);
-  if (!target) {
-    if (typing() && /^(\S|Backspace)$/.test(event.key)) typed.focus();
-    return;
-  }
-  event.preventDefault();
-  if (target === labeller) labeller.select();
-  else target.click();
+  // Safari sends the Enter that ends a composition after it, with nothing but this code to show it.
+  if (event.isComposing || event.keyCode === 229) return;
+  if (event.target === typed && !waiting.length) scroll(event);
+  if (event.repeat || event.ctrlKey || event.metaKey) return;
+  const given = input(event.key);
+  if (mustWait(event)) {
+    event.preventDefault();
+    inTurn(() => pressKey(event, given) || typeLate(event.key));
+  } else if (pressKey(event, given)) event.preventDefault();
 });
 
-setInterval(() => post("hold", JSON.stringify({ labeller: sessionStorage.labeller })).catch(() => {}), 30_000);
-send("show", { back: 0 });
+labeller.addEventListener("change", () => inTurn(rename));
+note.addEventListener("input", () => keepDraft(card?.case));
+typed.addEventListener("input", () => {
+  offered = "";
+  drawTyped();
+});
+byId("confirm-skip").addEventListener("click", () => {
+  const given = input("pointer");
+  inTurn(() => confirmSkip(given));
+});
+byId("cancel-skip").addEventListener("click", cancelSkip);
+byId("again").addEventListener("click", () => inTurn(() => go(0)));
+
+setInterval(() => {
+  if (card && !card.case && !busy && !document.hidden && performance.now() - askedAt > REFRESH_MS) refresh();
+}, 500);
+setInterval(() => ask("hold").catch(() => {}), HOLD_MS);
+addEventListener("pagehide", () => ask("leave", {}, { keepalive: true }).catch(() => {}));
+go(0);

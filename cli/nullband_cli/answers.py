@@ -57,7 +57,6 @@ class AnswerPrinter:
         each = self._answered[name]
         if not self._as_json:
             say(f"Panel: {shown(self._study.reports(name) / PANEL)}")
-            say(f"Ledger head: {next(iter(each.values()))['rounds'][0]['ledger_head']}")
         for key, tables in each.items():
             if self._as_json and is_guided(tables):
                 warn(f"{key}: {GUIDED}")

@@ -58,7 +58,8 @@ def decide(
                 stopped = f"Stopped before {shown(out)} was written: {error}"
                 raise NullbandError(f"{stopped} What was decided is kept.", error.status) from None
         totals = batch.write(out)
-    _tell(totals, batch.cases, out, as_json)
+    kinds = {policy.content["kind"] for policy in loaded}
+    _tell(totals, batch.cases, kinds, out, as_json)
     problems = [batch.held] if batch.held else []
     if totals.retry:
         problems.append(f"Run the command again to retry {totals.retry:,} of them.")
@@ -66,7 +67,7 @@ def decide(
     require(not problems, " ".join(problems))
 
 
-def _tell(totals: "Totals", cases: int, out: Path, as_json: bool) -> None:
+def _tell(totals: "Totals", cases: int, kinds: set[str], out: Path, as_json: bool) -> None:
     from nullband.report.numbers import money
 
     counts = {name: totals.decisions[name] for name in ("accept", "reject", "review")}
@@ -74,8 +75,18 @@ def _tell(totals: "Totals", cases: int, out: Path, as_json: bool) -> None:
         more = {"audit": totals.audits, "failed": totals.failures.total(), "waiting": totals.retry}
         say_json({"out": str(out), "cases": cases} | counts | more | {"cost_usd": totals.cost_usd})
     else:
-        told = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+        told = _in_words(counts, kinds)
         cost = "" if totals.cost_usd is None else f" Cost: {money(totals.cost_usd)}."
         say(f"{shown(out)}   {count(cases, 'case')}: {told}. To audit: {totals.audits:,}.{cost}")
     for reason, number in totals.failures.most_common(3):
         warn(f"In review for want of a usable answer: {number:,} ({reason.rstrip('.')}).")
+
+
+def _in_words(counts: dict[str, int], kinds: set[str]) -> str:
+    """Only where every question is yes-or-no does each decision stand for one answer."""
+    from nullband.report.names import decisions
+
+    if others := kinds - {"truth"}:
+        counts = counts | {"accept": counts["accept"] + counts["reject"]}
+    names = decisions(min(others, default="truth"))
+    return ", ".join(f"{counts[decision]:,} {name}" for decision, name in names.items())

@@ -1,7 +1,6 @@
 """`clear`, and what `run`, `status` and `label` do for a deployment."""
 
 import sys
-import textwrap
 from contextlib import redirect_stdout, suppress
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nullband.core.errors import NullbandError, count
+from nullband.core.suggestions import wrap
 from nullband.core.summary import Summary
 from nullband_cli.sending import agrees_to_send
 from nullband_cli.terminal import QuestionOption, StudyOption, say, say_json, shown, warn
@@ -56,7 +56,7 @@ def run_day(study: "Study", name: str, day: date | None, *, yes: bool, as_json: 
         rows.append(as_row(found) | {"new": new})
         lines = [f"{found.key}   {headline(found).upper()}   {count(new, 'new case')}"]
         for sentence in sentences(found, own.policy.content):
-            lines.append(textwrap.fill(sentence, WIDTH, break_on_hyphens=False))
+            lines += wrap(sentence, WIDTH)
         blocks.append("\n".join(lines))
     if as_json:
         say_json(rows)

@@ -39,7 +39,11 @@ def mistakes(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only this group.")
     ] = None,
     side: Annotated[
-        str, typer.Option(help="Only this side of the cutoffs: accept, reject or review.")
+        str,
+        typer.Option(
+            help='Only those past the cutoff for "yes" or an option (accept), past that for "no" '
+            "(reject), or left to a person (review)."
+        ),
     ] = "",
     model: Annotated[str, typer.Option(metavar="NAME", help="Only this model's.")] = "",
     variant: Annotated[

@@ -94,16 +94,12 @@ def check(
         bool, typer.Option("--still-labelling", help="The file will grow and be checked again.")
     ] = False,
     sampled_at_random: SampledAtRandomOption = False,
-    tolerance: Annotated[float, typer.Option(help="The calibration error you accept.")] = 0.05,
+    tolerance: Annotated[float, typer.Option(help="The calibration error you can bear.")] = 0.05,
     target: Annotated[float, typer.Option(help="The accuracy a cutoff must reach.")] = 0.9,
-    accept_target: Annotated[
-        float | None, typer.Option(help="The accept side's own target.")
-    ] = None,
-    reject_target: Annotated[
-        float | None, typer.Option(help="The reject side's own target.")
-    ] = None,
+    accept_target: Annotated[float | None, typer.Option(help='A target for "yes" alone.')] = None,
+    reject_target: Annotated[float | None, typer.Option(help='A target for "no" alone.')] = None,
     recall: Annotated[
-        float | None, typer.Option(help="The share of true cases that must not be rejected.")
+        float | None, typer.Option(help='The share of true cases that must not get a "no".')
     ] = None,
     targets: Annotated[
         list[str] | None,
@@ -124,7 +120,8 @@ def check(
         ),
     ] = None,
     sides: Annotated[
-        Literal["both", "accept", "reject"], typer.Option(help="The sides to certify.")
+        Literal["both", "accept", "reject"],
+        typer.Option(help='Certify only "yes" (accept) or only "no" (reject).'),
     ] = "both",
     example: Annotated[
         Literal["overconfident", "calibrated", "uninformative"] | None,

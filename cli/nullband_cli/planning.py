@@ -55,11 +55,14 @@ def plan(
     model: Annotated[str | None, typer.Option(help="Which of a round's models.")] = None,
     question: QuestionOption = None,
     target: Annotated[Share, typer.Option(help="The accuracy to reach. Default: 0.9.")] = None,
-    accept_target: Annotated[Share, typer.Option(help="The accept side's own target.")] = None,
-    reject_target: Annotated[Share, typer.Option(help="The reject side's own target.")] = None,
-    recall: Annotated[Share, typer.Option(help="The share of true cases not to reject.")] = None,
+    accept_target: Annotated[Share, typer.Option(help='A target for "yes" alone.')] = None,
+    reject_target: Annotated[Share, typer.Option(help='A target for "no" alone.')] = None,
+    recall: Annotated[
+        Share, typer.Option(help='The share of true cases that must not get a "no".')
+    ] = None,
     sides: Annotated[
-        Literal["both", "accept", "reject"] | None, typer.Option(help="The sides to certify.")
+        Literal["both", "accept", "reject"] | None,
+        typer.Option(help='Certify only "yes" (accept) or only "no" (reject).'),
     ] = None,
     pool: Annotated[
         int, typer.Option(min=100, max=200_000, help="How many cases a guide would score.")

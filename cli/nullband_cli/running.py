@@ -1,7 +1,6 @@
 """Commands that run a study, and say where it stands."""
 
 import sys
-import textwrap
 from contextlib import redirect_stdout
 from datetime import datetime
 from functools import partial
@@ -11,6 +10,7 @@ import typer
 
 from nullband.core.errors import NullbandError, require
 from nullband.core.question import round_key
+from nullband.core.suggestions import wrap
 from nullband_cli import deployments
 from nullband_cli.sending import seek_approval
 from nullband_cli.terminal import (
@@ -138,7 +138,7 @@ def _advise(study: "Study", names: list[str]) -> None:
 def _filled(text: str) -> str:
     from nullband.report.text import WIDTH
 
-    return textwrap.fill(text, WIDTH, break_on_hyphens=False)
+    return "\n".join(wrap(text, WIDTH))
 
 
 def _finish(summaries: "list[Summary]") -> None:

@@ -226,7 +226,7 @@ def test_a_terminal_is_asked_how_the_labelled_rows_were_picked(project, nullband
 def test_a_few_random_labels_end_in_a_certificate_by_what_init_says(project, fitted, runs_first):
     study, said = fitted(partly_labelled(project, 5000, 200))
     assert not {"cases", "sampled_at_random"} & set(study["rounds"]["main"])
-    assert "4,800 cases, which count as wrong" in said and "set sampled_at_random = true" in said
+    assert "4,800 cases, counted as wrong" in said and "set sampled_at_random = true" in said
     if runs_first:
         project.run("main")
         assert project.verdict("main")["clearance"] != "certified"

@@ -10,7 +10,7 @@ from typer.main import get_command
 from nullband.core.suggestions import for_study, wrap
 from nullband_cli.main import app
 from nullband_cli.tasks import TASKS
-from tests.support.studies import generated
+from tests.support.studies import generated, write_csv
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,8 @@ from tests.support.studies import generated
     [
         "nullband run",
         "nullband run a-1 --retry-failed",
-        "nullband policy a --question q --model 'my model' --out q.json",
+        "nullband policy a --question q --model 'my model' --cascade",
+        "nullband clear live --question q --reason TEXT",
         "nullband labels export a FILE --labeller NAME",
         "nullband token add NAME --role owner",
         "nullband ui",
@@ -27,6 +28,23 @@ from tests.support.studies import generated
 def test_a_command_names_the_study_at_its_end_and_stays_on_one_line(command):
     assert for_study(f"Do: {command}. Then", "a b") == f"Do: {command} --study 'a b'. Then"
     assert command in wrap(f"Now do this: {command}", 14)
+
+
+@pytest.mark.parametrize(
+    ("file", "fitted"), [("p.json", "'a b/p.json'"), ("'p q'", "'a b/p q'"), ("/p.json", "/p.json")]
+)
+def test_a_suggested_file_is_still_written_into_the_study(file, fitted):
+    said = for_study(f"nullband policy a --out {file}", "a b")
+    assert said == f"nullband policy a --out {fitted} --study 'a b'"
+
+
+def test_a_table_without_text_suggests_a_check_that_runs(nullband, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [{key: row[key] for key in ("probability", "label")} for row in generated(40)]
+    (tmp_path / "my data").mkdir()
+    write_csv(tmp_path / "my data" / "pairs.csv", rows)
+    told = nullband("init", "study", "--from", "my data", status=2).err
+    assert "40 measured" in nullband(*shlex.split(re.search("nullband (check .*)", told)[1])).out
 
 
 def test_prose_and_commands_without_a_study_are_left_alone():
@@ -50,7 +68,7 @@ def test_suggestions_lead_to_a_policy_from_another_folder(
     for step in ("run", "policy"):
         monkeypatch.setenv("NULLBAND_STUDY", "")  # A new command starts with the shell's own.
         said = nullband(*shlex.split(re.search(rf"nullband ({step} .*)", said)[1])).out
-    assert (here / "policy.json").exists()
+    assert (here / "Jo's study" / "policy.json").exists()
     monkeypatch.chdir("Jo's study")
     assert "--study" not in nullband("status", "--study", ".").out
 

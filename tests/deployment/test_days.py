@@ -157,7 +157,7 @@ def test_each_option_has_its_own_alarm(live, vendor):
         "yes": False,
         "no": True,
     }
-    assert 'accepts of "no"' in found.halted_because
+    assert '"no" answers' in found.halted_because
 
 
 def test_recorded_answers_come_with_the_inbox(project):

@@ -93,7 +93,7 @@ def test_a_gate_has_its_own_renewal_and_alarm(live, project):
         *sides, gate = found.promises
         assert (gate["model"], gate["confirmed"]) == ('the gate "sign"', answer == "no")
         assert not any(row["n"] for row in sides)
-    assert found.halted_because.endswith('for rejects by the gate "sign".')
+    assert found.halted_because.endswith('for "no" answers by the gate "sign".')
 
 
 @pytest.mark.slow

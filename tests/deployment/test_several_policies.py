@@ -134,7 +134,7 @@ def test_each_model_of_a_cascade_is_held_to_its_own_promise(cascade, vendor):
         "cheap": False,
         "dear": True,
     }
-    assert "accepts by dear" in found.halted_because
+    assert '"yes" answers by dear' in found.halted_because
     assert {row["model"]: row["accuracy"] for row in found.promises} == {"cheap": 1, "dear": 0}
     assert found.watch.certified_share == pytest.approx(0.5)
 
@@ -176,7 +176,9 @@ def test_the_monitor_reads_a_cascades_own_log(cascade, project, nullband):
         return nullband("monitor", project.root / "policy.json", log, status=status).out
 
     assert "HOLDING" in monitored(True)
-    assert "accept side by dear raised its alarm" in " ".join(monitored(False, status=1).split())
+    assert 'audit of "yes" answers by dear raised its alarm' in " ".join(
+        monitored(False, status=1).split()
+    )
     assert "VOID" in monitored(True, "cheap-1", status=1)
 
 

@@ -23,7 +23,7 @@ def problems(summary):
 
 def test_check_counts_as_one_look_unless_it_pays_for_many(tmp_path, nullband):
     file = pairs(tmp_path, generated(200))
-    assert "counts as one look" in nullband("check", file).out
+    assert "holds for one check" in nullband("check", file).out
     many = nullband("check", file, "--still-labelling", "--json").json
     assert many["look_level"] == approx(0.04) and "one look" not in str(many["notes"])
     fixed = nullband("check", file, "--still-labelling", "--cutoff", 0.9, "--json").json

@@ -8,6 +8,7 @@ from pytest import approx
 
 from nullband.deployment.monitor import watch
 from nullband.report.deployment import certificate_sentence
+from nullband.report.names import ANSWERS
 from nullband.report.policy import policy_headline, policy_sides, watch_sentences
 from tests.formats.test_stored_format_2 import STORED
 from tests.support.deployments import Live
@@ -57,7 +58,7 @@ def test_the_monitor_sees_a_rare_answer_being_lost_while_accuracy_holds(
     assert (found.status, recall.side, recall.error_rate) == (status, side, approx(lost / 60))
     assert not any(own.alarm_row for own in accuracies)
     told = " ".join(watch_sentences(found))
-    assert f"{answer} cases with an outcome, the policy {side}ed {lost}." in told
+    assert f"{answer} cases with an outcome, the policy answered {ANSWERS[side]} to {lost}." in told
 
 
 @pytest.mark.parametrize("side", ["reject", "accept"])
@@ -81,7 +82,9 @@ def test_a_deployment_says_which_targets_its_audits_have_reached(project, vendor
     recall = found.promises[-1]
     assert (recall["side"], recall["n"], recall["accuracy"]) == ("accept", 3, 1)
     told = certificate_sentence(found, live.deployment.questions[0].policy.content)
-    assert told.endswith("the target for accepts, and not yet for rejects and false cases kept.")
+    assert told.endswith(
+        'the target for "yes" answers, and not yet for "no" answers and false cases kept.'
+    )
 
 
 def test_sentences_state_the_target_and_the_count_and_never_the_bound(path):
@@ -97,8 +100,8 @@ def test_sentences_state_the_target_and_the_count_and_never_the_bound(path):
         'Answer "yes" at probability ≥ 0.9: 40% of cases. Right in at least 90%: 188 of 195 were.'
     )
     assert reject.endswith("were. That counts 3 cases without a known label as wrong.")
-    assert recall == "At least 90% of the false cases not accepted: 40 of 40 were kept."
-    assert '"false" is rare' in rare and "by case and the bound by cluster both" in clusters
+    assert recall == 'At least 90% of the false cases not answered "yes": 40 of 40 were kept.'
+    assert "False cases are rare" in rare and "by case and the bound by cluster both" in clusters
     assert gate.startswith('The gate "sign" decides alone. Right in at least 70%: 29 of 30 were.')
 
 

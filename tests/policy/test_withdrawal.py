@@ -77,7 +77,7 @@ def confirmed_on(project, nullband, right, n):
 def test_a_confirmation_that_finds_439_of_581_right_ends_the_accepting(project, nullband):
     told, path = confirmed_on(project, nullband, 439, 581)
     assert "REFUTED on later" in told.out and "439 of 581" in told.out
-    why = 'withdrawn, and decides nothing: on "later", 439 of 581 accepts were right'
+    why = 'withdrawn, and decides nothing: on "later", 439 of 581 "yes" answers were right'
     assert why in " ".join(told.err.split())
     policy = Policy.load(path)
     with pytest.warns(UserWarning, match=why):
@@ -137,7 +137,7 @@ def test_a_policy_that_an_earlier_release_stored_is_withdrawn_too(tmp_path):
     path = shutil.copy(STORED / "policy.json", tmp_path / "policy.json")
     assert not Policy.load(path).withdrawn
     policy = changed(path, lambda old: old["confirmation"]["reject"].update(n_right=9))
-    assert "9 of 20 rejects were right, and its target is 60%" in policy.withdrawn
+    assert '9 of 20 "no" answers were right, and its target is 60%' in policy.withdrawn
 
 
 def test_a_deployment_halts_until_it_has_another_policy(project, vendor, nullband):
@@ -146,7 +146,7 @@ def test_a_deployment_halts_until_it_has_another_policy(project, vendor, nullban
     live.change_policy(refute)
     [before] = nullband("status", "live", "--json", study=project).json
     assert (before["state"], before["monitor"]) == ("halted", "withdrawn")
-    assert "40 of 100 accepts" in before["halted_because"]
+    assert '40 of 100 "yes" answers' in before["halted_because"]
     vendor.requests.clear()
     live.run(2, (5, 96, True))
     assert [row["decision"] for row in live.rows()] == ["accept"] * 5 + ["review"] * 5

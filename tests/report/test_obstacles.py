@@ -42,7 +42,7 @@ def test_blank_labels_name_sampled_at_random_and_that_is_the_way_on(project):
     first = {"labels": "cases.csv", "cases": "labelled"}
     project.fill(rows, analysis=QUICK, rounds={"first": first}).run()
     for text in every_output(project):
-        assert "lost cases stand in the way" in text
+        assert "lost cases stand in the way. They were left blank. " in text
         assert "set sampled_at_random = true in [rounds.first]" in text
         assert_the_model_is_not_blamed(text)
     assert status(project.study, "first")["held_back_by"] == "lost_votes"
@@ -58,6 +58,20 @@ def test_a_file_with_blank_labels_names_the_flag(project, nullband):
     assert "lost cases stand in the way" in text and "add --sampled-at-random" in text
     assert_the_model_is_not_blamed(text)
     assert "CERTIFIED" in nullband("check", path, "--sampled-at-random").out
+
+
+def test_a_lost_case_is_called_by_its_own_cause_and_no_other(project):
+    rows = faultless(400)
+    blanks = rows[100:-20:11]
+    for row in blanks:
+        row["label"] = ""
+    project.fill(rows, analysis=QUICK | {"target": 0.8}).seal()
+    with project.round().writing() as entry:
+        for row in blanks:
+            entry.record("skip", case=row["id"], reason="unclear")
+    project.run()
+    for text in map(flowing, every_output(project)[:2]):
+        assert "A lost case (skipped) counts as wrong" in text and "are lost: skipped. " in text
 
 
 def test_a_bad_model_with_a_few_blanks_is_still_out_of_reach(project):
@@ -140,7 +154,7 @@ def test_a_rare_answer_that_is_left_alone_is_a_second_promise(project):
 @pytest.mark.parametrize(
     ("gated", "true_every", "said"),
     [
-        (200, 1000, 'The gate junk may answer "false" alone'),
+        (200, 1000, 'The gate junk may answer "no" alone'),
         (200, 2, "audits agree, which does not show 90%"),
         (10, 1000, "so a person gets its cases: it has 10 audits, and needs at least"),
     ],

@@ -26,7 +26,10 @@ def test_each_fresh_round_is_stricter_lists_the_earlier_ones_and_withdraws_nothi
 ):
     project.fill(900, rounds=rounds("abc"))
     assert levels(project, "ab") == approx([0.04, 0.005])
-    assert "try 3 of its model, at level 0.0025" in nullband("status", "c", study=project).out
+    assert (
+        "try 3 of its model, which must pass a stricter"
+        in nullband("status", "c", study=project).out
+    )
     assert levels(project, "cba") == approx([0.0025, 0.005, 0.04])
     assert [row["earlier_round"] for row in project.table("tries", "c")] == ["a", "b"]
     assert "try 3 of this model, after a · m, b · m" in nullband("run", "c", study=project).out

@@ -152,7 +152,7 @@ def test_a_sample_that_is_worth_few_cases_has_no_answer_and_still_prints(design)
         ({"clusters": "ab"}, "one value per case"),
         ({"clusters": [1]}, "2 pairs and 1 values"),
         ({"targets": {"refund": 0.99}}, "no options"),
-        ({"recall": 0.9, "kind": "confidence"}, "no reject side"),
+        ({"recall": 0.9, "kind": "confidence"}, 'never says "no"'),
     ],
 )
 def test_what_cannot_be_used_is_refused(options, said):

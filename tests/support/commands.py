@@ -2,7 +2,6 @@
 
 import io
 import json
-import shlex
 import socket
 import subprocess
 import sys
@@ -50,8 +49,8 @@ class Commands(ExitStack):
             main()
         streams = self._capsys.readouterr()
         if study:  # Suggestions repeat the flag that `_line` adds. See test_suggestions.py.
-            flag = f" --study {shlex.quote(shown(study.root))}"
-            streams = [text.replace(flag, "") for text in streams]
+            flag, out = f" --study {shown(study.root)}", f"--out {shown(study.root)}/"
+            streams = [text.replace(flag, "").replace(out, "--out ") for text in streams]
         result = Result(ended.value.code or 0, *streams)
         assert status in (None, result.status), result
         assert "Traceback" not in result.err, result.err

@@ -1,5 +1,7 @@
 """What people read about the round "first", as flowing text."""
 
+import re
+
 from markupsafe import Markup
 
 from nullband.report.panel import panel
@@ -8,6 +10,9 @@ from nullband.results import pages
 from nullband.rounds.facts.freshness import inputs, mark_fresh
 from nullband.rounds.facts.status import status
 from nullband.stages import charts, warehouse
+
+JARGON = re.compile(r"\b(?:accept(?:s|ed)?|reject(?:s|ed)?|levels?|looks?|rungs?|head)\b", re.I)
+"""Words that a newcomer need not learn. Settings and flags keep some of them."""
 
 
 def flowing(text):

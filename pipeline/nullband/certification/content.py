@@ -52,7 +52,7 @@ class Origin:
 def require_unbarred(barred_by: str | None) -> None:
     reasons = {
         "does_not_discriminate": "The model does not discriminate, so it gets no policy: treating "
-        "every case alike, such as accepting everything, would do as well.",
+        "every case alike, such as always giving one answer, would do as well.",
         "pilot": 'A pilot certifies nothing. Add a round without purpose = "pilot".',
         "slice_found_here": "A slice goes to a person, and this round has cases in which it could "
         "be found. Certify the rest in a new round with the same gate, on fresh cases.",

@@ -62,7 +62,7 @@ class Analysis:
         rejects = self.reject_target or self.recall
         require(
             self.sides != "accept" or not rejects,
-            'reject_target and recall need the reject side, and sides is "accept".',
+            'reject_target and recall are for the answer "no", and sides is "accept".',
         )
 
     def target_of(self, side: str, option: str | None = None) -> float:

@@ -5,9 +5,10 @@ and is fitted here to where they do stand.
 import re
 import shlex
 import textwrap
+from pathlib import Path
 
 _WORD = r"(?:'[^'\n]*'|[\w/~][\w/.~:@+-]*(?<![.:]))"
-_WITH_A_VALUE = "question|model|out|labeller|role|confirm|public-url"
+_WITH_A_VALUE = "question|model|out|labeller|role|confirm|reason|public-url"
 _SUGGESTION = re.compile(
     rf"""(?<![`\w/])nullband\ (?:
         (?:run|status|preview|label|report|compare|mistakes|policy|verify|clear|probe)\b
@@ -18,17 +19,26 @@ _SUGGESTION = re.compile(
     )(?:\ --(?:{_WITH_A_VALUE})\ {_WORD}|\ --[a-z-]+)*""",
     re.VERBOSE,
 )
+_OUT = re.compile(rf"(?<= --out ){_WORD}")
 _GLUE = "\0"
 
 
 def for_study(text: str, folder: str) -> str:
-    """The text, with the study named in each command that needs one.
+    """The text, with the study named in each command that needs one. Files go into the study.
 
     >>> for_study("Next: nullband label a, and then nullband run a.", "my study")
     "Next: nullband label a --study 'my study', and then nullband run a --study 'my study'."
     """
-    flag = f" --study {shlex.quote(folder)}"
-    return _SUGGESTION.sub(lambda found: found[0] + ("" if "--study" in found[0] else flag), text)
+
+    def inside(file: re.Match[str]) -> str:
+        return shlex.quote(str(Path(folder, *shlex.split(file[0]))))
+
+    def fitted(command: re.Match[str]) -> str:
+        if "--study" in command[0]:
+            return command[0]
+        return f"{_OUT.sub(inside, command[0])} --study {shlex.quote(folder)}"
+
+    return _SUGGESTION.sub(fitted, text)
 
 
 def wrap(text: str, width: int) -> list[str]:

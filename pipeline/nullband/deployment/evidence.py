@@ -7,6 +7,7 @@ import numpy as np
 
 from nullband.policy.policy import Policy
 from nullband.policy.rules import stages
+from nullband.report.policy import promise_name
 from nullband.schemas.policy import (
     PROTECTED,
     SIDES,
@@ -94,7 +95,9 @@ def watch_labelled(
     rare = any(stage.content["rare_answer"] for stage in stages([policy]))
     sides, path = [], []
     for promise in audited_promises(content):
-        found, points = _watch_promise(promise, labelled, supply(promise), rare=rare)
+        found, points = _watch_promise(
+            promise, labelled, supply(promise), content["kind"], rare=rare
+        )
         sides.append(found)
         path += points
     share, size = _certified_share(content), content["effective_n"]
@@ -130,6 +133,7 @@ def watch_labelled(
         path=path,
         notes=[*notes, *_own_notes(content)],
         signal=content["signal"],
+        kind=content["kind"],
         withdrawn=policy.withdrawn,
     )
 
@@ -164,7 +168,7 @@ def _votes(promise: Promise, labelled: Sequence[Labelled]) -> list[tuple[Labelle
 
 
 def _watch_promise(
-    promise: Promise, labelled: Sequence[Labelled], supply: Supply, *, rare: bool
+    promise: Promise, labelled: Sequence[Labelled], supply: Supply, kind: str, *, rare: bool
 ) -> tuple[SideWatch, list[CusumPoint]]:
     target, measure = promise.cut["target"], promise.cut["measure"]
     recall, needed = measure == "recall", audits_needed(target)
@@ -196,8 +200,6 @@ def _watch_promise(
         unwatched=supply.unwatched,
         by_default=rare and recall,
     )
-    line = promise.option or ("recall" if recall else promise.side)
-    if promise.by:
-        line += f" by {promise.by}"
+    line = promise_name(promise.side, promise.option, measure, promise.by, kind)
     points = [(0, 0.0), *((int(so_far[i]), float(run.path[i])) for i in peaks)]
     return found, [{"side": line, "audited": audited, "cusum": at} for audited, at in points]

@@ -18,7 +18,6 @@ from nullband.deployment.deployment import Deployed, Deployment
 from nullband.deployment.periods import periods
 from nullband.deployment.renewal import Queued, queued, tally
 from nullband.deployment.status import standing
-from nullband.report.deployment import promise_name
 from nullband.report.deployment_page import (
     MOST_DAYS,
     Drawings,
@@ -26,6 +25,7 @@ from nullband.report.deployment_page import (
     deployment_page,
     fault_page,
 )
+from nullband.report.policy import promise_name
 from nullband.schemas.deployment import Standing
 from nullband.schemas.policy import Promise
 from nullband.stats.intervals import wilson
@@ -121,13 +121,13 @@ def _section(own: Deployed, log: Log, found: Standing) -> Section:
         found,
         own.policy.content,
         days,
-        list(_audits_by_day(log, first_day)),
+        list(_audits_by_day(log, first_day, own.policy.content["kind"])),
         [row for row in select(_SCORES) if row["day"] >= first_day],
         [{"time": e.time, "kind": e.kind, **e.detail} for e in log.events("halt", "clear")],
     )
 
 
-def _audits_by_day(log: Log, first_day: str) -> Iterator[Row]:
+def _audits_by_day(log: Log, first_day: str, kind: str) -> Iterator[Row]:
     """Each promise's labelled cases, day by day, with a 95% interval."""
     grouped: dict[tuple[str, float, str], list[Queued]] = defaultdict(list)
     promises: dict[str, Promise] = {}
@@ -138,7 +138,8 @@ def _audits_by_day(log: Log, first_day: str) -> Iterator[Row]:
         labelled = [case for case in queued(log, period) if case.outcome is not None]
         labelled = [case for case in labelled if case.day >= first_day]
         for promise in period.promises:
-            name = promise_name(promise.side, promise.option, promise.cut["measure"], promise.by)
+            measure = promise.cut["measure"]
+            name = promise_name(promise.side, promise.option, measure, promise.by, kind)
             promises[name] = promise
             for case in labelled:
                 grouped[name, promise.cut["target"], case.day].append(case)

@@ -1,5 +1,6 @@
 """Where a deployed question stands, read from its log. The log is not changed."""
 
+import shlex
 from typing import get_args
 
 from nullband.core.question import question_flag
@@ -57,7 +58,7 @@ def standing(deployed: Deployed) -> Standing:
     if with_person and not run_failure:
         step = f"label {name}" if len(with_person) > skipped else f"label {name} --skipped"
     if deployed.policy.withdrawn:
-        step = f"policy NEW_ROUND{question_flag(question)} --out {deployed.file}"
+        step = f"policy NEW_ROUND{question_flag(question)} --out {shlex.quote(deployed.file)}"
     elif halt:
         step = f"clear {name}{question_flag(question)} --reason TEXT"
     step = f"nullband {step}"

@@ -157,8 +157,8 @@ class Joining:
         return NullbandError(
             f'The two copies of "{self._round}" {difference}, so they are not one round and '
             "nothing was changed. Keep one of them with git checkout --ours (or --theirs). To save "
-            f"the other's labels, run in a clone that has it: nullband labels export {self._round} "
-            "--all"
+            "the other's labels, run in a clone that has it: "
+            f"`nullband labels export {self._round} --all`"
         )
 
 

@@ -36,7 +36,7 @@ def sentences(tables: Tables) -> list[str]:
             "that neither decides. Each model reaches the target on the cases that it decides."
         ]
     if row["level"]:
-        said.append(f"This is try {row['try_number']} of {second}, at level {row['level']:.2g}.")
+        said.append(f"This is try {row['try_number']} of {second}.")
     if row["n"]:
         said.append(
             f"The figures are on the {whole(row['n'])} cases that both models answered, and the "

@@ -11,6 +11,7 @@ from nullband.report import gates, mistakes, slices
 from nullband.report.names import ANSWERS, CLEARANCES, answering
 from nullband.report.numbers import about, percent, whole
 from nullband.report.obstacles import (
+    how_lost,
     obstacle,
     regaining_lost,
     switch_to_accuracy,
@@ -37,7 +38,7 @@ _BARRED = {
     "pilot": "this round is a pilot, which gives every figure but no certificate",
     "slice_found_here": "a slice goes to a person, and these are cases in which it could be "
     "found, so the rest looks better here than it is",
-    "gave_in": "later looks side with the model more than first looks do, so the labellers may "
+    "gave_in": "repeats side with the model more than first labels do, so the labellers may "
     "be giving in on cases that they recognise",
     "changed_labels": "repeats change a label that agreed with the model far more often than "
     "slips would, so the labellers may be changing labels that they recognise",
@@ -156,9 +157,7 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
     if v.get("barred_by") == "too_few_decoys" and round_ and round_["to_label"]:
         return f"Label the cases that are left: nullband label {round_['round']}"
     if v.get("barred_by") in get_args(Doubt):
-        return (
-            "Start a new round in which other people take the later looks, or one without appeals."
-        )
+        return "Start a new round in which other people label the repeats, or one without appeals."
     if v.get("barred_by") == "refuted":
         return "Stop using its policy, and certify again in a new round on today's cases."
     if found := obstacle(v, own):
@@ -224,7 +223,7 @@ def conditions(v: VerdictRow, own: Tables) -> list[str]:
     """What else the certificate had to show: for a rare answer, and for each gate."""
     said = [*rare_answer(v, own), *gates.certificates(own), *gates.sent_to_a_person(own)]
     if any(row.get("appeals") and row["model"] == v["model"] for row in own.get("models", [])):
-        said.insert(0, f"{BY_MAJORITY} The other figures use each case's first look.")
+        said.insert(0, f"{BY_MAJORITY} The other figures use each case's first label.")
     return said
 
 
@@ -293,8 +292,8 @@ def _vote_notes(v: VerdictRow, own: Tables) -> list[str]:
     said = []
     if lost := max((row["lost_votes"] for row in _certified(own)), default=0):
         said.append(
-            f"A case whose label is not known counts as wrong: up to {count(lost, 'such vote')} "
-            "at a certified cutoff."
+            f"A lost case ({how_lost(v, own)}) counts as wrong: up to {whole(lost)} at a certified "
+            "cutoff."
         )
     if _is_certified(v) and too_many_lost(v["lost_share"]) and (v["automated_share"] or 0) < 1:
         said.append(f"With fewer lost cases, it might do more. {regaining_lost(v, own)}")

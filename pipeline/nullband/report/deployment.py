@@ -4,21 +4,24 @@ from collections.abc import Iterator
 
 from nullband.core.errors import count
 from nullband.report.numbers import money, percent, whole
-from nullband.report.policy import watch_sentences, whose
-from nullband.schemas.deployment import Standing
-from nullband.schemas.policy import PROTECTED, PolicyContent, Watch
+from nullband.report.policy import promise_name, watch_sentences
+from nullband.schemas.deployment import PromiseRow, Standing
+from nullband.schemas.policy import PolicyContent, Watch
 
 _SOURCES = {"page": "on the page", "sheet": "by sheet", "api": "through the API"}
 
 
-def promise_name(side: str, option: str | None, measure: str, model: str | None) -> str:
-    if measure == "recall":
-        return f"{PROTECTED[side]} cases kept{whose(option, model)}"
-    return f"{side}s{whose(option, model)}"
+def name_of(row: PromiseRow, content: PolicyContent) -> str:
+    """For a row of a standing's `promises`."""
+    return promise_name(row["side"], row["option"], row["measure"], row["model"], content["kind"])
 
 
 def alarm_sentence(found: Watch) -> str:
-    failing = [promise_name(s.side, s.option, s.measure, s.by) for s in found.sides if s.alarm_row]
+    failing = [
+        promise_name(s.side, s.option, s.measure, s.by, found.kind)
+        for s in found.sides
+        if s.alarm_row
+    ]
     return f"The audits show more errors than the policy promises, for {' and '.join(failing)}."
 
 
@@ -69,8 +72,7 @@ def certificate_sentence(found: Standing, content: PolicyContent) -> str:
     names: dict[bool, list[str]] = {True: [], False: []}
     for row in found.promises:
         if row["period"] == found.period:
-            name = promise_name(row["side"], row["option"], row["measure"], row["model"])
-            names[row["confirmed"]].append(name)
+            names[row["confirmed"]].append(name_of(row, content))
     if names[True]:
         return (
             f"On live traffic, the audits confirm the target for {' and '.join(names[True])}, and "

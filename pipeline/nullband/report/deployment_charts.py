@@ -7,9 +7,12 @@ import altair as alt
 
 from nullband.core.rows import Row
 from nullband.report.charts import BLUE, GREY, INK, ORANGE, RED, WIDTH, Chart
+from nullband.report.names import decisions
 
 _BANDS = ["0–0.2", "0.2–0.4", "0.4–0.6", "0.6–0.8", "0.8–1"]
 _SHADES = ["#dbe9f6", "#a6cbe4", "#62a5d1", "#2b78b4", "#0b3d73"]
+_DECISION_COLOURS = {"accept": BLUE, "reject": ORANGE, "review": GREY}
+_COLUMNS = {"accept": "accepted", "reject": "rejected", "review": "sent_to_review"}
 _SHARE = alt.Axis(format="~%", tickCount=5)
 
 
@@ -39,12 +42,13 @@ class Days:
         colour = alt.Color("part:N", scale=scale).legend(title=None, orient="top")
         return self._of(rows).mark_bar(size=self._bar).encode(y, colour, order="order:Q")
 
-    def volume(self, days: Sequence[Row]) -> Chart:
-        colours = {"accepted": BLUE, "rejected": ORANGE, "sent to review": GREY}
+    def volume(self, days: Sequence[Row], kind: str) -> Chart:
+        names = decisions(kind)
+        colours = {name: _DECISION_COLOURS[decision] for decision, name in names.items()}
         rows = [
-            {"day": day["day"], "part": part, "order": order, "cases": day[part.replace(" ", "_")]}
+            {"day": day["day"], "part": name, "order": order, "cases": day[_COLUMNS[decision]]}
             for day in days
-            for order, part in enumerate(colours)
+            for order, (decision, name) in enumerate(names.items())
         ]
         return self._stacked(rows, alt.Y("cases:Q", title="Cases").axis(tickCount=5), colours)
 

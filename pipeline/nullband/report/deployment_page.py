@@ -70,7 +70,7 @@ def _charts(section: Section, draw: Drawings) -> tuple[dict[str, str], dict[str,
     traffic, accuracy, watch = {}, {}, section.found.watch
     if days := [{key: day[key] for key in _VOLUME} for day in section.days]:
         ends = days[0]["day"], days[-1]["day"]
-        traffic["Volume"] = draw.svg("volume", ends, days)
+        traffic["Volume"] = draw.svg("volume", ends, days, watch.kind)
         traffic["Automated share"] = draw.svg("automated", ends, days, watch.certified_share)
         if section.scores:
             traffic["Drift in the scores"] = draw.svg("scores", ends, section.scores)

@@ -32,7 +32,7 @@ def assumptions(
     return [
         odds,
         f"Cases are independent and like these {scores:,}, and a guide scores {pool:,} of them.",
-        f"The walk gets the level {level:.2g}, with no case skipped or failed.",
+        f"The chance of a false certificate is held to {percent(level)}, and no case is lost.",
         f"Each figure is a mean over {STUDIES} generated studies, so it is rough.",
     ]
 
@@ -41,5 +41,5 @@ def recall_line(cost: RecallCost) -> str:
     return (
         f"A recall of {cost.recall:.4g} needs at least {cost.true_cases:,} true cases drawn at "
         f"random. With {percent(cost.true_share)} true, that is about {cost.labels:,} labels, and "
-        "guiding saves none of them. Three times as many give a cutoff that rejects more."
+        'guiding saves none of them. Three times as many let it answer "no" more often.'
     )

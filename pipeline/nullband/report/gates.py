@@ -1,6 +1,7 @@
 """A round's gates in sentences: each one's audit, and its certificate or why it has none."""
 
 from nullband.core.errors import count
+from nullband.report.agreement import YES_OR_NO
 from nullband.report.numbers import percent, whole
 from nullband.schemas import GateCertificateRow, Tables
 
@@ -29,16 +30,21 @@ def sent_to_a_person(tables: Tables) -> list[str]:
 
 
 def certificates(own: Tables) -> list[str]:
-    return [_certificate(row) for row in own.get("gate_certificates", [])]
+    is_truth = any(row["question_type"] == "truth" for row in own.get("rounds", []))
+    names = YES_OR_NO if is_truth else {}
+    return [
+        _certificate(row, names.get(row["decision"], row["decision"]))
+        for row in own.get("gate_certificates", [])
+    ]
 
 
-def _certificate(row: GateCertificateRow) -> str:
+def _certificate(row: GateCertificateRow, answer: str) -> str:
     if not row["certified"]:
         return (
             f"The gate {row['gate']} has no certificate, so a person gets its cases: {_why(row)}."
         )
     return (
-        f'The gate {row["gate"]} may answer "{row["decision"]}" alone: {_seen(row)}, which '
+        f'The gate {row["gate"]} may answer "{answer}" alone: {_seen(row)}, which '
         f"certifies {percent(row['target'])}."
     )
 

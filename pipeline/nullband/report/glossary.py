@@ -18,7 +18,7 @@ MEANINGS = {
     "Gate": 'A plain rule that decides some cases without a model, such as "has no date". '
     "It needs a certificate of its own",
     "Cutoff": "A value of the signal past which the model acts without a person. A yes-or-no "
-    "question has an *accept* side and a *reject* side",
+    "question has one for yes and one for no",
     "Signal": "The number that says how sure the model is, usually its probability",
     "Lower bound": "An accuracy that the labels show the model to have at least, allowing for luck",
     "Certificate": "The promise that a cutoff or a gate reaches the target, on traffic like the "
@@ -29,7 +29,7 @@ MEANINGS = {
     "mean gap between what was stated and what happened. Tables call it `ece`",
     "Null band": "The error that a model with honest odds would stay under in 95% of samples of "
     "this size. An error inside it shows nothing",
-    "Tolerance": "The calibration error that you are willing to accept",
+    "Tolerance": "The calibration error that you are willing to bear",
     "Bias": "How much higher the stated probabilities are, on average, than what happened",
     "AUC": "The chance that a true case gets a higher probability than a false one. 0.5 is "
     "guessing, and a model near it does not *discriminate*",

@@ -1,4 +1,4 @@
-"""What a clearance is called. `status` prints it without loading the statistics."""
+"""What clearances and answers are called. `status` prints them without loading the statistics."""
 
 CLEARANCES = {"certified": "Certified", "not_yet": "Not yet", "out_of_reach": "Out of reach"}
 GUIDED = (
@@ -18,3 +18,23 @@ def answering(side: str, option: str | None, kind: str) -> str:
     if option is not None:
         return f'answer "{option}"'
     return f"answer {ANSWERS[side]}" if kind == "truth" else "take its answer"
+
+
+def answers(side: str, option: str | None, kind: str) -> str:
+    """The answers that a cutoff lets the model give.
+
+    >>> answers("accept", None, "truth"), answers("accept", None, "choice")
+    ('"yes" answers', 'automatic answers')
+    """
+    if option is not None:
+        return f'"{option}" answers'
+    return f"{ANSWERS[side]} answers" if kind == "truth" else "automatic answers"
+
+
+def decisions(kind: str) -> dict[str, str]:
+    """What was done with a case, by the decision's name in files."""
+    if kind != "truth":
+        return {"accept": "answered", "review": "sent to review"}
+    return {side: f"answered {name}" for side, name in ANSWERS.items()} | {
+        "review": "sent to review"
+    }

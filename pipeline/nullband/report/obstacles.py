@@ -7,6 +7,7 @@ from nullband.core.errors import count
 from nullband.core.rows import where
 from nullband.report.names import ANSWERS
 from nullband.report.numbers import percent, whole
+from nullband.report.words import why_lost
 from nullband.schemas import CutoffRow, RoundRow, Tables, VerdictRow
 from nullband.stats.calibration.verdict import too_many_lost
 from nullband.stats.cutoffs.rare import SIDE_AGAINST
@@ -33,8 +34,8 @@ def obstacle(v: VerdictRow, own: Tables) -> Obstacle | None:
     if name == "lost_votes":
         row = max(held, key=lambda row: row["n_right"])
         reason = (
-            f"lost cases stand in the way. At the best cutoff, {whole(row['lost_votes'])} of "
-            f"{count(row['n'], 'vote')} count as wrong because their label is not known, and "
+            f"lost cases stand in the way. They were {how_lost(v, own)}. At the best cutoff, "
+            f"{whole(row['lost_votes'])} of {count(row['n'], 'vote')} count as wrong for that, and "
             f"{whole(row['n_right'])} of the other {whole(row['n'] - row['lost_votes'])} are right"
         )
         return Obstacle("lost_votes", reason, regaining_lost(v, own))
@@ -56,6 +57,10 @@ def obstacle(v: VerdictRow, own: Tables) -> Obstacle | None:
             step += " If they differ only in what the model is not sent, send it more of each."
         return Obstacle("copies", reason, step)
     return None
+
+
+def how_lost(v: VerdictRow, own: Tables) -> str:
+    return why_lost(v, next(iter(own.get("rounds", [])), None), own.get("models", []))
 
 
 def regaining_lost(v: VerdictRow, own: Tables) -> str:

@@ -5,7 +5,7 @@ from typing import cast
 
 from nullband.core.errors import count, some
 from nullband.report import cutoff_words, numbers
-from nullband.report.names import ANSWERS, answering
+from nullband.report.names import ANSWERS, answering, answers
 from nullband.report.numbers import about, percent, whole
 from nullband.schemas.policy import (
     PROTECTED,
@@ -25,7 +25,7 @@ from nullband.study.sections import gates_of
 from nullband.study.settings import SliceGate
 
 HELD = "stay hidden until the labels that the round still wants, repeats included, are in"
-BY_MAJORITY = '"Right" means that the majority of three blind looks would agree with it.'
+BY_MAJORITY = '"Right" means that the majority of three blind labels would agree with it.'
 
 
 def right(signal: str) -> str:
@@ -58,7 +58,7 @@ def withdrawal(content: PolicyContent) -> str | None:
     tried = content["confirmation"]
     if not (tried and refutes(tried)):
         return withdrawal(then) if (then := content["then"]) else None
-    tested = _tested(tried, right(content["signal"]))
+    tested = _tested(tried, content)
     cut, found = next((cut, found) for cut, found in tested if is_refuted(cut))
     return (
         f'This policy is withdrawn, and decides nothing: on "{tried["round"]}", '
@@ -67,13 +67,13 @@ def withdrawal(content: PolicyContent) -> str | None:
     )
 
 
-def _tested(tried: Confirmation, word: str) -> Iterator[tuple[Cut | GateCut, str]]:
+def _tested(tried: Confirmation, content: PolicyContent) -> Iterator[tuple[Cut | GateCut, str]]:
     """Each count of a confirmation, with what its right votes were."""
     for side, option, cut, *_ in promises(tried):
         if cut["measure"] == "recall":
-            yield cut, f"{PROTECTED[side]} cases were not {side}ed"
+            yield cut, f"{PROTECTED[side]} cases were not answered {ANSWERS[side]}"
         else:
-            yield cut, f"{side}s{whose(option, None)} were {word}"
+            yield cut, f"{answers(side, option, content['kind'])} were {right(content['signal'])}"
     for gate, audits in tried.get("gates", {}).items():
         yield audits, f'decisions of the gate "{gate}" were right'
 
@@ -137,7 +137,8 @@ def cases_taken(content: PolicyContent, side: str, cutoff: float) -> str:
 def _promised(promise: Promise, word: str) -> str:
     target = percent(promise.cut["target"])
     if promise.cut["measure"] == "recall":
-        return f"at least {target} of the {PROTECTED[promise.side]} cases not {promise.side}ed"
+        side = promise.side
+        return f"at least {target} of the {PROTECTED[side]} cases not answered {ANSWERS[side]}"
     return f"{word} in at least {target}"
 
 
@@ -166,14 +167,14 @@ def _remarks(content: PolicyContent) -> Iterator[str]:
         yield f"No cutoff is certified for {some(left)}: those answers go to review."
     if content["rare_answer"] and content["recall"]:
         yield (
-            f'The answer "{content["rare_answer"]}" is rare, so accuracy alone would let many of '
-            f"its cases be {content['recall_side']}ed. That is why the policy also promises to "
-            "keep them."
+            f"{_capital(content['rare_answer'])} cases are rare, so accuracy alone would let many "
+            f"of them be answered {ANSWERS[content['recall_side']]}. That is why the policy also "
+            "promises to keep them."
         )
     elif content["rare_answer"]:
         yield (
-            f'The answer "{content["rare_answer"]}" is rare, and no cutoff against it is certified '
-            "to leave enough of its cases alone. So that side decides nothing."
+            f"{_capital(content['rare_answer'])} cases are rare, and no cutoff against them is "
+            "certified to leave enough of them alone. So that side decides nothing."
         )
     if content["guided_labels"] is not None:
         yield (
@@ -239,8 +240,9 @@ def watch_sentences(found: Watch) -> Iterator[str]:
     if found.status == "void":
         yield "Another version than the certified one has answered, which voids the policy."
     for side in found.sides:
-        yield from _promise_sentences(side)
-        yield from _supply_sentences(side)
+        audited = promise_name(side.side, side.option, "accuracy", side.by, found.kind)
+        yield from _promise_sentences(side, audited)
+        yield from _supply_sentences(side, audited)
     if found.signal == "within_one":
         yield "An answer counts as right if it is within one of the label."
     if found.passing_share is not None:
@@ -251,13 +253,13 @@ def watch_sentences(found: Watch) -> Iterator[str]:
         )
 
 
-def whose(option: str | None, model: str | None) -> str:
-    """What tells a promise from the others of its side."""
-    of_option = f' of "{option}"' if option else ""
-    return f"{of_option} by {model}" if model else of_option
+def promise_name(side: str, option: str | None, measure: str, by: str | None, kind: str) -> str:
+    """What a promise is about. `by` is the model or gate, where there are several."""
+    name = f"{PROTECTED[side]} cases kept" if measure == "recall" else answers(side, option, kind)
+    return f"{name} by {by}" if by else name
 
 
-def _supply_sentences(side: SideWatch) -> Iterator[str]:
+def _supply_sentences(side: SideWatch, audited: str) -> Iterator[str]:
     if side.skipped:
         yield f"That counts {count(side.skipped, 'skipped audit')} as wrong, until labelled."
     if side.alarm_row:
@@ -268,11 +270,10 @@ def _supply_sentences(side: SideWatch) -> Iterator[str]:
             f"{count(side.recent, 'recent audit')}, and {whole(side.needed)} are needed."
         )
     if side.overdue:
-        yield f"Audits of {side.side}s{whose(side.option, side.by)} are overdue. Label them."
+        yield f"Audits of {audited} are overdue. Label them."
 
 
-def _promise_sentences(side: SideWatch) -> Iterator[str]:
-    of_option = whose(side.option, side.by)
+def _promise_sentences(side: SideWatch, audited: str) -> Iterator[str]:
     answer = PROTECTED[side.side]
     if side.unwatched:
         name = f"the rare {answer} cases are kept" if side.by_default else "the recall holds"
@@ -284,25 +285,23 @@ def _promise_sentences(side: SideWatch) -> Iterator[str]:
         yield f"No {answer} case has an outcome yet, so nothing is known about their recall."
         return
     if not side.audited:
-        yield (
-            f"No {side.side}{of_option} has an outcome yet, so nothing is known about their errors."
-        )
+        yield f"No {audited} have an outcome yet, so nothing is known about their errors."
         return
     promised = f"The policy promises at most {percent(side.promised_error)}."
     if side.measure == "recall":
         yield (
             f"Of {count(side.audited, f'{answer} case')} with an outcome, "
-            f"{side.model or 'the policy'} {side.side}ed {whole(side.errors)}. Counting the cases "
-            f"that nobody looked at, that is about {percent(side.error_rate)} of all {answer} "
-            f"cases. {promised}"
+            f"{side.model or 'the policy'} answered {ANSWERS[side.side]} to {whole(side.errors)}. "
+            "Counting the cases that nobody looked at, that is about "
+            f"{percent(side.error_rate)} of all {answer} cases. {promised}"
         )
     else:
         yield (
-            f"Of {count(side.audited, f'audited {side.side}')}{of_option}, {whole(side.errors)} "
+            f"In {count(side.audited, 'audit')} of {audited}, {whole(side.errors)} "
             f"went wrong ({percent(side.error_rate)}). {promised}"
         )
     if side.alarm_row:
-        name = "recall" if side.measure == "recall" else f"{side.side} side{of_option}"
+        name = "recall" if side.measure == "recall" else f"audit of {audited}"
         yield (
             f"The {name} raised its alarm at row {whole(side.alarm_row)}. Send cases to review, "
             "and certify again on a new round."

@@ -1,10 +1,10 @@
 """Results as plain text for the terminal."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 
 from nullband.core.question import round_key
 from nullband.core.rows import of_measurement
+from nullband.core.suggestions import wrap
 from nullband.report import (
     agreement,
     clearance,
@@ -22,7 +22,7 @@ from nullband.report import cascade_words as cascade
 from nullband.report.columns import columns
 from nullband.report.names import CLEARANCES, GUIDED
 from nullband.report.numbers import error_and_band, fixed, percent, span, whole
-from nullband.schemas import RoundRow, Tables, VerdictRow
+from nullband.schemas import Tables, VerdictRow
 
 WIDTH = 100
 _MARKS = {"cleared": "✓", "failed": "✗", "undecided": "?"}
@@ -42,7 +42,7 @@ def reading(title: str, tables: Tables, notes: Sequence[str]) -> str:
 
 def _calibration(v: VerdictRow, tables: Tables) -> list[list[str]]:
     return [
-        _verdict(v, None),
+        _verdict(v, tables),
         columns([(f"{_MARKS[state]} {name}", state, why) for name, state, why in words.hurdles(v)]),
         _baselines(tables) + _wrapped([words.agreement(v), words.recalibration(v, tables)]),
         _wrapped([f"{words.review(tables, v['signal']) or ''} {_buckets(v, tables)}".strip()]),
@@ -90,7 +90,7 @@ def round_summary(tables: Tables) -> str:
         if agreement.is_judge(v):
             blocks += [*_agreement(v, own), _wrapped(agreement.warnings(v))]
         else:
-            blocks.append(_verdict(v, round_) + _wrapped(_warnings(v, own)))
+            blocks.append(_verdict(v, own) + _wrapped(_warnings(v, own)))
             blocks.append(_groups(v, own))
         blocks.append(_wrapped([slips.advice(own.get("forecasts", []))]))
         blocks += [_gate_lines(own), _samples(own)]
@@ -161,17 +161,21 @@ def _guided(tables: Tables) -> str | None:
     return GUIDED if facts.is_guided(tables) else None
 
 
-def _verdict(v: VerdictRow, round_: RoundRow | None) -> list[str]:
+def _verdict(v: VerdictRow, own: Tables) -> list[str]:
+    round_ = next(iter(own.get("rounds", [])), None)
     headline = f"Calibration   {words.HEADLINES[v['verdict']].upper()}"
     if words.beside_a_certificate(v):
         headline += ", which does not affect the certificate"
-    said = [*words.sentences(v), words.beside_a_certificate(v), words.next_step(v, round_)]
+    said = [
+        *words.sentences(v),
+        words.beside_a_certificate(v),
+        words.next_step(v, round_, own.get("models", [])),
+    ]
     return [headline, *_wrapped(said)]
 
 
 def _wrapped(sentences: Iterable[str | None]) -> list[str]:
-    wrap = textwrap.TextWrapper(WIDTH, break_on_hyphens=False).wrap  # A flag stays in one piece.
-    return [line for text in filter(None, sentences) for line in wrap(text)]
+    return [line for text in filter(None, sentences) for line in wrap(text, WIDTH)]
 
 
 def _baselines(tables: Tables) -> list[str]:

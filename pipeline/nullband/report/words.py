@@ -1,5 +1,7 @@
 """One measurement in sentences, for the terminal and the panel alike."""
 
+from collections.abc import Sequence
+
 from nullband.core.errors import count, some
 from nullband.core.rows import where
 from nullband.report.names import answering
@@ -13,7 +15,7 @@ from nullband.report.numbers import (
     span,
     whole,
 )
-from nullband.schemas import BinRow, RoundRow, Tables, TryRow, VerdictRow
+from nullband.schemas import BinRow, ModelRow, RoundRow, Tables, TryRow, VerdictRow
 from nullband.stats.calibration.sizes import FEWEST_CASES
 from nullband.stats.calibration.verdict import FEWEST_BINS, too_many_lost
 
@@ -87,13 +89,30 @@ def beside_a_certificate(v: VerdictRow) -> str | None:
     return "The certificate counts right answers. Use its cutoffs, and do not read scores as odds."
 
 
-def next_step(v: VerdictRow, facts: RoundRow | None) -> str | None:
+def why_lost(v: VerdictRow, facts: RoundRow | None, models: Sequence[ModelRow]) -> str:
+    """The ways in which this measurement lost cases, and no others."""
+    if not facts:
+        return "left blank or invalid"
+    own = [row for row in models if row["model"] == v["model"]]
+    ways = {
+        "skipped": facts["skipped"] - facts["disputed"],
+        "disputed": facts["disputed"],
+        "labelled after the answer was seen": facts["exposed"],
+        "relabelled after the model was asked": facts["broken"],
+        "not answered": sum(max(row["waiting"], row["failed"]) for row in own),
+    }
+    explained = sum(max(cases, 0) for cases in ways.values())
+    ways["left blank" if own else "left blank or not answered"] = v["lost"] - explained
+    return " or ".join(way for way, cases in ways.items() if cases > 0) or "left blank"
+
+
+def next_step(v: VerdictRow, facts: RoundRow | None, models: Sequence[ModelRow] = ()) -> str | None:
     """How many cases the calibration verdict lacks, or why more labels cannot help."""
     if facts and facts["draw"] == "guided":
         unsettled = v.get("cases_missing") or too_many_lost(v["lost_share"])
         return "Settling this takes a round that is drawn at random." if unsettled else None
     if too_many_lost(v["lost_share"]):
-        why = "skipped, unlabelled, unanswered, broken or exposed" if facts else "blank or invalid"
+        why = why_lost(v, facts, models)
         return (
             f"{count(v['lost'], 'case')} ({percent(v['lost_share'])}) are lost: {why}. With over "
             "5% lost, its calibration can fail but not pass, and labelling further on does not "

@@ -156,7 +156,7 @@ def slip_rates(study: Study, name: str) -> dict[str, float]:
 def gate_clearances(study: Study, name: str) -> tuple[str, bool]:
     """A line on each gate's certificate, and whether no gate lacks one."""
     lines, certified = [], True
-    for about, tables in _by_question(study, name, ("gate_certificates",)):
+    for about, tables in _by_question(study, name, ("gate_certificates", "rounds")):
         lines += [about + said for said in dict.fromkeys(gates.certificates(tables))]
         certified &= all(row["certified"] for row in tables["gate_certificates"])
     return "\n".join(lines) or "No gate was tested.", certified

@@ -45,7 +45,8 @@ class Scores:
         require(size >= FEWEST_SCORES, f"A forecast needs {FEWEST_SCORES} scores, not {size}.")
         rejects = analysis.recall or analysis.reject_target or analysis.sides == "reject"
         require(
-            self.judged.kind == "truth" or not rejects, "Only a truth question has a reject side."
+            self.judged.kind == "truth" or not rejects,
+            'Only a truth question has a cutoff for "no".',
         )
         return forecast(
             *(self.judged, analysis, self.level),

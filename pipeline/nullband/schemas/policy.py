@@ -356,7 +356,7 @@ class Watch:
 
     `cusum` and `promised_error` are those of the promise nearest to its alarm, and `alarm_row` is
     the first alarm of any. `withdrawn` says why the policy decides nothing. `signal` is what it
-    cuts on.
+    cuts on, and `kind` is its question's type.
     """
 
     status: Status
@@ -373,6 +373,7 @@ class Watch:
     path: list[CusumPoint]
     notes: list[str]
     signal: str
+    kind: str
     withdrawn: str | None
 
     @property

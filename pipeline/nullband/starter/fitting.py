@@ -216,7 +216,7 @@ def _choices(found: Survey, corpus: Place, at_random: bool) -> Iterator[tuple[st
     elif found.unlabelled:
         rounds = "both rounds" if _pilot_size(found) else "[rounds.main]"
         way_on = "If the labelled ones were picked at random, set sampled_at_random = true"
-        yield "Unlabelled", f"{blank}, which count as wrong. {way_on} in {rounds}"
+        yield "Unlabelled", f"{blank}, counted as wrong. {way_on} in {rounds}"
     answers, judge = found.recorded.answers, found.recorded.judge
     if answers and judge:
         yield "Model", f"a judge's recorded answers, {some(judge.answers)} in {answers.path.name}"

@@ -1,5 +1,6 @@
 """A look at the user's file or folder, which finds the parts of a study in it."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,7 +92,8 @@ def _of_table(path: Path, others: list[Path], named: NamedColumns) -> Survey:
     require(
         text,
         f"{table.name} has no column of text. If it has one, name it with --text. For "
-        f"probabilities and outcomes alone, no study is needed: nullband check {table.name}",
+        "probabilities and outcomes alone, no study is needed: "
+        f"nullband check {shlex.quote(str(path))}",
     )
     corpus = CaseTable(path, table, columns.id or "", cells[columns.id] if columns.id else [])
     recorded = find_recorded(corpus, columns, others, named)

@@ -43,10 +43,10 @@ from nullband.stats.levels import Look
 PairKind = Literal["truth", "confidence"]
 UNSEALED = "These labels were not sealed: nothing shows that they were given blind to the model."
 ONE_LOOK = (
-    "This counts as one look. If you will add labels and check again, pay for that from the first "
-    "look on, with --still-labelling."
+    "This holds for one check. If you will add labels and check again, use --still-labelling from "
+    "the first check on."
 )
-MANY_LOOKS = "The cutoffs' bounds pay for looking again as this file gains labels."
+MANY_LOOKS = "This holds however often you check again as the file gains labels."
 
 
 class Assessment:

@@ -45,7 +45,7 @@ def count_rows(rows: Rows, kind: str, analysis: Analysis, *, sampled_at_random: 
     scored, notes = judge(with_scores, with_scores.clusters)
     require(
         scored.kind == "truth" or not (analysis.reject_target or analysis.recall),
-        'A reject target or a recall needs the kind "truth": a confidence has no reject side.',
+        'A target for "no" or a recall needs the kind "truth": a confidence never says "no".',
     )
     blanks = sort_blanks(rows, scored, sampled_at_random=sampled_at_random)
     voting = rows.only(rows.has_score & (blanks.measured | blanks.lost))

@@ -96,8 +96,9 @@ def status(study: Study, name: str) -> Status:
 
 def next_try(row: Status) -> str:
     """What follows the words "asking will be", for a row that has a next try."""
+    stricter = "and later tries" if row["next_try"] == 1 else "which"
     return (
-        f"try {row['next_try']} of its model, at level {row['next_try_level']:.2g}. "
+        f"try {row['next_try']} of its model, {stricter} must pass a stricter test. "
         'A round with purpose = "pilot" costs no try.'
     )
 

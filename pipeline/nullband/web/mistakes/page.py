@@ -13,7 +13,7 @@ from nullband.study.study import Study
 from nullband.web.acting import PageCall
 from nullband.web.labelling.shown import answer_names
 from nullband.web.mistakes.listing import MistakeFilter, MistakeList
-from nullband.web.mistakes.words import card_of
+from nullband.web.mistakes.words import card_of, side_names
 
 PER_PAGE = 20
 _CHARACTERS = 50_000
@@ -119,6 +119,7 @@ def mistakes_page(
         questions=[own.question.text for own in questions.values()],
         choices=listed.choices,
         group_choices=groups,
+        sides=side_names({own.question.type for own in questions.values()}),
         wanted=listed.spelt(wanted),
         viewer=viewer,
         is_named=is_named,

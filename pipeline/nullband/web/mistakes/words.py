@@ -6,16 +6,13 @@ from dataclasses import dataclass
 import orjson
 
 from nullband.core.question import ONLY_QUESTION
+from nullband.report.names import ANSWERS
 from nullband.report.numbers import fixed
 from nullband.report.text import WIDTH
 from nullband.web.mistakes.listing import NOTHING_SENT, ShownMistake
 
 GONE = "The document is gone, or has changed since it was labelled."
-_SIDES = {
-    "accept": "past the accept cutoff",
-    "reject": "past the reject cutoff",
-    "review": "left to a person",
-}
+_PAST, _LEFT = "past the cutoff", "left to a person"
 _INDENT = " " * 4
 
 
@@ -32,6 +29,16 @@ class MistakeCard:
     parts: dict[str, str]
 
 
+def side_names(kinds: set[str]) -> dict[str, str]:
+    """Each side that questions of these types have, for a filter."""
+    if "truth" not in kinds:
+        return {"accept": _PAST, "review": _LEFT}
+    names = {side: f"{_PAST} for {answer}" for side, answer in ANSWERS.items()}
+    if kinds != {"truth"}:
+        names["accept"] += " or an option"
+    return names | {"review": _LEFT}
+
+
 def card_of(row: ShownMistake, characters: int) -> MistakeCard:
     """Each text is cut to so many characters."""
     about = [] if row["question"] == ONLY_QUESTION else [row["question"]]
@@ -39,7 +46,7 @@ def card_of(row: ShownMistake, characters: int) -> MistakeCard:
         about.append(f"variant {row['variant']}")
     if (p := row["probability"]) is not None:
         about.append(f"probability {fixed(p)}")
-    about.append(_SIDES[row["side"]])
+    about.append(_LEFT if row["side"] == "review" else _PAST)
     about += [f"{name}: {value}" for name, value in row["groups"].items()]
     if row["looks"]:
         about.append(f"looks: {', '.join(row['looks'])}")

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urljoin
 from uuid import uuid4
 
 from selenium.common import (
@@ -117,6 +118,8 @@ class Page:
         return self._errors
 
     def goto(self, url):
+        if self._scripts and self._driver.current_url.startswith("about:"):
+            self._navigate(self._driver.get, urljoin(url, "/no-such-page"))
         self._navigate(self._driver.get, url)
 
     def set_content(self, html):
@@ -124,7 +127,8 @@ class Page:
         self.goto(path.as_uri())
 
     def add_init_script(self, script):
-        """Unlike in Playwright, it runs when a page has loaded."""
+        """Unlike in Playwright, it runs when a page has loaded. So that what it stores is there in
+        time, it first runs on another page of the same server."""
         self._scripts.append(script)
 
     def content(self):
@@ -237,7 +241,8 @@ class Locator:
         self._only.click()
 
     def press(self, chord):
-        self.evaluate("(part) => part.focus()")
+        """A frame that the driver has entered keeps the focus until a window asks for it."""
+        self.evaluate("(part) => { window.focus(); part.focus() }")
         self._page.keyboard.press(chord)
 
     def fill(self, value):

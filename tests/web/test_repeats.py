@@ -342,7 +342,7 @@ def take_turns(people, pages, wait=None):
     """Until neither page has a case, also after one `wait`. Gives the cards that they were sent."""
     footers = set()
     while True:
-        before = len(people.seen)
+        assert (before := len(people.seen)) < 500, "A page shows one case for ever."
         for name, page in pages.items():
             shown, footer = page.evaluate(_READ)
             if not shown and page.locator("#again").is_visible():
@@ -373,7 +373,7 @@ def test_two_people_finish_in_a_browser(project, nullband, browser, draw, server
     server = nullband.serve("label", "first", study=project)
     pages = {name: browser.new_page() for name in ("ana", "rui")}
     for name, page in pages.items():
-        page.add_init_script(f"sessionStorage.labeller = '{name}'")
+        page.add_init_script(f"if (location.host) sessionStorage.labeller = '{name}'")
         page.add_init_script(_RECORD)
         open_page(page, server)
     cards = take_turns(people, pages, servers_hour_passes if draw == "guided" else None)

@@ -7,7 +7,7 @@ from nullband import NullbandError, Policy, assess
 from nullband.web.workbench import WorkbenchPage, _columns
 from tests.support import plain
 from tests.support.axe import serious_faults
-from tests.support.browsers import downloaded, every_browser, expect, in_browsers, was_refused
+from tests.support.browsers import downloaded, every_browser, expect, was_refused
 from tests.support.studies import write_csv
 
 SURE = "p,y\n" + "0.97,yes\n" * 99 + "0.97,no\n" + "0.03,no\n" * 100
@@ -36,7 +36,7 @@ def test_the_workbench_is_served_only_with_its_token(nullband):
 
 
 @pytest.mark.slow
-@in_browsers("chromium", "firefox")
+@every_browser
 def test_it_measures_three_times_in_a_row_and_after_a_refusal(page, bench):
     for pasted, error in (("0,92;ja\n1;nee", 0.46), ("0.5,yes", 0.5), ("0.1,no\n0.7,yes", 0.2)):
         measure(page, pasted)
@@ -48,7 +48,8 @@ def test_it_measures_three_times_in_a_row_and_after_a_refusal(page, bench):
     was_refused(page)
     page.locator("[data-example=overconfident]").press("Enter")
     expect(lead(page)).to_contain_text("too sure")
-    page.frame_locator("#panel").locator("a", has_text="AUC").first.press("Enter")
+    word = page.frame_locator("#panel").locator("a", has_text="AUC").first
+    word.evaluate("(link) => link.click()")  # WebKit's driver cannot focus in a sandboxed frame.
     expect(page.frame_locator("#panel").locator("#word-auc")).to_be_in_viewport()
 
 

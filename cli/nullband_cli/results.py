@@ -64,7 +64,7 @@ def report(
         typer.Option("--cascade", help="The round's cascade.", rich_help_panel=_RECORD_OPTIONS),
     ] = False,
     audit_share: Annotated[
-        float | None, _of_a_record("SHARE", "The policy's share of audits, if not 0.05.")
+        float | None, _of_a_record("SHARE", "The share audited, if not the policy's.")
     ] = None,
     open_browser: OpenOption = True,
     study: StudyOption = None,
@@ -119,14 +119,13 @@ def _write_record(
     audit_share: float | None,
     chosen: dict[str, Any],
 ) -> Path:
-    from nullband.certification.content import AUDIT_SHARE
     from nullband.certification.record import record_of
     from nullband.core.files import write_file
     from nullband.report.record import read_prices, record_page, summary
     from nullband.rounds.frozen import OpenRound
 
-    prices, share = read_prices(*costs), AUDIT_SHARE if audit_share is None else audit_share
-    facts = record_of(OpenRound.of(study, name), audit_share=share, **chosen)
+    prices = read_prices(*costs)
+    facts = record_of(OpenRound.of(study, name), audit_share=audit_share, **chosen)
     usual = study.warehouse / "records" / f"{study.round(name).key}.html"
     require(
         not out or out.suffix.lower() != ".pdf",

@@ -1,12 +1,14 @@
 """The record: what the policy says, on one printed page, with a saving that adds up by hand."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 from pypdfium2 import PdfDocument
 from selectolax.lexbor import LexborHTMLParser
 
+from nullband import Policy
 from nullband.certification.cascade import cascade_rows
 from nullband.certification.confirming import confirm_policy
 from nullband.certification.record import every_record, record_of
@@ -18,9 +20,10 @@ from tests.rounds import test_cascade, test_questions
 from tests.rounds.test_from_deployment import Loop
 from tests.support import appeals, guided
 from tests.support.browsers import every_browser
-from tests.support.policies import QUICK, clear_cases, policy_of
+from tests.support.policies import QUICK, changed, clear_cases, policy_of
 from tests.support.server import serving
 from tests.support.studies import MEASURING, SEALING, generated
+from tests.support.vendor import truth_reply
 
 ASKED = SEALING + MEASURING[:1]
 COSTS = ("--error-cost", "5", "--review-cost", "2,50")
@@ -60,7 +63,7 @@ def test_it_says_what_the_policy_says_and_holds_no_document(certified, nullband)
         "Certified. The model may decide about 80% of cases alone.",
         "40% Right in at least 90% 160 of 160",
         "Is it so?",
-        "from 400 documents in cases.csv",
+        "400 cases: every document in cases.csv",
         f"400 labels, entered on {policy['created']}",
         "Earlier tries None",
         "the ledger cannot prove that the labels came first",
@@ -82,6 +85,38 @@ def test_the_saving_is_at_the_promised_accuracy_after_audits_and_the_price(certi
     assert "it saves 600.00 before the model's price" in said and "a random 50%" in said
     said = written(nullband, certified, "--error-cost", "30", "--review-cost", "2.5")
     assert "it is a loss of 500.00" in said and "saves" not in said
+
+
+def test_the_saving_is_what_the_policy_does_to_these_cases_at_its_target(project, nullband):
+    """Worked out from the policy's own decisions, with a target that has more than one decimal."""
+    analysis = QUICK | {"target": 0.8625}
+    project.fill(guided.pool(400), analysis=analysis).run(steps=ASKED)
+    policy_of(project)
+    decided = Policy.load(project.root / "policy.json").decide(
+        [float(row["probability"]) for row in project.rows]
+    )
+    alone = sum(decision != "review" for decision in decided) / len(decided)
+    assert 0.1 < alone < 1
+    each = alone * (3 - 0.05 * 3 - 0.1375 * 7) - 0.002
+    costs = "--error-cost", "7", "--review-cost", "3", "--answer-cost", "0.002"
+    said = written(nullband, project, *costs)
+    assert "Right in at least 86.25%" in said
+    saved = re.search(r"it saves ([\d,.]+)", said)[1].replace(",", "")
+    assert float(saved) == pytest.approx(1000 * each, abs=0.01)
+
+
+def test_it_takes_the_audits_of_the_policy_in_use_and_says_if_that_differs(certified, nullband):
+    policy_of(certified)
+    deployments = {"live": {"policy": "policy.json"}, "later": {"policy": "missing.json"}}
+    certified.set(deployments=deployments)
+    said = written(nullband, certified, *COSTS)
+    assert "a random 30%" in said and "Audits 240 × 2.5" in said and "other cutoffs" not in said
+    assert "a random 10%" in written(nullband, certified, "--audit-share", "0.1")
+    changed(certified.root / "policy.json", lambda own: own["accept"].update(cutoff=0.5))
+    assert "The policy in use, policy.json, has other cutoffs" in written(nullband, certified)
+    changed(certified.root / "policy.json", lambda own: own.update(round="another"))
+    said = written(nullband, certified)
+    assert "a random 5%" in said and "other cutoffs" not in said
 
 
 def test_a_recall_allows_errors_among_all_cases_of_its_answer(project):
@@ -156,13 +191,32 @@ def test_a_cascade_counts_its_second_model_on_what_the_first_leaves(project, nul
     test_cascade.fill(project, test_cascade.cases(600)).run(steps=ASKED)
     assert "--model" in nullband("report", "first", "--record", study=project, status=2).err
     said = written(nullband, project, "--cascade")
-    assert "The two models may decide about 66.7%" in said and "Earlier tries first ·" in said
+    assert "The two models may decide about 66.7%" in said
+    assert 'Earlier tries cheap in the round "first"' in said
     *alone, both = every_record(project.study, "first")
     assert [own.subject for own in alone] == ["first · cheap", "first · dear"]
     priced = [replace(m, answer_cost=c) for m, c in zip(both.models, (0.001, 0.03), strict=True)]
     saving = saving_of(replace(both, models=priced), Prices(1, 1))
     assert saving.alone == pytest.approx(1000 * cascade_rows(project.round())[0]["automated_share"])
     assert saving.prices.answer == pytest.approx(0.001 + 0.03 * 2 / 3)
+
+
+@pytest.mark.slow
+def test_what_the_first_model_fails_on_is_not_counted_for_the_second(project, vendor):
+    """Of each 12 cases, the first decides 4 and fails on 3, and the second decides 2."""
+    rows = [row | {"text": f"{row['text']} <{k}>"} for k, row in enumerate(test_cascade.cases(480))]
+
+    def reply(request):
+        k = int(json.dumps(request).partition("<")[2].partition(">")[0] or 0)
+        return (400, {}) if k % 4 == 1 else truth_reply(rows[k]["cheap"])
+
+    vendor.reply = reply
+    models = test_cascade.MODELS | {"cheap": vendor.entry(retries=0)}
+    test_cascade.fill(project, rows).set(models=models).run(steps=ASKED)
+    facts = record_of(project.round(), cascade=True)
+    assert not facts.refusal
+    assert saving_of(facts, Prices(1, 1)).alone == pytest.approx(500)
+    assert "It gave no answer in 25% of cases" in words(record_page(facts))
 
 
 @pytest.mark.slow

@@ -342,7 +342,8 @@ def take_turns(people, pages, wait=None):
     """Until neither page has a case, also after one `wait`. Gives the cards that they were sent."""
     footers = set()
     while True:
-        assert (before := len(people.seen)) < 500, "A page shows one case for ever."
+        before = len(people.seen)
+        assert before < 500, "A page shows one case for ever."
         for name, page in pages.items():
             shown, footer = page.evaluate(_READ)
             if not shown and page.locator("#again").is_visible():

@@ -1,6 +1,7 @@
 """What a record to sign says. It is read from the ledger as a policy is, and from no table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ from nullband.certification.choosing import is_guide, measurement_of
 from nullband.certification.content import AUDIT_SHARE, require_audit_share
 from nullband.certification.writing import certified_policy
 from nullband.core.errors import CONDITION_FAILED, NullbandError, require
+from nullband.policy.policy import Policy
 from nullband.report.facts import no_verdict
 from nullband.report.record import ModelOnRecord, RecordFacts
 from nullband.rounds.facts.progress import model_facts, round_facts
@@ -21,6 +23,7 @@ from nullband.rounds.labels.looks import held_note
 from nullband.rounds.measured import MeasuredPairs, is_biased, measurements
 from nullband.rounds.tries import Try, tries_of
 from nullband.schemas import ModelRow
+from nullband.schemas.policy import PolicyContent, staged_promises
 from nullband.stats.intervals import Estimate
 from nullband.store.parquet import as_frame
 from nullband.study.study import Study
@@ -35,19 +38,23 @@ def record_of(
     model: str | None = None,
     served_model: str | None = None,
     cascade: bool = False,
-    audit_share: float = AUDIT_SHARE,
+    audit_share: float | None = None,
 ) -> RecordFacts:
-    """Of the policy that the same arguments would write, or of why there is none."""
-    require_audit_share(audit_share)
+    """Of the policy that the same arguments would write, or of why there is none.
+
+    Without `audit_share`, it has that of the policy in use, since audits lower the saving.
+    """
+    if audit_share is not None:
+        require_audit_share(audit_share)
     require(
         not (cascade and (model or served_model)),
         "--cascade takes both models from the round: leave out --model and --served-model.",
     )
     for _ in range(_READINGS):  # Someone may label meanwhile, and it must be of the head it names.
         head = _head(round_)
-        found = _read(round_, model, served_model, cascade, audit_share)
+        found = _read(round_, model, served_model, cascade)
         if _head(round_) == head:
-            return found
+            return _as_in_use(round_.study, found, audit_share)
     raise NullbandError(f'"{round_.name}" is being written to. Ask for its record when that ends.')
 
 
@@ -75,9 +82,7 @@ def _measured(round_: OpenRound) -> list[MeasuredPairs]:
     return [m for m in measurements(round_) if m.judgements.height or is_guide(round_, m)]
 
 
-def _read(
-    round_: OpenRound, model: str | None, served: str | None, cascade: bool, audit_share: float
-) -> RecordFacts:
+def _read(round_: OpenRound, model: str | None, served: str | None, cascade: bool) -> RecordFacts:
     facts, rows = _uncertified(round_), model_facts(round_)
     if not (measured := _measured(round_)):
         return replace(facts, refusal=no_verdict({"rounds": [facts.round], "models": rows}))
@@ -89,17 +94,51 @@ def _read(
     tested = [_tested(round_, m, rows, tries.get((m.model, m.served or ""))) for m in chosen]
     try:
         if cascade:
-            content, stages = certified_cascade(round_, _UNWRITTEN, audit_share=audit_share)
+            content, stages = certified_cascade(round_, _UNWRITTEN, audit_share=AUDIT_SHARE)
             tested = [_tested(round_, stage.pairs, rows, stage.own) for stage in stages]
         else:
             content, _ = certified_policy(
-                round_, _UNWRITTEN, model=model, served_model=served, audit_share=audit_share
+                round_, _UNWRITTEN, model=model, served_model=served, audit_share=AUDIT_SHARE
             )
     except NullbandError as error:
         if error.status != CONDITION_FAILED:
             raise
         return replace(facts, models=tested, refusal=str(error))
     return replace(facts, models=tested, policy=content)
+
+
+def _as_in_use(study: Study, facts: RecordFacts, audit_share: float | None) -> RecordFacts:
+    if not (content := facts.policy):
+        return facts
+    in_use = {
+        name: own for name, own in _policies(study).items() if _subject(own) == _subject(content)
+    }
+    share = audit_share or max((own["audit_share"] for own in in_use.values()), default=AUDIT_SHARE)
+    content = content.copy()
+    content["audit_share"] = share
+    differing = [name for name, own in in_use.items() if _terms(own) != _terms(content)]
+    return replace(facts, policy=content, differing=differing)
+
+
+def _policies(study: Study) -> dict[str, PolicyContent]:
+    """Those that deployments and monitors name. Their own runs tell of one that cannot be read."""
+    names = [name for own in study.settings.deployments.values() for name in own.policies]
+    names += [own.policy for own in study.settings.monitors.values()]
+    found = {}
+    for name in names:
+        with suppress(NullbandError, OSError):
+            found[name] = Policy.load(study.path(name)).content
+    return found
+
+
+def _subject(content: PolicyContent) -> tuple[object, ...]:
+    question, then = content["question"] or {}, content["then"]
+    models = content["model"], content["served_model"], then and then["model"]
+    return content["round"], question.get("text"), *models
+
+
+def _terms(content: PolicyContent) -> list[tuple[object, ...]]:
+    return [(p.side, p.option, p.cut["cutoff"], p.cut["target"]) for p in staged_promises(content)]
 
 
 def _uncertified(round_: OpenRound) -> RecordFacts:
@@ -135,6 +174,7 @@ def _tested(
         level=own.level if own else 0,
         answer_cost=_answer_cost(round_, row),
         yes_share=yes_share,
+        failed_share=pairs.sample().failed_share if pairs.judgements.height else 0,
     )
 
 

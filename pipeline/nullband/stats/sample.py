@@ -52,8 +52,12 @@ class Sample:
         return float(self.case_shares[rows].sum())
 
     @property
+    def failed_share(self) -> float:
+        return self.undecided / max(1, len(self.scored.p) + self.unscored + self.undecided)
+
+    @property
     def _answered_share(self) -> float:
-        return 1 - self.undecided / max(1, len(self.scored.p) + self.unscored + self.undecided)
+        return 1 - self.failed_share
 
     def only(self, rows: Ints) -> "Sample":
         """Those of the scored cases, in that order, and still every case that has no score."""

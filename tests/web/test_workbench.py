@@ -11,6 +11,23 @@ from tests.support.browsers import downloaded, every_browser, expect, was_refuse
 from tests.support.studies import write_csv
 
 SURE = "p,y\n" + "0.97,yes\n" * 99 + "0.97,no\n" + "0.03,no\n" * 100
+HOLD_REPLIES = """() => {
+  const { fetch } = window;
+  window.fetch = async (address, options) => {
+    const reply = await fetch(address, options);
+    if (!address.includes("/panel")) return reply;
+    const result = await reply.json();
+    document.body.className = "held";
+    await new Promise((release) => (window.release = release));
+    setTimeout(() => (document.body.className = "released"));
+    return { ok: reply.ok, json: async () => result };
+  };
+}"""
+DROP = """(body, text) => {
+  const files = new DataTransfer();
+  files.items.add(new File([text], "dropped.csv"));
+  document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer: files }));
+}"""
 
 
 @pytest.fixture
@@ -65,6 +82,43 @@ def test_a_file_that_changed_on_disk_is_asked_for_again(page, bench, tmp_path):
     expect(page.locator("#message")).to_contain_text("pairs.csv has changed")
     page.locator("#file").set_input_files(path)
     expect(lead(page)).to_contain_text("error is 0.700")
+
+
+@pytest.mark.slow
+@every_browser
+def test_nothing_is_shown_for_what_was_edited_or_cleared_while_it_measured(page, bench):
+    def release():
+        expect(page.locator("body.held")).to_be_visible()
+        page.evaluate("() => release()")
+        expect(page.locator("body.released")).to_be_visible()
+        return [page.locator(part).is_visible() for part in ("#panel", "#policy", "#save")]
+
+    page.evaluate(HOLD_REPLIES)
+    for edit in (
+        lambda: page.locator("[name=target]").fill("91%"),
+        lambda: page.locator("[name=sampled-at-random]").press("Space"),
+        lambda: page.locator("#pairs").fill("p,y\n0.5,yes"),
+    ):
+        measure(page, SURE)
+        expect(page.locator("body.held")).to_be_visible()
+        edit()
+        assert release() == [False] * 3
+        expect(page.locator("#message")).to_contain_text("Press Measure")
+    for is_cleared_early in (True, False):
+        page.locator("body").evaluate(DROP, "own" + SURE)
+        expect(page.locator("body.held")).to_be_visible()
+        assert page.locator("#unused").is_visible()
+        if not is_cleared_early:
+            assert release() == [True] * 3
+        page.locator("#clear").press("Enter")
+        if is_cleared_early:
+            assert release() == [False] * 3
+        parts = ("#panel", "#policy", "#save", "#clear", "#message")
+        assert not any(page.locator(part).is_visible() for part in parts)
+        assert page.locator("option[value=ownp]").count() == 0
+    page.locator("#measure").press("Enter")
+    assert release() == [True, False, True]
+    expect(lead(page)).to_contain_text("error is 0.500")
 
 
 @pytest.mark.slow

@@ -1,4 +1,7 @@
-let latest = 0;
+// Only the reply to this is shown. Any edit of the form or the pairs ends it.
+let measuring = null;
+// Counts the changes of the pairs, so that the pickers never get the columns of earlier ones.
+let inputs = 0;
 
 function tell(text) {
   Object.assign(byId("message"), { textContent: text, hidden: !text });
@@ -31,9 +34,39 @@ async function input() {
   try {
     return [await file.arrayBuffer(), { name: file.name }];
   } catch {
-    byId("file").value = "";
+    forgetFile();
     throw new Error(`${file.name} has changed or moved since you chose it. Choose it again.`);
   }
+}
+
+function showFile() {
+  const [file] = byId("file").files;
+  byId("clear").hidden = !file;
+  byId("unused").hidden = !(file && byId("pairs").value);
+}
+
+function forgetFile() {
+  inputs++;
+  byId("file").value = "";
+  showFile();
+}
+
+// With a file it is measured at once. Without one, nothing of the last file stays on the page.
+function takeFile() {
+  inputs++;
+  showFile();
+  if (byId("file").files.length) return measure();
+  measuring = null;
+  show({});
+  fillPickers({ columns: [], patterns: [] });
+  if (byId("pairs").value) learnColumns();
+}
+
+// The pickers learn a paste's columns before it is measured. What is wrong with it is said then.
+async function learnColumns() {
+  const own = inputs;
+  const found = await post("columns", byId("pairs").value).catch(() => null);
+  if (found && own === inputs && !byId("file").files.length) fillPickers(found);
 }
 
 // A picker keeps its column if the new input has it too.
@@ -68,27 +101,32 @@ function chosen() {
 }
 
 async function measure(example) {
-  const own = ++latest;
+  const own = (measuring = {});
   show({ caution: "Measuring…" });
   try {
     const [body, more] = example ? ["", { example }] : await input();
-    if (!example) fillPickers(await post(`columns?${new URLSearchParams(more)}`, body));
+    const columns = example ? null : await post(`columns?${new URLSearchParams(more)}`, body);
+    if (own !== measuring) return;
+    if (columns) fillPickers(columns);
     const query = new URLSearchParams([...chosen(), ...Object.entries(more)]);
     const result = await post(`panel?${query}`, body);
-    if (own === latest) show(result);
+    if (own === measuring) show(result);
   } catch (error) {
-    if (own !== latest) return;
+    if (own !== measuring) return;
     tell(error.message);
     const named = (field) => error.message.includes(`--${field.name}`);
     byId("more").open ||= [...byId("more").querySelectorAll("[name]")].some(named);
+  } finally {
+    if (own === measuring) measuring = null;
   }
 }
 
 // What is on offer must be what the form says.
 function outdate() {
-  if (!byId("panel")) return;
+  if (measuring) tell("That changed while it was being measured. Press Measure.");
+  else if (byId("panel")) tell("The panel below is from before this change. Press Measure.");
+  measuring = null;
   offer("policy", null);
-  tell("The panel below is from before this change. Press Measure.");
 }
 
 byId("options").addEventListener("submit", (event) => {
@@ -97,19 +135,26 @@ byId("options").addEventListener("submit", (event) => {
 });
 byId("options").addEventListener("input", outdate);
 byId("options").addEventListener("change", (event) => event.target.matches("[data-votes]") && offerVotes());
-byId("file").addEventListener("change", () => byId("file").files.length && measure());
+byId("file").addEventListener("change", takeFile);
+byId("clear").addEventListener("click", () => {
+  forgetFile();
+  takeFile();
+  byId("file").focus();
+});
 byId("pairs").addEventListener("input", () => {
-  byId("file").value = "";
+  forgetFile();
   outdate();
 });
-// The pickers learn a paste's columns before it is measured. What is wrong with it is said then.
-byId("pairs").addEventListener("change", () => post("columns", byId("pairs").value).then(fillPickers, () => {}));
+byId("pairs").addEventListener("change", learnColumns);
+// A browser can restore the chosen file on a reload.
+addEventListener("pageshow", showFile);
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   if (!event.dataTransfer.files.length) return;
   event.preventDefault();
+  if (event.dataTransfer.files.length > 1) return tell("Drop one file at a time.");
   byId("file").files = event.dataTransfer.files;
-  measure();
+  takeFile();
 });
 for (const button of document.querySelectorAll("[data-example]")) {
   button.addEventListener("click", () => measure(button.dataset.example));

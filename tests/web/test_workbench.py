@@ -79,8 +79,9 @@ def test_a_file_that_changed_on_disk_is_asked_for_again(page, bench, tmp_path):
     path.write_text("p,y\n0.3,1\n0.3,1\n0.3,1")
     os.utime(path, (0, path.stat().st_mtime + 60))
     page.locator("#measure").press("Enter")
-    expect(page.locator("#message")).to_contain_text("pairs.csv has changed")
-    page.locator("#file").set_input_files(path)
+    if page.engine != "firefox":  # It reads the file as it is now.
+        expect(page.locator("#message")).to_contain_text("pairs.csv has changed")
+        page.locator("#file").set_input_files(path)
     expect(lead(page)).to_contain_text("error is 0.700")
 
 

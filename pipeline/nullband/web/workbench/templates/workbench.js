@@ -27,7 +27,7 @@ function show({ panel, policy, caution }) {
   byId("measure").scrollIntoView();
 }
 
-// A browser refuses to read a file that has changed since it was chosen.
+// Most browsers refuse to read a file that has changed since it was chosen.
 async function input() {
   const [file] = byId("file").files;
   if (!file) return [byId("pairs").value, {}];

@@ -1,7 +1,7 @@
 """The queues, the mistakes and the workbench in one server, while the study changes."""
 
 import asyncio
-import multiprocessing
+import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -195,15 +195,16 @@ def test_a_deployment_is_one_object_until_the_study_drops_it(project):
 
 @pytest.mark.slow
 def test_the_workbench_measures_in_a_process_whose_death_is_survived():
-    before = set(multiprocessing.active_children())
     with serving(None) as server:
 
         def ask(action):
             return server.owner.post(f"/workbench/api/{action}", content="p,y\n0.5,1").json()
 
         assert "not one that the page sends" in ask("none")["error"]
-        [process] = set(multiprocessing.active_children()) - before
-        process.kill()
+        child = server.site.pages["/workbench/"][0]._child
+        dying = "import os, nullband.web.workbench as w; w._columns = lambda *_: os._exit(9)"
+        child.call(exec, dying, {})
         assert "process ended" in ask("columns")["error"]
         assert ask("columns")["columns"] == ["p", "y"]
-    assert set(multiprocessing.active_children()) == before
+        pid = child.call(os.getpid)
+    assert pid != os.getpid() and child._process.returncode is not None

@@ -184,7 +184,7 @@ def test_a_reader_that_dies_is_replaced(project):
     project.fill(5)
     with serving(project.root) as server:
         before = cards(server.owner.get("/"))
-        process = server.site.round_reader._process
+        process = server.site.round_reader._child._process
         process.kill()
         process.wait()
         assert cards(server.owner.get("/")) == before

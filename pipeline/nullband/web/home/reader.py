@@ -1,27 +1,18 @@
-"""Reads ledgers or logs in a process of its own, so that no label or decision waits for that.
-
-Unlike a thread, such a reader takes no time from the event loop, can be ended at any moment, and
-takes nothing with it if it runs out of memory.
-"""
+"""Reads ledgers or logs in a child process, and remembers what it last saw."""
 
 import asyncio
-import os
-import pickle
-import subprocess
-import sys
-import threading
 import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from nullband.core.errors import NullbandError, explain
 from nullband.study.study import Study
+from nullband.web.child import Child, ChildEnded
 
 T = TypeVar("T")
 Look = Callable[[Study, str], T]
@@ -52,8 +43,7 @@ class Reader:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._thread = ThreadPoolExecutor(1, "reader")
-        self._process: subprocess.Popen[bytes] | None = None
-        self._starting, self._is_closed = threading.Lock(), False
+        self._child = Child()
         self._under_way: dict[tuple[Look[Any], str], asyncio.Future[None]] = {}
         self._last: dict[tuple[Look[Any], str], Sighting[Any]] = defaultdict(Sighting)
 
@@ -72,12 +62,9 @@ class Reader:
         return self._last[look, name]
 
     def close(self) -> None:
-        with self._starting:
-            self._is_closed = True
-            if self._process:
-                self._process.kill()
+        self._child.interrupt()
         self._thread.shutdown(cancel_futures=True)
-        self._end()
+        self._child.close()
 
     def _begin(self, look: Look[Any], name: str) -> asyncio.Future[None] | None:
         key, last = (look, name), self._last[look, name]
@@ -92,49 +79,13 @@ class Reader:
     def _ask(self, look: Look[Any], name: str) -> None:
         began = time.time()
         try:
-            process = self._running()
-            assert process.stdin and process.stdout
-            process.stdin.write(pickle.dumps((look, name)))
-            process.stdin.flush()
-            self._last[look, name] = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+            self._last[look, name] = self._child.call(_sighting, look, self._root, name)
+        except ChildEnded:
             fault = f"Reading it failed, perhaps for lack of memory. Try: nullband status {name}"
             self._last[look, name] = Sighting(None, fault, began, time.time() - began)
-            self._end()
-
-    def _running(self) -> subprocess.Popen[bytes]:
-        with self._starting:
-            if self._is_closed:
-                raise EOFError
-            if not self._process or self._process.poll() is not None:
-                self._end()
-                code = f"from {__name__} import answer_looks; answer_looks()"
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", code, str(self._root)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    start_new_session=True,
-                )
-            return self._process
-
-    def _end(self) -> None:
-        if self._process:
-            with suppress(OSError), self._process:  # Closes its pipes, and waits for it.
-                self._process.kill()
 
 
-def answer_looks() -> None:
-    """A reader's process. It ends when its input closes, so also if the server is killed."""
-    os.nice(10)
-    with suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # The user's own functions may print.
-        while True:
-            look, name = pickle.load(sys.stdin.buffer)
-            replies.write(pickle.dumps(_sighting(look, sys.argv[1], name)))
-            replies.flush()
-
-
-def _sighting(look: Look[T], root: str, name: str) -> Sighting[T]:
+def _sighting(look: Look[T], root: Path, name: str) -> Sighting[T]:
     began, found, fault = time.time(), None, None
     try:
         found = look(Study.load(root), name)

@@ -45,7 +45,10 @@ WRITES: dict[str, tuple[str, ...]] = {
 
 READS: dict[str, tuple[str, ...]] = {
     "null_band": MEASURED,
-    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "rates", "slips", "simulations"),
+    "verdicts": (
+        *(*MEASURED, "cutoffs", "rounds", "models", "rates", "slips", "simulations"),
+        "gate_audit",
+    ),
     "charts": (*RESULTS, *CERTIFIED, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }

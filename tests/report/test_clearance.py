@@ -178,5 +178,5 @@ def test_sliders_open_on_the_certified_cutoffs_and_agree_after_back(page, tmp_pa
     page.locator("[name=review]").fill("60")
     page.goto("about:blank")
     page.go_back()
-    assert shown(page, "review-percent") == f"{page.locator('[name=review]').input_value()}%"
+    assert shown(page, "review-percent") == f"{page.locator('[name=review]').input_value()}.0%"
     assert (shown(page, "upper") == "0.70") == (page.locator("[name=upper]").input_value() == "70")

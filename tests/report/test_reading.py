@@ -96,7 +96,7 @@ def test_two_versions_have_names_of_their_own_on_screen_and_on_paper(versions, p
     path = tmp_path / "panel.html"
     path.write_text(panel("first", pages.round_tables(versions.study, "first")), "utf-8")
     load(page, path)
-    for heading in ("Paired", "May it act alone?", "Cost per 1,000"):
+    for heading in ("Paired", "On its own cases", "Failed or unanswered"):
         table = page.locator("th", has_text=heading).locator("..").locator("..").locator("..")
         names = table.locator("td:first-child").all_text_contents()
         assert len(set(names)) == len(names) > 1

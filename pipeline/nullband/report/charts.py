@@ -81,7 +81,7 @@ def reliability(v: VerdictRow, own: Tables) -> Chart:
     unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=5)
     x = alt.X("mean_probability:Q", scale=unit, axis=axis, title=None)
     y = alt.Y(
-        "observed:Q", scale=unit, axis=axis, title=f"Share that was {'true' if truth else 'right'}"
+        "observed:Q", scale=unit, axis=axis, title=f"Share that was {'yes' if truth else 'right'}"
     )
     corners = [(0.98, 0.45, "too sure", "right"), (0.52, 0.97, "too cautious", "left")]
     if truth:
@@ -101,7 +101,7 @@ def reliability(v: VerdictRow, own: Tables) -> Chart:
         .encode(x, weight, alt.Y("observed_low:Q"), alt.Y2("observed_high")),
         _of(bins).mark_point(color=BLUE, filled=True, size=70).encode(x, y, weight),
     ).properties(width=WIDTH, height=290)
-    names = ["true", "false"] if truth else ["right", "wrong"]
+    names = ["yes", "no"] if truth else ["right", "wrong"]
     bars = [
         {
             "x": min(b["bin_from"], 0.99) + 0.003,
@@ -111,7 +111,7 @@ def reliability(v: VerdictRow, own: Tables) -> Chart:
         for b in own["bins"]
         for name, low, high in zip(names, (0, b["n_true"]), (b["n_true"], b["n"]), strict=True)
     ]
-    title = "Stated probability" + ("" if truth else " of the answer given")
+    title = "Stated probability" + (" of yes" if truth else " of the answer given")
     histogram = (
         _of(bars)
         .mark_rect()

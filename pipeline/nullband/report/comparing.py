@@ -12,12 +12,13 @@ from nullband.report.numbers import NONE, about, error_and_band, money, percent,
 from nullband.stats.calibration.verdict import NO_PROBABILITIES
 
 HEADER = (
-    *("Model", "Certified", "Cases", "Agreement", "Calibration", "Calibration error", "Failed"),
-    *("Cost per 1,000", "Median ms", "95th ms"),
+    *("Model", "Certified", "Cases", "Failed or unanswered", "Agreement", "Calibration"),
+    *("Calibration error", "Cost per 1,000", "Median ms", "95th ms"),
 )
 KEY = (
     "Certified is the share of cases that a model may decide alone. Agreement with your labels is "
-    "on the cases that all the models answered. The order alone proves no difference."
+    "on the cases that all the models answered, and the other figures are on each model's own. "
+    "The order alone proves no difference."
 )
 _STANDINGS = {"no_worse": "no worse", "worse": "worse", "not_shown": "not shown yet"}
 _HELD_BACK = {
@@ -39,10 +40,14 @@ def standing(switch: Row) -> str:
 
 
 def ranking_table(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
-    """The header and each model's cells. Among judges alone, calibration has no columns."""
+    """The header and each model's cells, without the columns that say nothing of any model."""
     judges = all(row["verdict"] == NO_PROBABILITIES for row in ranking)
-    shown = [not (judges and name.startswith("Calibration")) for name in HEADER]
-    return [tuple(compress(cells, shown)) for cells in (HEADER, *_ranking_cells(ranking))]
+    rows = _ranking_cells(ranking)
+    shown = [
+        set(cells) != {NONE} and not (judges and name == "Calibration")
+        for name, *cells in zip(HEADER, *rows, strict=True)
+    ]
+    return [tuple(compress(cells, shown)) for cells in (HEADER, *rows)]
 
 
 def _ranking_cells(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
@@ -50,17 +55,22 @@ def _ranking_cells(ranking: Sequence[Row]) -> list[tuple[str, ...]]:
         (
             f"{row['rank']}. {name_of(row, ranking)}",
             percent(row["automated_share"]) if row["automated_share"] else "none",
-            whole(row["n"]),
-            percent(row["agreement"]),
+            whole(row["measured"]),
+            whole(row["unanswered"]),
+            _agreement(row),
             words.HEADLINES[row["verdict"]].lower() if row["verdict"] else NONE,
             error_and_band(row["ece"], row["band"]),
-            whole(row["failed"]),
             money(row["cost_per_1000_usd"]),
             whole(row["latency_median_ms"]),
             whole(row["latency_p95_ms"]),
         )
         for row in ranking
     ]
+
+
+def _agreement(row: Row) -> str:
+    fewer = f" of {whole(row['n'])} shared" if 0 < row["n"] < row["measured"] else ""
+    return percent(row["agreement"]) + fewer
 
 
 def explanation(switch: Row) -> str:

@@ -17,6 +17,7 @@ from nullband.report import (
     mistakes,
     names,
     numbers,
+    promise,
     rate,
     samples,
     slices,
@@ -65,7 +66,7 @@ def _environment(package: str) -> Environment:
     environment.globals |= {"cascade": cascade, "GUIDED": names.GUIDED, "comparing": comparing}
     environment.globals |= {"agreement": agreement, "samples": samples, "rate": rate}
     environment.globals |= {"mistakes": mistakes, "variants": variants}
-    environment.globals |= {"slices": slices, "slips": slips}
+    environment.globals |= {"slices": slices, "slips": slips, "promise": promise}
     environment.filters["with_code"] = _with_code
     return environment
 

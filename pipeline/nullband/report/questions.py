@@ -20,9 +20,19 @@ def overview(each: Mapping[str, Tables]) -> str:
 
 
 def overview_page(name: str, each: Mapping[str, Tables]) -> str:
+    return page("questions.html", title=name, overview=overview_values(each, "{}/panel.html"))
+
+
+def overview_values(each: Mapping[str, Tables], link: str) -> dict[str, object]:
+    """For overview.html. `link` leads to a question's panel, with {} for its name."""
     texts = {_name(tables): tables["rounds"][0]["question"] for tables in each.values()}
-    shown = {"header": _HEADER, "rows": _rows(each), "notes": _notes(each), "texts": texts}
-    return page("questions.html", title=name, **shown)
+    return {
+        "header": _HEADER,
+        "rows": _rows(each),
+        "notes": _notes(each),
+        "texts": texts,
+        "link": link,
+    }
 
 
 def _name(tables: Tables) -> str:

@@ -1,26 +1,32 @@
-"""What the panel's sliders look up. They open on the certified cutoffs."""
+"""What the panel's sliders look up. Every stop is a row of counted cases, and none is estimated."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from nullband.core.analysis import CUTOFF_SLACK
 from nullband.core.rows import where
 from nullband.report import charts
 from nullband.report.numbers import exact
-from nullband.schemas import CutoffRow, Tables, ThresholdRow, VerdictRow
+from nullband.schemas import RiskCoverageRow, Tables, ThresholdRow, VerdictRow
 
 _WRONG = {False: "not exact", True: "off by more than one"}
+_USUAL_COVERAGE = 0.8
+
+
+class Passing(NamedTuple):
+    """The cases that the model decides. The two shares are weighted, and the counts are not."""
+
+    n: int = 0
+    errors: int = 0
+    share: float = 0
+    error_rate: float | None = None
 
 
 class Stop(TypedDict):
-    """One position of a slider. `state` is certified, estimated, unproven or off.
-
-    An estimated stop is certified too, but its counts are scaled from the certificate's.
-    """
+    """One position of a cutoff's slider. `state` is certified, unproven or off."""
 
     at: float
     text: str
-    n: int
-    errors: int
+    passing: Passing
     state: str
 
 
@@ -29,11 +35,15 @@ class Slider(TypedDict):
     start: int
 
 
-def sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
-    """`risk` is [cases, error rate] for each signal and whole percentage sent to review.
+class Review(TypedDict):
+    """The slider of one signal, from no review to the most. It never parts cases that tie."""
 
-    `wrong` says what each signal counts as an error, where they differ in that.
-    """
+    stops: list[Passing]
+    start: int
+
+
+def sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
+    """`wrong` says what each signal counts as an error, where they differ in that."""
     signals = list(dict.fromkeys(row["signal"] for row in own["risk_coverage"]))
     signal = v["signal"] if v["signal"] in signals else signals[0]
     grid = own["thresholds"]
@@ -43,49 +53,47 @@ def sliders(v: VerdictRow, own: Tables) -> dict[str, object]:
     return {
         "signals": signals,
         "signal": signal,
+        "weighted": any(abs(row["coverage"] - row["n"] / v["n"]) > 1e-9 for row in grid),
         "data": {
             "n": v["n"],
             "width": charts.WIDTH,
-            "risk": [
-                [[row["kept"], row["risk"]] for row in where(own["risk_coverage"], signal=name)]
-                for name in signals
-            ],
+            "review": [_review(where(own["risk_coverage"], signal=name)) for name in signals],
             "wrong": [_WRONG[name == "within_one"] for name in signals]
             if "within_one" in signals
             else None,
-            "accept": _slider("accept", accept, upper, v, own),
-            "reject": _slider("reject", reject, 1 - upper, v, own) if reject else None,
+            "accept": _slider("accept", accept, upper, own),
+            "reject": _slider("reject", reject, 1 - upper, own) if reject else None,
         },
     }
 
 
-def _slider(
-    side: str, grid: list[ThresholdRow], usual: float, v: VerdictRow, own: Tables
-) -> Slider:
-    """Beside a certified side, the other opens switched off. With none, it opens on `usual`."""
-    stops = [_stop(row["threshold"], row["n"], row["errors"], "unproven") for row in grid]
-    off = Stop(at=2 if side == "accept" else -1, text="off", n=0, errors=0, state="off")
+def _review(rows: list[RiskCoverageRow]) -> Review:
+    stops = list({row["n"]: _passing(row) for row in rows}.values())
+    start = min(stops, key=lambda stop: abs(stop.share - _USUAL_COVERAGE))
+    return Review(stops=stops, start=stops.index(start))
+
+
+def _slider(side: str, grid: list[ThresholdRow], usual: float, own: Tables) -> Slider:
+    """It opens on its certified cutoff, or switched off beside another's, or else on `usual`."""
+    stops = [
+        Stop(
+            at=row["threshold"],
+            text=exact(row["threshold"], 2),
+            passing=_passing(row),
+            state="unproven",
+        )
+        for row in grid
+    ]
+    off = Stop(at=2 if side == "accept" else -1, text="off", passing=Passing(), state="off")
     certified = where(own["cutoffs"], certified=True, option=None)
     start = off if certified else min(stops, key=lambda stop: abs(stop["at"] - usual))
     for row in where(certified, side=side):
         start = min(stops, key=lambda stop: abs(stop["at"] - row["cutoff"]))
         if abs(start["at"] - row["cutoff"]) <= CUTOFF_SLACK:
             start["state"] = "certified"
-        else:
-            stops.append(start := _between_stops(row, v))
     stops = sorted([*stops, off], key=lambda stop: stop["at"])
     return Slider(stops=stops, start=stops.index(start))
 
 
-def _between_stops(row: CutoffRow, v: VerdictRow) -> Stop:
-    """The table `thresholds` has only whole percentages, so the certificate gives the counts."""
-    n, errors = round(row["share"] * v["n"]), row["n"] - row["n_right"]
-    same_cases = row["method"] != "guided" and (row["measure"] == "recall" or n == row["n"])
-    if not same_cases:
-        among = v["n"] * v["base_rate"] if row["measure"] == "recall" else n
-        errors = min(n, round(among * errors / max(row["n"], 1)))
-    return _stop(row["cutoff"], n, errors, "certified" if same_cases else "estimated")
-
-
-def _stop(at: float, n: int, errors: int, state: str) -> Stop:
-    return Stop(at=at, text=exact(at, 2), n=n, errors=errors, state=state)
+def _passing(row: RiskCoverageRow | ThresholdRow) -> Passing:
+    return Passing(row["n"], row["errors"], row["coverage"], row["error_rate"])

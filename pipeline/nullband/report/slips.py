@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from nullband.core.errors import count, some
-from nullband.core.rows import Row
-from nullband.report.agreement import YES_OR_NO
 from nullband.report.numbers import percent, share_and_interval, whole
 from nullband.schemas import ForecastRow, SlipRow, Tables
 
 TITLE = "The labellers' slips"
-_LOOKS = ("first_label", "second_label", "third_label")
 _IDS_LISTED = 5
 _WORTH_APPEALS = 0.01
 
@@ -29,16 +26,6 @@ def split_cases(tables: Tables, *, with_ids: bool = False) -> str | None:
     if with_ids:
         said += f": {some([row['case_id'] for row in rows], _IDS_LISTED)}"
     return f"{said}. Where that is more than a slip, the question or its guidance is unclear."
-
-
-def spoken(tables: Tables) -> list[Row]:
-    """The split cases, with yes and no for a truth question."""
-    [round_] = tables["rounds"]
-    words = YES_OR_NO if round_["question_type"] == "truth" else {}
-    return [
-        dict(row) | {key: words.get(str(row.get(key)), row.get(key)) for key in _LOOKS}
-        for row in tables["split_cases"]
-    ]
 
 
 def advice(forecasts: Sequence[ForecastRow]) -> str | None:

@@ -68,10 +68,20 @@ class RoundModels:
                 "n": shared.height,
                 "agreement": average(right, design_in(shared)) if shared.height else None,
                 "failed": model.get("failed", 0),
+                "measured": verdict.get("n", 0),
+                "unanswered": self._unanswered(key["model"]),
                 "cost_per_1000_usd": 1000 * cost / model["answered"]
                 if cost and model["answered"]
                 else None,
             }
+        )
+
+    def _unanswered(self, name: str) -> int:
+        if all(m.row["model"] != name for m in self._found):  # Then `lost_cases` has no row of it.
+            return self.models[name]["failed"] + self.models[name]["waiting"]
+        lacking = pl.col("why").is_in(["failed", "unanswered"])
+        return int(
+            self._scan("lost_cases").filter(lacking, model=name).select(pl.len()).collect().item()
         )
 
     def against(self, baseline: str, margin: float) -> tuple[list[Row], list[Row]]:

@@ -15,6 +15,7 @@ from nullband.core.rows import Row, Tables, where
 from nullband.report.cutoff_words import JudgeStyle
 from nullband.results import judge_tables
 from nullband.results.groups import group_columns
+from nullband.results.thresholds import risk_rows, threshold_rows
 from nullband.stats import operating
 from nullband.stats.answers import Judged
 from nullband.stats.calibration.band import Calibration
@@ -71,13 +72,8 @@ def measurement_tables(
     verdict |= {"lost": lost, "lost_share": lost_share} | cleared
     _count_accepted(judged, tables["confusion"], verdict)
     return tables | {
-        "risk_coverage": [
-            {"signal": name, "review_share": share, "kept": kept, "risk": risk}
-            | {"aurc": curve.aurc, "e_aurc": curve.e_aurc}
-            for name, curve in curves.items()
-            for share, kept, risk in zip(curve.review_share, curve.kept, curve.risk, strict=True)
-        ],
-        "thresholds": _thresholds(judged),
+        "risk_coverage": risk_rows(judged, curves),
+        "thresholds": threshold_rows(judged, verdict["signal"], cutoffs),
         "difficulty": [] if ambiguous is None else _difficulty(judged, ambiguous),
     }
 
@@ -279,30 +275,6 @@ def _baseline(baseline: Baseline) -> Row:
         null = row.pop(key)
         row |= {f"ece{suffix}": null and null.ece, f"band{suffix}": null and null.band}
     return row
-
-
-def _thresholds(judged: Judged) -> list[Row]:
-    cuts = [(name, "sure", signal.cells) for name, signal in judged.signals.items()]
-    if judged.kind == "truth":
-        cuts += [("probability", *side) for side in operating.sides(judged, "").items()]
-    return [
-        {
-            "signal": name,
-            "side": side,
-            "threshold": operating.cutoff_on(side, threshold),
-            "n": n,
-            "errors": n - right,
-            "coverage": share,
-            "error_rate": error_rate,
-        }
-        for name, side, cells in cuts
-        for threshold, (n, right), (share, error_rate) in zip(
-            operating.GRID.tolist(),
-            operating.passing(cells, operating.GRID),
-            operating.passing_shares(cells, operating.GRID),
-            strict=True,
-        )
-    ]
 
 
 def _difficulty(judged: Judged, ambiguous: Bools) -> list[Row]:

@@ -159,7 +159,9 @@ class Tables(TypedDict, total=False):
     bins: Annotated[list[BinRow], "bin that holds cases"]
     baselines: Annotated[list[BaselineRow], "predictor beside a measurement"]
     risk_coverage: Annotated[list[RiskCoverageRow], "signal and share sent to review"]
-    thresholds: Annotated[list[ThresholdRow], "signal, side and threshold in steps of 0.01"]
+    thresholds: Annotated[
+        list[ThresholdRow], "signal, side and threshold: each 0.01, and each certified cutoff"
+    ]
     inversions: Annotated[list[InversionRow], "signal and threshold in use"]
     buckets: Annotated[list[BucketRow], "bucket at the threshold in use"]
     cutoffs: Annotated[list[CutoffRow], "cutoff under test"]

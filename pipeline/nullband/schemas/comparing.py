@@ -18,6 +18,8 @@ class RankingRow(OfMeasurement):
     ece: shared.Ece | None
     band: shared.Band | None
     failed: Annotated[int, "Cases that failed, over all of the model's versions."]
+    measured: Annotated[int, "All its measured cases: those behind clearance and verdict."]
+    unanswered: Annotated[int, "Cases that failed, and labelled ones with no answer from it."]
     cost_per_1000_usd: Annotated[float | None, "What the model cost per 1,000 answers, if known."]
     latency_median_ms: Annotated[float | None, "The model's median latency."]
     latency_p95_ms: Annotated[float | None, "The 95th percentile of the model's latency."]

@@ -10,9 +10,13 @@ class RiskCoverageRow(OfMeasurement):
     signal: shared.Signal
     review_share: Annotated[float, "The least sure share of cases, sent to review."]
     kept: Annotated[int, "Cases left to the model."]
-    risk: Annotated[float | None, "The error rate among them."]
+    risk: Annotated[float | None, "The error rate among them. Tied cases count at their mean."]
     aurc: shared.Aurc
     e_aurc: shared.EAurc
+    n: Annotated[int, "The kept cases and those that tie with them, which no cutoff can part."]
+    errors: Annotated[int, "Errors among those."]
+    coverage: Annotated[float, "Their share of all cases, weighted."]
+    error_rate: Annotated[float, "errors / n, weighted."]
 
 
 class ThresholdRow(OfMeasurement):
@@ -26,7 +30,7 @@ class ThresholdRow(OfMeasurement):
     n: Annotated[int, "Cases that pass."]
     errors: Annotated[int, "Errors among them."]
     coverage: Annotated[float, "Share of all cases that pass."]
-    error_rate: Annotated[float | None, "errors / n; null if nothing passes."]
+    error_rate: Annotated[float | None, "errors / n, weighted; null if nothing passes."]
 
 
 class InversionRow(OfMeasurement):

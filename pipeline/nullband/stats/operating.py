@@ -84,6 +84,15 @@ def _weighted_risk_curve(signal: Cells) -> RiskCurve:
     return RiskCurve(review.tolist(), kept, risk[last].tolist(), aurc, max(0.0, aurc - least))
 
 
+def least_sure_kept(signal: Cells, kept: list[int]) -> Floats:
+    """For each number of the surest cases, the signal of the last of them.
+
+    >>> least_sure_kept(Cells.of(np.array([0.6, 0.9, 0.9]), np.ones(3, bool)), [1, 2, 3])
+    array([0.9, 0.9, 0.6])
+    """
+    return signal.p[::-1][np.searchsorted(signal.size[::-1].cumsum(), kept)]
+
+
 def passing_shares(signal: Cells, cutoffs: Floats) -> list[tuple[float, float | None]]:
     """For each cutoff, the weighted share at or above it, and the error rate there."""
     first = np.searchsorted(signal.p, cutoffs - CUTOFF_SLACK)

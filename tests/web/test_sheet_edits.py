@@ -125,11 +125,32 @@ def test_a_column_that_was_deleted_wipes_nothing(desk):
     assert desk.held() == ("false", "ana", True, "Torn.")
 
 
+def test_a_note_that_a_spreadsheet_saved_otherwise_is_no_edit(desk):
+    desk.bring("blind.csv", "ana", note="Não\nsei")
+    desk.export("all.csv", "--all")
+    desk.bring("blind.csv", "ana", note="Clear.")
+    desk.bring("all.csv", "ana", note="Na\u0303o\r\nsei", ambiguous="?")
+    assert desk.held() == ("true", "ana", True, "Clear.")
+
+
+def test_a_personal_sheet_names_the_notes_that_came_too_late(project, nullband):
+    desk = Desk(project, nullband)
+    project.fill(12, rounds={"first": {"purpose": "pilot"}})
+    desk.export("own.csv", "--labeller", "ana")
+    one, two, three = (row | {"label": "yes"} for row in read_csv(project.root / "own.csv")[:3])
+    project.save("own.csv", [one | {"note": "In time."}, two])
+    assert "Sealed 2" in desk.bring("own.csv", "ana")
+    late = [two | {"note": "Late."}, three | {"label": "", "note": "Hm."}]
+    project.save("own.csv", [one | {"note": "In time."}, *late])
+    told = desk.bring("own.csv", "ana")
+    assert f"1 note went unstored: {two['id']}." in told and "row 4: a mark or a note" in told
+
+
 def test_a_note_is_stored_or_the_import_says_why_not(desk):
     desk.bring("blind.csv", "ana", note="Second thoughts.")
     assert desk.held("note") == ("Second thoughts.",)
     told = desk.bring("rui/blind.csv", "rui", note="Cannot tell.")
-    assert "row" in told and "stored only with a label" in told
+    assert "stored only with a label" in told and "holds no label" in told
     desk.project.write("plain.csv", "id,label,note\nc0,yes,Hm.")
     assert '"note" was not read' in desk.bring("plain.csv", "ana")
     assert "only the first" in desk.bring("blind.csv", "ana", note="long " * 5000)

@@ -145,7 +145,7 @@ def labels_in(
     notes = _optional(table, _mark_column(table, question, "note") if exported else None)
     mark_name = table.find(_mark_column(table, question, "ambiguous"))
     marks = _optional(table, mark_name)
-    marks = _mapped(marks, lambda cell: "x" if _is_marked(cell) else None)
+    marks = _mapped(marks, lambda cell: "x" if _is_marked(cell, exported) else None)
     columns = {
         "case_id": ids,
         "label": _mapped(cells, known.get),
@@ -231,8 +231,11 @@ def _mapped(cells: pl.Series, read: Callable[[str], str | None]) -> pl.Series:
     return cells.replace_strict(distinct, values, return_dtype=pl.String) if len(cells) else cells
 
 
-def _is_marked(cell: str) -> bool:
-    return parse_outcome(cell) or fold(cell) in ("x", "ambiguous")
+def _is_marked(cell: str, exported: bool) -> bool:
+    """In our own sheet the column has no other use, so a "?" or a tick is a mark too."""
+    if (said := parse_outcome(cell)) is not None:
+        return said
+    return not is_missing(cell) if exported else fold(cell) in ("x", "ambiguous")
 
 
 def _mark_column(table: Table, question: str, mark: str) -> str:

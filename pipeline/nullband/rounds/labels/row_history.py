@@ -4,6 +4,7 @@ The ledger remembers each imported row as text: `label|ambiguous|key|note's hash
 unmarked row has no `ambiguous`, and one that is not from our own sheet ends before the key.
 """
 
+import unicodedata
 from collections import defaultdict
 from typing import NamedTuple, Self
 
@@ -27,8 +28,8 @@ class RowCells(NamedTuple):
 
     @classmethod
     def of(cls, given: GivenLabel) -> Self:
-        """Spreadsheets save line ends in different ways, so spaces are no part of a note."""
-        words = given.note.split()
+        """Spreadsheets save line ends and accents in different ways, which is no edit."""
+        words = unicodedata.normalize("NFC", given.note).split()
         return cls(given.label, given.ambiguous, digest(*words)[:8] if words else "")
 
 

@@ -231,6 +231,8 @@ def plan_sheets(
         file = f"{path.name} ({round_.question})" if several else path.name
         plan = Import(file, source, labeller or settings.labeller)
         rows, plan.reading = labels_of(round_, table, settings, plan.unread)
+        if rows.is_empty() and not plan.reading:
+            plan.unread.append(f"{file} holds no label. Fill it in, and save it.")
         if is_personal(rows):
             plan = plan_personal(round_, rows, replace(plan, labeller=labeller))
         else:

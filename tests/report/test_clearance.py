@@ -14,7 +14,7 @@ from nullband.report.panel import panel
 from nullband.results import pages
 from nullband.rounds.facts.status import status
 from tests.report.test_panel import load, shown
-from tests.support.browsers import in_browsers
+from tests.support.browsers import every_browser
 from tests.support.outputs import every_output, flowing, summary
 from tests.support.studies import generated
 
@@ -160,7 +160,7 @@ def test_every_output_marks_a_guided_round(project, budget):
 
 
 @pytest.mark.slow
-@in_browsers("chromium", "firefox")
+@every_browser
 def test_sliders_open_on_the_certified_cutoffs_and_agree_after_back(page, tmp_path):
     def proofs():
         return page.locator("[data-proof]").all_text_contents()
@@ -178,5 +178,6 @@ def test_sliders_open_on_the_certified_cutoffs_and_agree_after_back(page, tmp_pa
     page.locator("[name=review]").fill("60")
     page.goto("about:blank")
     page.go_back()
+    page.evaluate("new Promise((wake) => setTimeout(wake))")  # Timers run in their order.
     assert shown(page, "review-percent") == f"{page.locator('[name=review]').input_value()}.0%"
     assert (shown(page, "upper") == "0.70") == (page.locator("[name=upper]").input_value() == "70")

@@ -84,8 +84,9 @@ for (const section of document.querySelectorAll(".operating")) {
     showBuckets(event?.target);
   };
   section.addEventListener("input", update);
-  // The browser can restore a field after this script has run, without an input event.
-  addEventListener("pageshow", () => update());
+  // The browser can restore a field after this script has run, without an input event. WebKit does
+  // so only after "pageshow".
+  addEventListener("pageshow", () => setTimeout(() => update()));
   update();
 }
 

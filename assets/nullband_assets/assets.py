@@ -22,6 +22,7 @@ from nullband.results.pages import (
     gate_clearances,
     headline,
     mistake_commands,
+    record_commands,
     slip_rates,
     true_rates,
     variant_cells,
@@ -178,6 +179,8 @@ def verdicts(context: dg.AssetExecutionContext, study: StudyFolder) -> Checked:
     }
     if commands := mistake_commands(loaded, name):
         shown["to read the mistakes"] = dg.MetadataValue.text(commands)
+    if commands := record_commands(loaded, name):
+        shown["to write the record to sign"] = dg.MetadataValue.text(commands)
     if study.png:
         with progress.task("Drawing the reliability diagrams"):
             shown |= {title: image(png) for title, png in diagrams(loaded, name).items()}

@@ -11,7 +11,9 @@ from nullband_assets.resources import StudyFolder
 from nullband_assets.results import as_markdown
 from nullband_assets.sensor import study_changes
 from tests.support.appeals import appealing, slipping
+from tests.support.policies import QUICK, clear_cases
 from tests.support.studies import Project
+from tests.support.vendor import truth_reply
 
 
 def materialise(project, instance, *only):
@@ -67,6 +69,25 @@ def test_checks_and_metadata_show_the_round(project, vendor):
             "study_in_order": True,
             "ledger_intact": False,
         }
+
+
+@pytest.mark.slow
+def test_each_certified_version_has_a_command_that_writes_its_record(project, vendor, nullband):
+    rows = [row | {"text": f"{row['text']} <{k}>"} for k, row in enumerate(clear_cases(160))]
+
+    def reply(request):
+        k = int(str(request).partition("<")[2].partition(">")[0] or 0)
+        return truth_reply(float(rows[k]["probability"]), f"v{k // 80}")
+
+    vendor.reply = reply
+    project.fill(rows, analysis=QUICK, models={"m": vendor.entry()}).run()
+    with open_instance(project.study) as instance:
+        found = materialise(project, instance, "verdicts")
+    [shown] = [m.metadata for m in found.asset_materializations_for_node("verdicts")]
+    commands = shown["to write the record to sign"].value.splitlines()
+    assert len(set(commands)) == 2
+    for command in commands:
+        assert "Certified." in nullband(*command.split()[1:], study=project).err
 
 
 @pytest.mark.slow

@@ -175,10 +175,16 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
 
 def record_step(v: VerdictRow, own: Tables) -> str:
     """For a round's certificate."""
+    return f"For whoever must approve it, one page to sign: {record_command(v, own)}"
+
+
+def record_command(v: VerdictRow, own: Tables) -> str:
     [round_] = own["rounds"]
     model = f" --model {shlex.quote(v['model'])}" if len(own["models"]) > 1 else ""
+    if any(row["model"] == v["model"] and row["versions"] > 1 for row in own["models"]):
+        model += f" --served-model {shlex.quote(v['served_model'] or '')}"
     which = f"{round_['round']} --record{question_flag(round_['question_name'])}{model}"
-    return f"For whoever must approve it, one page to sign: nullband report {which}"
+    return f"nullband report {which}"
 
 
 def notes(v: VerdictRow, own: Tables) -> list[str]:

@@ -112,6 +112,17 @@ def mistake_commands(study: Study, name: str) -> str:
     return "\n".join(dict.fromkeys(filter(None, found)))
 
 
+def record_commands(study: Study, name: str) -> str:
+    """A line for each certified measurement. A record is written when it is asked for."""
+    each = _by_question(study, name, ("verdicts", "rounds", "models"))
+    return "\n".join(
+        clearance.record_command(v, own)
+        for _, own in each
+        for v in own["verdicts"]
+        if v["clearance"] == "certified"
+    )
+
+
 def true_rates(study: Study, name: str) -> dict[str, float]:
     """Each measurement's rate and its limits, as numbers that Dagster can plot over runs."""
     return {

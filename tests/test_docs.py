@@ -18,6 +18,7 @@ from nullband.core import analysis, question
 from nullband.schemas.policy import Cut, PolicyContent
 from nullband.study import models, settings
 from nullband_cli.main import app
+from tests.support.outputs import JARGON
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "warehouse/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -63,7 +64,9 @@ def test_the_readme_leads_to_a_study_of_ones_own(project, nullband, vendor, monk
 @pytest.mark.slow
 def test_the_demo_and_then_the_manual(tmp_path, nullband, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "generated" in nullband("demo").out
+    said = nullband("demo")
+    assert "generated" in said.out and "Next: nullband report main --study demo " in said.err
+    assert not JARGON.findall(said.out + said.err)
     monkeypatch.chdir("demo")
     pilot, main = nullband("run", "--json").json
     assert (pilot["clearance"], main["clearance"], main["n"]) == ("not_yet", "certified", 400)

@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from nullband.core.summary import Summary
     from nullband.study.study import Study
 
-_STATUS_COLUMNS: Final = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
+_HEADINGS: Final = {"to_label": "to label", "missing": "calibration lacks"}
+_COUNTS: Final = ("drawn", "gated", "sealed", "to_label", "answered", "broken", "missing")
+_ONLY_IF_ANY: Final = ("gated", "broken", "missing")
 
 
 def _rounds(study: "Study", name: str | None) -> list[str]:
@@ -184,12 +186,14 @@ def status(
     if as_json:
         say_json([*rows, *map(as_row, standings)])
     elif rows:
-        table = [["round", "acts alone", *(k.replace("_", " ") for k in _STATUS_COLUMNS), "next"]]
-        for row in rows:
+        figures = {key: [row[key] for row in rows] for key in _COUNTS}
+        figures = {k: own for k, own in figures.items() if any(own) or k not in _ONLY_IF_ANY}
+        table = [["round", "acts alone", *(_HEADINGS.get(key, key) for key in figures), "next"]]
+        for number, row in enumerate(rows):
             answer = CLEARANCES.get(row["clearance"] or "", NONE).lower()
-            counts = (whole(row[key]) for key in _STATUS_COLUMNS)
+            counts = (whole(own[number]) for own in figures.values())
             table.append([round_key(row["round"], row["question"]), answer, *counts, row["next"]])
-        say("\n".join(columns(table, right=range(2, len(_STATUS_COLUMNS) + 2))))
+        say("\n".join(columns(table, right=range(2, len(figures) + 2))))
         for row in (row for row in rows if row["summary"]):
             say(f"{round_key(row['round'], row['question'])}: {row['summary']}")
         for row in (row for row in rows if row["advice"]):

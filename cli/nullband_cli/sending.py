@@ -18,6 +18,7 @@ from nullband_cli.terminal import (
     StudyOption,
     YesOption,
     agrees,
+    reader,
     say,
     say_json,
     warn,
@@ -67,6 +68,8 @@ def preview(
             warn(f"{model} is approved for {name}. Next: nullband run {name}")
         else:
             warn(f"{model} needs your approval: nullband preview {name} --approve")
+    if not as_json and all(sending.approved for sending in found.models):
+        warn(f"Next: nullband run {name}")
 
 
 def _warn_of_few_shared(study: "Study", name: str) -> None:
@@ -113,7 +116,8 @@ def _described(name: str, found: "Preview", most: int | None) -> Iterator[str]:
     yield f"{name} has {count(len(found.payloads), 'payload')}:\n"
     yield from (payload.json for payload in islice(found.payloads.values(), most))
     if most is not None and most < len(found.payloads):
-        yield f"and {len(found.payloads) - most:,} more: nullband preview {name} | less"
+        more = len(found.payloads) - most
+        yield reader.fitted(f"and {more:,} more: nullband preview {name} | less")
     yield f"\nFields: {', '.join(found.fields)}. Case ids and file names stay here."
     if found.whole_text:
         yield 'The field "text" is the whole document.'

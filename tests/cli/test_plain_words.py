@@ -7,7 +7,7 @@ from nullband.policy.policy import Policy
 from nullband.rounds.frozen import OpenRound
 from nullband.web.mistakes.listing import MistakeFilter, MistakeList
 from nullband.web.mistakes.page import mistakes_page
-from tests.support.outputs import JARGON, flowing
+from tests.support.outputs import JARGON, flowing, summary
 from tests.support.studies import generated
 
 pytestmark = pytest.mark.slow
@@ -46,6 +46,7 @@ def test_from_a_check_to_a_decision_every_command_speaks_plainly(project, nullba
         command: found for command, text in said.items() if (found := JARGON.findall(text))
     } == {}
 
+    assert "sealed" in said["status"] and not {"gated", "broken"} & set(said["status"].split())
     for text in (said["check"], said["run"]):
         assert "CERTIFIED" in text and 'Answer "yes" at' in text and 'Answer "no" at' in text
         assert "MISCALIBRATED, which does not affect the certificate" in text
@@ -57,3 +58,10 @@ def test_from_a_check_to_a_decision_every_command_speaks_plainly(project, nullba
     page = mistakes_page(listed, MistakeFilter(), "")
     assert 'past the cutoff for "no"' in Markup(page).striptags()
     assert '<option value="reject">' in page
+
+
+def test_one_case_left_to_label_is_not_offered_as_the_way_to_a_verdict(project):
+    rows = list(generated(120))
+    rows[7]["label"] = ""
+    project.fill(rows, analysis={"worlds": 100, "resamples": 100}).run()
+    assert "more cases to settle it, and the corpus has at most 1 left." in summary(project)

@@ -80,7 +80,10 @@ def test_a_new_study_is_named_in_its_next_step(nullband, tmp_path, monkeypatch):
 
 def test_a_document_that_quotes_a_command_is_shown_as_it_is(project, nullband):
     project.fill([row | {"text": f"nullband run a, {row['id']}"} for row in generated(5)])
-    assert "nullband run a, " in nullband("preview", "first", "--study", project.root).out
+    said = nullband("preview", "first", "--limit", 2, "--study", project.root)
+    assert "nullband run a, " in said.out
+    assert f"more: nullband preview first --study '{project.root}' | less" in said.out
+    assert f"Next: nullband run first --study '{project.root}'\n" in said.err
 
 
 def test_help_lists_every_command_by_task_and_whole_at_80_columns(nullband, monkeypatch):

@@ -66,7 +66,7 @@ def test_it_says_what_the_policy_says_and_holds_no_document(certified, nullband)
         "400 cases: every document in cases.csv",
         f"400 labels, entered on {policy['created']}",
         "Earlier tries None",
-        "the ledger cannot prove that the labels came first",
+        "nothing proves that the labels came first",
         policy["ledger_head"],
         "Signature",
     ):

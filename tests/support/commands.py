@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -48,9 +50,8 @@ class Commands(ExitStack):
             self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(typed))
             main()
         streams = self._capsys.readouterr()
-        if study:  # Suggestions repeat the flag that `_line` adds. See test_suggestions.py.
-            flag, out = f" --study {shown(study.root)}", f"--out {shown(study.root)}/"
-            streams = [text.replace(flag, "").replace(out, "--out ") for text in streams]
+        if study:
+            streams = [_as_in(study, text) for text in streams]
         result = Result(ended.value.code or 0, *streams)
         assert status in (None, result.status), result
         assert "Traceback" not in result.err, result.err
@@ -89,6 +90,13 @@ class Served:
 
 def _line(arguments, study):
     return [PROGRAM, *map(str, arguments), *(["--study", str(study.root)] if study else [])]
+
+
+def _as_in(study, text):
+    """Suggestions repeat the flag that `_line` adds. test_suggestions.py sees them with it."""
+    root = shown(study.root)
+    text = text.replace(f" --study {shlex.quote(root)}", "")
+    return re.sub(rf"--out ('?){re.escape(root)}/([\w.-]+)\1", r"--out \2", text)
 
 
 def free_port():

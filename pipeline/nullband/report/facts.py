@@ -156,7 +156,7 @@ def cautions(tables: Tables) -> Iterator[str]:
             )
         if model["kind"] == "recorded" and model["answered"]:
             yield (
-                f"The answers of {model['model']} are recorded: the ledger cannot prove that the "
+                f'The answers of "{model["model"]}" came from a file, so nothing proves that the '
                 "labels came first."
             )
 

@@ -129,11 +129,12 @@ def next_step(v: VerdictRow, facts: RoundRow | None, models: Sequence[ModelRow] 
     settle = f"About {more} more labelled cases should settle it"
     if not facts:
         return f"{settle}."
-    if facts["to_label"]:
+    left = facts["to_label"] + (facts["corpus"] or 0) - facts["drawn"]
+    if facts["to_label"] and (facts["deployment"] or left >= missing):
         return f"{settle}: nullband label {facts['round']}"
     if facts["deployment"]:
         return f"{settle}. {more_traffic(facts, missing)}"
-    if (left := (facts["corpus"] or 0) - facts["drawn"]) < missing:
+    if left < missing:
         supply = f"has at most {whole(left)} left" if left > 0 else "is used up"
         return f"It would take about {more} more cases to settle it, and the corpus {supply}."
     return f"{settle}. This round's draw is all labelled: enlarge it, or start a larger round."

@@ -71,7 +71,7 @@ def report(
 ) -> None:
     """Open a round's panel, or write a record to sign."""
     from nullband.core.files import write_file
-    from nullband.results.pages import anonymised, clearances, panel_path
+    from nullband.results.pages import anonymised, clearances, panel_path, single_page
     from nullband.rounds.facts.freshness import panel_warning
     from nullband.study.study import Study
 
@@ -88,11 +88,16 @@ def report(
         not cascade and all(own is None for own in (*costs, model, served_model, audit_share)),
         "Costs, --model, --served-model, --cascade and --audit-share go with --record.",
     )
-    loaded = loaded.about(name, question) if question or anonymise or out else loaded
+    loaded = loaded.about(name, question) if question else loaded
     if warning := panel_warning(loaded, loaded.round(name).name):
         warn(warning)
     if anonymise:
-        out = out or loaded.warehouse / "anonymised" / f"{loaded.round(name).key}.html"
+        out = (
+            out
+            or loaded.warehouse
+            / "anonymised"
+            / f"{loaded.round(name).key if question else name}.html"
+        )
         page = outputs.PANEL.at(out.with_suffix(".html") if out.suffix == ".md" else out)
         paths = page, outputs.SUMMARY.at(page.with_suffix(".md"))
         for path, text in zip(paths, anonymised(loaded, name), strict=True):
@@ -105,7 +110,7 @@ def report(
         warn(clearances(loaded, name)[0])  # Standard output holds only the path, for scripts.
     if out:
         out = outputs.PANEL.at(out)
-        write_file(out, path.read_bytes())
+        write_file(out, single_page(loaded, name))
     elif open_browser and sys.stdout.isatty():
         webbrowser.open(path.as_uri())
     say(shown(out or path))

@@ -3,7 +3,7 @@
 import pytest
 
 from nullband.report.pages import index_page
-from nullband.report.panel import panel
+from nullband.report.panel import panel, panel_of_questions
 from nullband.report.questions import overview_page
 from nullband.results.pages import round_tables
 from tests.report import test_sections
@@ -47,7 +47,7 @@ def test_several_questions_and_a_choice(project, page):
         view.question: round_tables(view, "first") for view in project.study.by_question("first")
     }
     assert faults(page, overview_page("first", each)) == []
-    assert faults(page, panel("team", each["team"])) == []
+    assert faults(page, panel_of_questions("first", list(each.values()))) == []
 
 
 @every_browser

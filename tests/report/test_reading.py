@@ -67,7 +67,7 @@ def test_the_panel_explains_words_as_the_manual_does():
 def test_anonymising_strikes_names_and_keeps_ordinary_words(question, published):
     names = ["spam-filter-small", "nimbus-support-2", "gpt-4o", "api.cloudy.example"]
     tables = {"rounds": [{"question": question, "ledger_head": "ab12"}], "verdicts": []}
-    [row] = anonymise(tables, names)["rounds"]
+    [row] = anonymise([tables], names)[0]["rounds"]
     assert (row["question"], row["ledger_head"]) == (published or question, None)
 
 

@@ -2,28 +2,33 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
+from nullband.core.question import ONLY_QUESTION
 from nullband.core.rows import of_measurement
 from nullband.report import agreement, clearance, facts, words
 from nullband.report.names import GUIDED
 from nullband.report.numbers import error_and_band, fixed, span
+from nullband.report.questions import notes
 from nullband.report.text import measurement_name
 from nullband.schemas import Tables, VerdictRow
+from nullband.store.schema import question_column
 
 TITLE = "Anonymised report"
 _ABOUT_CASES = (
     *("mistakes", "broken_seals", "gate_errors", "label_changes", "cleanup", "probes"),
-    *("differing_cases", "split_cases", "variant_changes"),
+    *("differing_cases", "split_cases", "variant_changes", "looks"),
 )
 _NUMBERED = {
-    **dict.fromkeys(("model", "other_model", "teacher", "baseline"), "model"),
+    **dict.fromkeys(("model", "other_model", "teacher", "baseline", "guide"), "model"),
     **dict.fromkeys(("served_model", "other_served_model"), "version"),
     "earlier_model": "earlier model",
     "earlier_variant": "variant",
     "gate": "gate",
     "slice": "slice",
+    "deployment": "deployment",
+    "label_tools": "labelling tool",
     "earlier_round": "no.",
 }
 _DROPPED = (
@@ -39,12 +44,14 @@ _MAKERS = (
 )
 
 
-def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
-    """`names` are the study's own words for its models and their hosts.
+def anonymise(each: Sequence[Tables], names: Iterable[str]) -> list[Tables]:
+    """`each` has every question's tables. A model has the same number in all of them.
 
-    They are struck from the question and its options, which are the only texts that stay.
+    `names` are the study's own words for its models and their hosts. They are struck from the
+    questions and their options, which are the only texts that stay.
     """
-    named = _mentions([*names, *(row.get("served_model") or "" for row in tables["verdicts"])])
+    versions = (row.get("served_model") or "" for tables in each for row in tables["verdicts"])
+    named = _mentions([*names, *versions])
     numbers: dict[str, dict[str, int]] = defaultdict(dict)
 
     def numbered(kind: str, name: str) -> str:
@@ -60,12 +67,18 @@ def anonymise(tables: Tables, names: Iterable[str]) -> Tables:
             row["kind"] = "asked"
         return row | {key: named.sub("[name]", row[key]) for key in _FREE_TEXT if row.get(key)}
 
-    # Columns are cleaned by name, whichever table they are in.
-    plain = cast(dict[str, list[dict[str, Any]]], tables)
-    cleaned = {
-        name: [] if name in _ABOUT_CASES else list(map(clean, plain[name])) for name in plain
-    }
-    return cast(Tables, cleaned)
+    def of_a_question(number: int, tables: Tables) -> Tables:
+        """Columns are cleaned by name, whichever table they are in."""
+        asked = f"q{number}" if each[1:] else ONLY_QUESTION
+        cleaned = {
+            name: [clean(row) | {question_column(name): asked} for row in rows]
+            if name not in _ABOUT_CASES
+            else []
+            for name, rows in cast(dict[str, list[dict[str, Any]]], tables).items()
+        }
+        return cast(Tables, cleaned)
+
+    return [of_a_question(number, tables) for number, tables in enumerate(each, 1)]
 
 
 def _mentions(names: list[str]) -> re.Pattern[str]:
@@ -102,10 +115,19 @@ def _agreement_lines(v: VerdictRow, own: Tables) -> list[str]:
     return lines
 
 
-def markdown_summary(tables: Tables) -> str:
-    [round_] = tables["rounds"]
-    question = _plain(round_["question"])
-    lines = [f"# {TITLE}", "", f"Question: {question}", ""]
+def markdown_summary(each: Sequence[Tables]) -> str:
+    lines = [f"# {TITLE}", ""]
+    if each[1:]:
+        lines += [" ".join(notes(each)), ""]
+    for tables in each:
+        [round_] = tables["rounds"]
+        heading = f"# Question {round_['question_name']}" if each[1:] else "Question"
+        lines += [f"{heading}: {_plain(round_['question'])}", "", *_question_lines(tables)]
+    return "\n".join(lines)
+
+
+def _question_lines(tables: Tables) -> list[str]:
+    lines = []
     if facts.is_guided(tables):
         lines += [GUIDED, ""]
     for v in tables["verdicts"]:
@@ -133,6 +155,4 @@ def markdown_summary(tables: Tables) -> str:
             " ".join([words.agreement(v), *words.inversions(own)]),
             "",
         ]
-    return "\n".join(
-        [*lines, "## Limits", "", *(f"- {limit}" for limit in facts.limits(tables)), ""]
-    )
+    return [*lines, "## Limits", "", *(f"- {limit}" for limit in facts.limits(tables)), ""]

@@ -1,7 +1,7 @@
 """The panel: one self-contained page per round, or per set of pairs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from nullband.core.rows import of_measurement, where
@@ -29,10 +29,10 @@ def panel(
     return _page(title, [_question(tables, drawn)], notes=notes, if_certified=if_certified)
 
 
-def panel_of_questions(title: str, each: Mapping[str, Tables]) -> str:
+def panel_of_questions(title: str, each: Sequence[Tables]) -> str:
     """One page for all of a round's questions. Several have their overview first."""
     summary = overview_values(each, "#question-{}") if len(each) > 1 else None
-    return _page(title, [_question(tables) for tables in each.values()], overview=summary)
+    return _page(title, [_question(tables) for tables in each], overview=summary)
 
 
 def panel_and_files(title: str, tables: Tables, png: bool) -> tuple[str, dict[str, bytes]]:

@@ -1,7 +1,7 @@
 """A round's several questions side by side, a row for each."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from nullband.core.rows import Tables
 from nullband.report import clearance
@@ -15,21 +15,24 @@ _HEADER = ("Question", "Model", "May it act alone?", "Cases", "Calibration")
 
 
 def overview(each: Mapping[str, Tables]) -> str:
-    said = (textwrap.fill(note, WIDTH) for note in _notes(each))
-    return "\n".join([*columns([_HEADER, *_rows(each)], right=[3]), "", *said])
+    asked = list(each.values())
+    said = (textwrap.fill(note, WIDTH) for note in notes(asked))
+    return "\n".join([*columns([_HEADER, *_rows(asked)], right=[3]), "", *said])
 
 
 def overview_page(name: str, each: Mapping[str, Tables]) -> str:
-    return page("questions.html", title=name, overview=overview_values(each, "{}/panel.html"))
+    return page(
+        "questions.html", title=name, overview=overview_values(list(each.values()), "{}/panel.html")
+    )
 
 
-def overview_values(each: Mapping[str, Tables], link: str) -> dict[str, object]:
+def overview_values(each: Sequence[Tables], link: str) -> dict[str, object]:
     """For overview.html. `link` leads to a question's panel, with {} for its name."""
-    texts = {_name(tables): tables["rounds"][0]["question"] for tables in each.values()}
+    texts = {_name(tables): tables["rounds"][0]["question"] for tables in each}
     return {
         "header": _HEADER,
         "rows": _rows(each),
-        "notes": _notes(each),
+        "notes": notes(each),
         "texts": texts,
         "link": link,
     }
@@ -39,9 +42,9 @@ def _name(tables: Tables) -> str:
     return str(tables["rounds"][0]["question_name"])
 
 
-def _rows(each: Mapping[str, Tables]) -> list[tuple[str, ...]]:
+def _rows(each: Sequence[Tables]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
-    for tables in each.values():
+    for tables in each:
         measured = [
             (
                 measurement_name(v, tables),
@@ -55,8 +58,8 @@ def _rows(each: Mapping[str, Tables]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _notes(each: Mapping[str, Tables]) -> list[str]:
-    first = next(iter(each.values()))
+def notes(each: Sequence[Tables]) -> list[str]:
+    first = each[0]
     together = [
         f"{measurement_name(row, first)} may answer all {len(each)} questions alone on "
         f"{percent(row['all_automated_share'])} of the {whole(row['n'])} cases measured for all."

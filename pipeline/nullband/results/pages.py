@@ -188,13 +188,27 @@ def panel_path(study: Study, name: str) -> Path:
     return path
 
 
+def single_page(study: Study, name: str) -> bytes:
+    """The panel as one file that can be handed on, with all the round's questions in it."""
+    from nullband.report.panel import panel_of_questions
+
+    if study.question or len(study.by_question(name)) == 1:
+        return panel_path(study, name).read_bytes()
+    return panel_of_questions(name, _each_question(study, name)).encode()
+
+
 def anonymised(study: Study, name: str) -> tuple[str, str]:
     """The panel and a Markdown summary, with nothing that names a vendor, a model or a case."""
     from nullband.report.anonymise import TITLE, anonymise, markdown_summary
-    from nullband.report.panel import panel
+    from nullband.report.panel import panel_of_questions
 
-    tables, models = round_tables(study, name), study.settings.models | study.round(name).models
+    each, models = _each_question(study, name), study.settings.models | study.round(name).models
     names = [*models, *(entry.host for entry in models.values() if isinstance(entry, HttpModel))]
-    names += [row[key] or "" for row in tables["models"] for key in ("model", "requested_model")]
-    clean = anonymise(tables, names)
-    return panel(TITLE, clean), markdown_summary(clean)
+    asked = [row for tables in each for row in tables["models"]]
+    names += [row[key] or "" for row in asked for key in ("model", "requested_model")]
+    clean = anonymise(each, names)
+    return panel_of_questions(TITLE, clean), markdown_summary(clean)
+
+
+def _each_question(study: Study, name: str) -> list[Tables]:
+    return [tables for _, tables in _by_question(study, name, READS["charts"])]

@@ -84,6 +84,21 @@ def test_a_page_that_slept_overwrites_nothing_and_takes_its_case_back_if_free(se
         one.label("no")
 
 
+@pytest.mark.slow
+def test_each_page_of_a_token_has_its_own_case_and_none_is_another_persons(project):
+    with serving(unlabelled(project, 3, models={}).root) as server:
+        ana, rui = (server.client(server.add_token(name, "labeller")) for name in ("ana", "rui"))
+        cases = [
+            who.post("/label/first/api/show", json={"page": page}).json()["case"]
+            for who, page in ((ana, "one"), (ana, "two"), (rui, "one"))
+        ]
+        assert len({case["text"] for case in cases}) == 3
+        move = {"page": "one", "handle": cases[0]["handle"]}
+        assert ana.post("/label/first/api/label", json=move | {"label": "yes"}).is_success
+        assert not rui.post("/label/first/api/label", json=move | {"label": "no"}).is_success
+    assert sealed(project) == ["true"]
+
+
 def test_after_a_restart_only_labels_from_before_a_run_come_with_a_warning(project):
     unlabelled(project, 4).seal()
 

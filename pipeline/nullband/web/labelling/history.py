@@ -48,6 +48,10 @@ class Trail:
         if former != name:
             self._rename(page, name)
 
+    def close(self, page: str) -> None:
+        self._names.pop(page, None)
+        self._elsewhere.pop(page, None)
+
     def _rename(self, page: str, name: str) -> None:
         own = dict.fromkeys(self._by_page[page])
         self._by_name[name] = [*(step for step in self._of(name) if step not in own), *own]

@@ -105,6 +105,7 @@ class Session:
         return {}
 
     def leave(self, move: Move) -> Row:
+        self._trail.close(move.page)
         with self._leases.held(move.holder, RELOAD_SECONDS):
             return {}
 

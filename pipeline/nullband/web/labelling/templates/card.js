@@ -82,6 +82,7 @@ function drawDocument(shown, sealed) {
 }
 
 function drawButtons(shown) {
+  byId("answers").inert = !shown;
   for (const button of buttons) button.disabled = !shown;
   for (const button of buttons.filter((b) => b.dataset.label)) pressed(button, button.dataset.label === shown?.label);
   byId("skip").disabled = !shown || Boolean(shown.label);

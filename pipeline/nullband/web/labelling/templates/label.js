@@ -158,7 +158,7 @@ document.addEventListener("keydown", (event) => {
   } else if (pressKey(event, given)) event.preventDefault();
 });
 
-labeller.addEventListener("change", () => inTurn(rename));
+for (const kind of ["change", "blur"]) labeller.addEventListener(kind, () => inTurn(rename));
 note.addEventListener("input", () => keepDraft(card?.case));
 typed.addEventListener("input", () => {
   offered = "";

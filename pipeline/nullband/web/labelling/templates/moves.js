@@ -153,6 +153,7 @@ function keepMarks() {
 }
 
 function rename() {
+  if (labeller.value === sessionStorage.labeller) return;
   takeName();
   request("name", async () => present(await ask("show")));
 }

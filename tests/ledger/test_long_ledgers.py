@@ -15,7 +15,7 @@ from nullband.web.labelling.round_queue import RoundQueue
 from nullband.web.labelling.session import Move, Session
 from tests.support.studies import Project, generated
 
-VARYING = ("seal", "asked_seal", "time", "latest_time")
+VARYING = ("seal", "asked_seal", "time", "asked_time", "latest_time")
 
 
 def filled(project):

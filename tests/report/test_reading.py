@@ -7,6 +7,7 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from nullband import assess
+from nullband.core.rows import where
 from nullband.report import words
 from nullband.report.anonymise import anonymise
 from nullband.report.glossary import MEANINGS
@@ -50,6 +51,17 @@ def test_the_sentence_on_recalibration_is_its_table(isotonic, temperature, platt
 def test_the_panel_explains_words_as_the_manual_does():
     manual = (Path(__file__).parents[2] / "docs/glossary.md").read_text("utf-8")
     assert [word for word, text in MEANINGS.items() if f"| {word} | {text} |" not in manual] == []
+
+
+def test_the_margin_is_what_the_glossary_says_for_each_type():
+    def margins(found):
+        rows = where(found.tables["thresholds"], signal="margin")
+        return max(row["threshold"] for row in rows if row["n"])
+
+    assert "less the next one's" in MEANINGS["Margin"]
+    assert margins(assess([[0.7, 0.2, 0.1]] * 2, ["a", "b"], classes=["a", "b", "c"])) == 0.5
+    assert "yes-or-no question, the probability of the likelier" in MEANINGS["Margin"]
+    assert margins(assess([0.3, 0.3], [0, 1])) == 0.7
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,9 @@ MEANINGS = {
     "this size. An error inside it shows nothing",
     "Tolerance": "The calibration error that you are willing to bear",
     "Bias": "How much higher the stated probabilities are, on average, than what happened",
-    "AUC": "The chance that a true case gets a higher probability than a false one. 0.5 is "
-    "guessing, and a model near it does not *discriminate*",
+    "AUC": "The chance that a yes case gets a higher probability than a no case, or with several "
+    "answers, a right one than a wrong one. 0.5 is guessing, and a model near it does not "
+    "*discriminate*",
     "Agreement": "How often the model's likeliest answer is the label",
     "Base rate": "The share of cases whose label is yes. With several options, the share of the "
     "commonest label",
@@ -44,10 +45,12 @@ MEANINGS = {
     "Recalibration": "A curve fitted to your labels that mends a model's odds and keeps their "
     "order. *Isotonic* may be any rising curve, *temperature* makes all odds surer or less sure, "
     "and *Platt* also shifts them",
-    "Confidence": "For a question with several answers, how far the likeliest stands above an even "
-    "spread, from 0 to 1. It is a signal and no probability",
+    "Confidence": "For a question with several answers, a signal from 0 to 1. For a choice, how "
+    "far the likeliest stands above an even spread; for a score, how little probability lies far "
+    "from it; for a number, its probability",
     "Stated confidence": "The confidence that the vendor sends with an answer, taken as it comes",
-    "Margin": "For a yes-or-no question, the probability of the likelier answer, from 0.5 to 1",
+    "Margin": "With several answers, the likeliest one's probability less the next one's, from 0 "
+    "to 1. For a yes-or-no question, the probability of the likelier answer, from 0.5 to 1",
     "Within one": "For a number question, the probability that the answer is off by at most one",
     "AURC": "The area under the curve of errors against the share reviewed. Lower is better",
     "Inversion": "A place where the surer cases are wrong more often than the less sure ones",

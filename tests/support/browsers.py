@@ -125,12 +125,13 @@ class Shared(ExitStack):
             with webkit() as browser:
                 yield browser
             return
+        outer = asyncio._get_running_loop()  # A test may hold two browsers.
         asyncio._set_running_loop(self._loop)
         try:
             with closing(_Watched(name, self._started(name))) as browser:
                 yield browser
         finally:
-            asyncio._set_running_loop(None)
+            asyncio._set_running_loop(outer)
 
     def _started(self, name):
         from playwright import sync_api

@@ -6,6 +6,7 @@ advertisement behind an ordinary message. Scripts stand in for the people.
 
 import json
 import time
+from contextlib import ExitStack
 from itertools import islice
 
 import httpx
@@ -76,19 +77,19 @@ def open_queue(browser, link):
     page = browser.new_page()
     page.goto(link)
     page.locator("a[href*='label/spam']").click()
-    page.wait_for_url("**/label/spam/*")
+    page.locator("#progress", has_text=" of ").wait_for()
     take_over(page)
     return page
 
 
 def test_a_spam_filter_drifts_halts_and_is_retrained_and_certified_on_its_own_traffic(
-    project, nullband, shared, vendor, browser, monkeypatch
+    project, nullband, shared, vendor, shared_browsers, monkeypatch
 ):
     def command(*line, **options):
         return nullband(*line, study=project, **options)
 
     def run(name):
-        """In a process of its own, since the browser's driver holds this thread's event loop."""
+        """In a process of its own, as a user would run it."""
         dagster_home.prepare(project)
         process = nullband.start("run", name, study=project)
         printed, _ = process.communicate()
@@ -122,18 +123,22 @@ def test_a_spam_filter_drifts_halts_and_is_retrained_and_certified_on_its_own_tr
     client = httpx.Client(base_url=server.origin, headers=headers, timeout=120, trust_env=False)
     desk = TicketSystem(nullband.enter_context(client), rows[ROUND:])
 
-    # Two people label on their pages, and the ticket system's agents do the rest.
+    # Three people label, each in another browser, and the ticket system's agents do the rest.
     cases = desk.a_day()
     assert desk.share_right(cases) > 0.95
     assert {case["id"] for case in cases if case["needs_person"]} == {
         case["id"] for case in desk.queue()
     }
     keys = {case["text"]: "y" if desk.truth[case["id"]] == "true" else "n" for case in desk.queue()}
-    pages = [open_queue(browser, add_token(name, "labeller")[0]) for name in ("ana", "ben")]
-    for page in pages * 5:
-        press(page, keys[text(page, "#document")])
-    for page in pages:
-        page.close()
+    people = {"ana": "chromium", "ben": "firefox", "cho": "webkit"}
+    with ExitStack() as stack:
+        lent = {name: stack.enter_context(shared_browsers.lend(people[name])) for name in people}
+        pages = [open_queue(lent[name], add_token(name, "labeller")[0]) for name in people]
+        for page in pages * 4:
+            press(page, keys[text(page, "#document")])
+        for page in pages:
+            page.close()
+            assert page.errors == []
     desk.label_the_queue()
     desk.a_day()
     desk.label_the_queue()
@@ -142,7 +147,7 @@ def test_a_spam_filter_drifts_halts_and_is_retrained_and_certified_on_its_own_tr
     labelled = [case for case in final if case["label"]]
     assert all(case["answer"] == desk.truth[case["id"]] for case in labelled)
     names = [case["labeller"] for case in labelled]
-    assert (names.count("ana"), names.count("ben")) == (5, 5)
+    assert [names.count(name) for name in people] == [4, 4, 4]
     assert desk.get()[0]["state"] == "running" and not hook.requests
 
     # The drift. Its audits halt the deployment, and nobody has run it.

@@ -14,6 +14,7 @@ from nullband.certification.confirming import confirm_policy
 from nullband.certification.record import every_record, record_of
 from nullband.report.record import record_page, saving_of
 from nullband.stats.saving import Prices
+from tests.certification import test_round_votes as votes
 from tests.report import test_judges
 from tests.report.test_every_page import faults
 from tests.rounds import test_cascade, test_questions
@@ -217,6 +218,28 @@ def test_what_the_first_model_fails_on_is_not_counted_for_the_second(project, ve
     assert not facts.refusal
     assert saving_of(facts, Prices(1, 1)).alone == pytest.approx(500)
     assert "It gave no answer in 25% of cases" in words(record_page(facts))
+
+
+@pytest.mark.slow
+def test_with_a_gate_its_shares_and_saving_are_of_the_other_cases(project, nullband):
+    rows = votes.with_gate(votes.cases((100, 0.97, 1), (100, 0.03, 0), (200, 0.5, 0.04)))
+    project.fill(rows, gates=votes.GATE, analysis=QUICK).run(steps=ASKED)
+    said = written(nullband, project, *COSTS)
+    assert "Of the cases that no gate stops, the model may decide about 100%" in said
+    assert "Per 1,000 cases that no gate stops, it saves 875.00" in said
+    assert 'The gate "pattern", a fixed rule Right in at least 70%' in said
+
+
+@pytest.mark.slow
+def test_each_option_of_a_choice_has_its_own_promise(project, nullband):
+    team = test_questions.QUESTIONS["team"] | {"analysis": {"targets": {"red": 0.9}}}
+    questions = test_questions.QUESTIONS | {"team": team}
+    test_questions.several(project, test_questions.rows(300), questions).run(steps=ASKED)
+    said = written(nullband, project, "--question", "team", *COSTS)
+    lines = re.findall(r'Answers "(\w+)" at confidence ≥ \S+ (\S+)% Right in at least (\d+)%', said)
+    assert {(option, target) for option, _, target in lines} == {("red", "90"), ("blue", "75")}
+    errors = sum(float(share) * (100 - int(target)) / 10 for _, share, target in lines)
+    assert float(re.search(r"allows (\S+) ×", said)[1]) == pytest.approx(errors, abs=0.2)
 
 
 @pytest.mark.slow

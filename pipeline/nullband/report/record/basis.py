@@ -128,9 +128,10 @@ def limits(facts: RecordFacts) -> Iterator[str]:
             "It holds for this question, this model version and cases like these. After a change "
             "to any of them, certify again."
         )
+        option = "" if facts.policy["kind"] == "truth" else ", or an option without its own line,"
         yield (
             '"Right" is agreement with these labels, which is not the same as truth. The promise '
-            "is an average, so a group of cases, or an option without its own line, can do worse."
+            f"is an average, so a group of cases{option} can do worse. The panel shows where."
         )
     if facts.differing:
         yield (

@@ -31,7 +31,7 @@ def record_page(facts: RecordFacts, prices: Prices | None = None) -> str:
         limits=cautions,
         saving=saving,
         saving_notes=notes,
-        outcome=saving and outcome(saving),
+        outcome=saving and outcome(facts, saving),
         amount=amount,
         points=print_size([answer, meant, others, *rests_on.values(), *cautions, notes], cells),
     )
@@ -43,4 +43,4 @@ def summary(facts: RecordFacts, prices: Prices | None) -> str:
         return f"Not certified. {headline(facts)}"
     if not prices:
         return f"Certified. {headline(facts)} For the saving, add --error-cost and --review-cost."
-    return f"Certified. {headline(facts)} {outcome(saving_of(facts, prices))}."
+    return f"Certified. {headline(facts)} {outcome(facts, saving_of(facts, prices))}."

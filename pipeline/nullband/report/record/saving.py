@@ -63,14 +63,15 @@ def _most_errors(promise: Promise, model: ModelOnRecord) -> float:
     return min(share, protected * allowed)
 
 
-def outcome(saving: Saving) -> str:
+def outcome(facts: RecordFacts, saving: Saving) -> str:
     saved = round(saving.saved, 2)
+    per = "Per 1,000 cases that no gate stops," if facts.round["gated"] else "Per 1,000 cases"
     if saved < 0:
-        return f"Per 1,000 cases it is a loss of {-saved:,.2f}: reviewing every case is cheaper"
+        return f"{per} it is a loss of {-saved:,.2f}: reviewing every case is cheaper"
     if not saved:
-        return "Per 1,000 cases it saves nothing"
+        return f"{per} it saves nothing"
     before = " before the model's price" if saving.prices.answer is None else ""
-    return f"Per 1,000 cases it saves {saved:,.2f}{before}"
+    return f"{per} it saves {saved:,.2f}{before}"
 
 
 def saving_notes(facts: RecordFacts, given: Prices) -> Iterator[str]:
@@ -78,8 +79,6 @@ def saving_notes(facts: RecordFacts, given: Prices) -> Iterator[str]:
         "Errors are at the promised rate, and the share decided alone is as seen. A review is "
         "taken to be right, and an audit to mend nothing."
     )
-    if facts.round["gated"]:
-        yield "Cases that a gate stops are left out."
     if given.answer is not None:
         return
     if (paid := saving_of(facts, given).prices.answer) is None:

@@ -54,6 +54,14 @@ def edits_of(round_: OpenRound, rows: pl.DataFrame, source: str) -> Edits:
     both = rows.join(held, on="case_id", maintain_order="left")
     if both.is_empty():
         return edits
+    # A big table mostly repeats its labels, and those rows need no look at their past.
+    repeats = (
+        ~pl.col("is_sheet")
+        & (pl.col("label") == pl.col("held_label"))
+        & (pl.col("ambiguous") == pl.col("held_ambiguous"))
+        & (pl.col("note") == "")
+    )
+    repeated, both = both.filter(repeats).select(*_SEAL, "row"), both.filter(~repeats)
     history, merged = RowHistory(round_, both["case_id"], source), []
     for row in both.iter_rows(named=True):
         case = row["case_id"]
@@ -77,6 +85,7 @@ def edits_of(round_: OpenRound, rows: pl.DataFrame, source: str) -> Edits:
         "position"
     )
     _amend(round_, both.filter(~is_relabelled), edits)
+    edits.seen = pl.concat([repeated, edits.seen])
     return edits
 
 

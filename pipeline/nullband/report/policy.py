@@ -285,7 +285,7 @@ def _promise_sentences(side: SideWatch, audited: str) -> Iterator[str]:
         yield f"No {answer} case has an outcome yet, so nothing is known about their recall."
         return
     if not side.audited:
-        yield f"No {audited} have an outcome yet, so nothing is known about their errors."
+        yield f"None of the {audited} has an outcome yet, so nothing is known about their errors."
         return
     promised = f"The policy promises at most {percent(side.promised_error)}."
     if side.measure == "recall":

@@ -200,7 +200,9 @@ def test_the_commands_ask_before_sending_and_show_the_day(project, vendor, nullb
         None,
     ]
     assert "nullband label live" in nullband("status", study=project).out
-    assert live.deployment.page.read_text().count("<svg") == 4
+    html = live.deployment.page.read_text()
+    assert html.count("<svg") == 4
+    assert html.index("Audits against the promise") < html.index("<h2>Traffic")
 
     live.change_policy(lambda content: content["reach"]["entry"].update(base_url=f"{vendor.url}/b"))
     live.arrive(*GOOD)

@@ -275,7 +275,7 @@ def monitor(path: list[CusumPoint], alarm_at: float) -> Chart:
         _of(path)
         .mark_line(strokeWidth=1.5)
         .encode(
-            alt.X("audited:Q", title="Audited decisions of that side", axis=alt.Axis(tickCount=6)),
+            alt.X("audited:Q", title="Audits of those answers", axis=alt.Axis(tickCount=6)),
             y,
             alt.Color("side:N", legend=_LEGEND).scale(domain=lines, range=colours),
             alt.StrokeDash("side:N", legend=_LEGEND).scale(domain=lines, range=dashes),

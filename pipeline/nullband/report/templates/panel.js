@@ -90,6 +90,12 @@ for (const section of document.querySelectorAll(".operating")) {
   update();
 }
 
+// On a phone, a line could otherwise end between the hyphens of a flag.
+for (const code of document.querySelectorAll("p code")) {
+  const flag = (text) => Object.assign(document.createElement("span"), { className: "flag", textContent: text });
+  code.replaceChildren(...code.textContent.split(/(--[a-z-]+)/).map((part, i) => (i % 2 ? flag(part) : part)));
+}
+
 // Inside a frame, as in a notebook, a link to "#word" would load the page that holds the frame.
 for (const link of document.querySelectorAll('a[href^="#"]')) {
   link.addEventListener("click", (event) => {

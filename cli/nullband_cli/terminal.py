@@ -18,7 +18,7 @@ from nullband.core.suggestions import for_study
 
 
 @dataclass
-class Reader:
+class TerminalReader:
     """`study` is what a suggested command must name, where it would not find the study itself."""
 
     study: str | None = None
@@ -34,7 +34,7 @@ class Reader:
         return for_study(text, self.study) if self.study else text
 
 
-reader = Reader()
+reader = TerminalReader()
 
 StudyOption = Annotated[
     Path | None,

@@ -57,7 +57,7 @@ class RecordFacts:
         return " · ".join(filter(None, [self.round["round"], *named, models]))
 
 
-class Stage(NamedTuple):
+class StageOnRecord(NamedTuple):
     """A model's policy, and the share of all cases that it is asked about."""
 
     content: PolicyContent
@@ -65,25 +65,25 @@ class Stage(NamedTuple):
     reached: float
 
 
-def stages_of(facts: RecordFacts) -> list[Stage]:
+def stages_of(facts: RecordFacts) -> list[StageOnRecord]:
     """A case that the first model fails on goes to a person, and not to the second."""
     stages, content, reached = [], facts.policy, 1.0
     for model in facts.models:
         if content:
-            stages.append(stage := Stage(content, model, reached))
+            stages.append(stage := StageOnRecord(content, model, reached))
             content = content["then"]
             reached *= max(0, 1 - _share(stage) - model.failed_share)
     return stages
 
 
-def cutoffs_of(stage: Stage) -> list[Promise]:
+def cutoffs_of(stage: StageOnRecord) -> list[Promise]:
     """Each cutoff once, although one can carry two promises."""
     own = stage.content
     sides = [Promise(side, None, cut) for side in SIDES if (cut := own[side])]
     return sides + [Promise("accept", option, cut) for option, cut in own["options"].items()]
 
 
-def _share(stage: Stage) -> float:
+def _share(stage: StageOnRecord) -> float:
     return min(1, sum(promise.cut["share"] for promise in cutoffs_of(stage)))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from nullband.report.names import ANSWERS
 from nullband.report.numbers import percent, whole
 from nullband.report.policy import BY_MAJORITY, cases_taken
-from nullband.report.record.facts import RecordFacts, Stage, share_alone, stages_of
+from nullband.report.record.facts import RecordFacts, StageOnRecord, share_alone, stages_of
 from nullband.report.record.fitting import names, short
 from nullband.schemas.policy import Cut, GateCut, Promise, promises
 from nullband.stats.levels import PROMISE
@@ -85,7 +85,7 @@ def _few(found: list[T], most: int) -> tuple[list[T], list[T]]:
     return (found, []) if len(found) <= most else (found[: most - 1], found[most - 1 :])
 
 
-def _promise_line(promise: Promise, stage: Stage) -> PromiseLine:
+def _promise_line(promise: Promise, stage: StageOnRecord) -> PromiseLine:
     side, option, cut, *_ = promise
     content = stage.content
     if option:

@@ -57,7 +57,7 @@ def test_plan_forecasts_the_next_round_from_a_pilot(nullband, project):
     assert "measured nothing yet" in nullband("plan", "first", study=project, status=2).err
     project.run()
     out = nullband("plan", "first", "--pool", "500", study=project).out
-    assert "fitted to the 150 labelled cases" in out and "level 0.04" in out and "guided" in out
+    assert "fitted to the 150 labelled cases" in out and "held to 4%" in out and "guided" in out
 
 
 @pytest.mark.slow

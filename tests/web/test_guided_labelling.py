@@ -122,5 +122,6 @@ def test_the_page_counts_down_from_the_budget_and_then_says_to_stop(project, nul
     press(page, "y")
     assert "1 of 30 · at most 29 to go" in text(page, "#progress")
     label_on_page(project, names=("",))
+    press(page, "y")  # Its case was kept for it, also from another page under the same name.
     open_page(page, server)
     assert "You can stop" in text(page, "#finished-title")

@@ -68,6 +68,8 @@ def test_taps_at_fixed_points_of_a_phone_do_what_they_did_on_the_first_card(
     names |= {name: f"#{name}" for name in ("back", "forward", "ambiguous")}
     boxes = {name: phone.locator(selector).bounding_box() for name, selector in names.items()}
     for name in ("yes", "no", "back", "back", "ambiguous", "forward", "forward", "no", "back"):
+        if name == "no":  # The cards that come back differ in having a note.
+            press(phone, "m", "x", "Enter")
         box = boxes[name]
         phone.evaluate("window.clock += 1000")
         phone.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)

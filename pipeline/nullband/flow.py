@@ -14,7 +14,7 @@ from nullband.stages.projections import projections
 from nullband.stages.questions import Stage
 from nullband.stages.verdicts import verdicts
 from nullband.stages.warehouse import warehouse
-from nullband.store.lineage import READS, WRITES, outdated
+from nullband.store.lineage import QUOTED, READS, WRITES, outdated
 from nullband.study.study import Study
 
 # `answers` is never run on another stage's behalf, since it may send text and cost money.
@@ -47,8 +47,9 @@ def materialise(
 
 def _rebuild_upstream(study: Study, name: str, stage: str, catch_up: bool) -> list[Summary]:
     has_ledger, rebuilt = study.ledger_path(name).is_file(), []
+    needed = READS[stage] + QUOTED.get(stage, ())
     for earlier, run in _SEALING.items():
-        read = [table for table in WRITES[earlier] if table in READS[stage]]
+        read = [table for table in WRITES[earlier] if table in needed]
         if has_ledger and outdated(study, name, read):
             rebuilt.append(run(study, name))
     head = _ledger_head(study, name) if has_ledger and (catch_up or rebuilt) else None

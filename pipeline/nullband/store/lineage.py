@@ -45,13 +45,13 @@ WRITES: dict[str, tuple[str, ...]] = {
 
 READS: dict[str, tuple[str, ...]] = {
     "null_band": MEASURED,
-    "verdicts": (
-        *(*MEASURED, "cutoffs", "rounds", "models", "rates", "slips", "simulations"),
-        "gate_audit",
-    ),
+    "verdicts": (*MEASURED, "cutoffs", "rounds", "models", "rates", "slips", "simulations"),
     "charts": (*RESULTS, *CERTIFIED, "null_band", *FACTS, *GATES),
     "warehouse": tuple(table for tables in WRITES.values() for table in tables),
 }
+
+QUOTED: dict[str, tuple[str, ...]] = {"verdicts": ("gate_audit",)}
+"""What a stage needs no row of, but the words on its result do."""
 
 _DERIVED = {*WRITES["judgements"], *WRITES["null_band"], *WRITES["verdicts"]}
 

@@ -63,7 +63,8 @@ def test_the_answer_is_printed_before_the_panel_is_drawn(project, nullband):
         first = os.read(process.stdout.fileno(), 100_000).decode()
         assert first.startswith("first · m") and "Panel:" not in first and not panel.exists()
     rest = process.communicate()[0]
-    assert panel.exists() and first + rest == nullband("run", study=project).out
+    assert panel.exists()
+    assert first + rest == nullband.start("run", study=project).communicate()[0]
 
 
 def test_a_reader_that_leaves_early_does_not_stop_the_run(project, nullband):

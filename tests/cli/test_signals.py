@@ -40,6 +40,14 @@ def passes(document):
 """
 
 
+@pytest.fixture(autouse=True)
+def without_nohup():
+    """A run rightly goes on ignoring a SIGHUP that whoever started it ignores."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 def stopped(run):
     return "Traceback" not in run.stderr.read() and run.wait() == 130
 

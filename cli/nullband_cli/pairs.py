@@ -211,6 +211,10 @@ def check(
         taken = {"columns": result.columns.roles()} if result.columns else {}
         say_json(taken | result.to_dict() | by_part | {"notes": result.notes})
         warn("\n".join(result.notes))
+    elif policy:
+        from nullband.report.clearance import ADD_POLICY
+
+        say(repr(result).replace(f"\nNext: {ADD_POLICY}", ""))
     else:
         say(repr(result))
     if html:

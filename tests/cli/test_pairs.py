@@ -181,3 +181,10 @@ def test_the_walk_is_the_default_and_fixed_cutoffs_are_for_those_who_name_them(n
         assert (found["cutoff_method"], found["accept_cutoff"]) == ("candidates", None)
     refused = nullband("check", "-", "--cutoff-method", "sequence", stdin=table, status=2)
     assert "walk" in refused.err
+
+
+def test_check_suggests_a_policy_only_until_it_writes_one(nullband, tmp_path):
+    command = ("check", "--example", "calibrated", "--target", "0.7")
+    assert "add --policy" in nullband(*command).out
+    told = nullband(*command, "--policy", tmp_path / "policy.json").out
+    assert "CERTIFIED" in told and "add --policy" not in told

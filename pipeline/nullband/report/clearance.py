@@ -29,6 +29,8 @@ from nullband.stats.intervals import wilson
 TABLES = ("verdicts", "cutoffs", "gate_certificates", "gate_audit", "rounds", "models")
 """Those that `in_brief` reads."""
 
+ADD_POLICY = "Write the cutoffs to a policy file: add --policy policy.json to nullband check."
+
 _OPTIONS_LISTED = 12
 _TOO_MANY_LABELS = 10**6
 _WORTH_SWITCHING = 0.005
@@ -147,7 +149,7 @@ def next_step(v: VerdictRow, own: Tables) -> str | None:
     if _is_certified(v):
         if round_:
             return f"Write the cutoffs to a policy file: {_policy_command(v, own, round_)}"
-        return "Write the cutoffs to a policy file: add --policy policy.json to nullband check."
+        return ADD_POLICY
     if round_ and _is_held(own):
         return f"nullband label {round_['round']}, and then nullband run {round_['round']}"
     if v.get("barred_by") == "does_not_discriminate":

@@ -49,7 +49,7 @@ def card_of(row: ShownMistake, characters: int) -> MistakeCard:
     about.append(_LEFT if row["side"] == "review" else _PAST)
     about += [f"{name}: {value}" for name, value in row["groups"].items()]
     if row["looks"]:
-        about.append(f"looks: {', '.join(row['looks'])}")
+        about.append(f"its labels, in turn: {', '.join(row['looks'])}")
     if row["labeller"]:
         about.append(f"labelled by {row['labeller']}")
     if row["ambiguous"]:

@@ -17,6 +17,15 @@ _CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+KEEP_BLOBS = """{
+  window.blobs = {};
+  const { createObjectURL } = URL;
+  URL.createObjectURL = (blob) => {
+    const address = createObjectURL(blob);
+    blobs[address] = blob;
+    return address;
+  };
+}"""
 _OFFERED = "(link) => blobs[link.href].text()"
 
 
@@ -52,8 +61,8 @@ def was_refused(page):
 
 
 def downloaded(page, link, path):
-    """`path`, with the file that the link offers. WebKit's driver has no downloads to follow."""
-    if page.engine == "webkit":
+    """`path`, with the file that the link offers. Only Chromium tells of a blob's download."""
+    if page.engine != "chromium":
         path.write_text(page.locator(link).evaluate(_OFFERED), "utf-8")
         return path
     with page.expect_download() as download:
@@ -155,6 +164,8 @@ class _Watched:
         page = self._browser.new_page(**options)
         page.engine, page.errors = self._name, self.errors
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        if self._name == "firefox":
+            page.add_init_script(KEEP_BLOBS)
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         page.on("console", lambda said: said.type == "error" and page.errors.append(said.text))
         return page

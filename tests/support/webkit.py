@@ -23,6 +23,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 from selenium.webdriver.webkitgtk.service import Service
 
+from tests.support.browsers import KEEP_BLOBS
+
 _KEYS = {
     "Alt": Keys.ALT,
     "ArrowDown": Keys.ARROW_DOWN,
@@ -39,13 +41,6 @@ _WATCH = """() => {
   window.uncaught = [];
   onerror = (message) => void uncaught.push(message);
   onunhandledrejection = (event) => void uncaught.push(String(event.reason));
-  window.blobs = {};
-  const { createObjectURL } = URL;
-  URL.createObjectURL = (blob) => {
-    const address = createObjectURL(blob);
-    blobs[address] = blob;
-    return address;
-  };
 }"""
 _RESIZED = """async ({ width, height }) => {
   while (innerWidth !== width || innerHeight !== height) await new Promise((go) => setTimeout(go));
@@ -147,7 +142,7 @@ class Page:
         assert self.errors == []
         command(*arguments)
         self.evaluate(_WATCH)
-        for script in self._scripts:
+        for script in (KEEP_BLOBS, *self._scripts):
             self._driver.execute_script(script)
 
     def wait_until(self, holds):

@@ -118,6 +118,7 @@ class LiveLog:
         else:
             approved = True
         spent, found = recorder.spent() if self._has_cap else 0, []
+        cases = [case._replace(case_id=spelling(self._logs, case.case_id)) for case in cases]
         seen = self._seen([case.case_id for case in cases])
         for case in cases:
             ruling = self._ruling(case) if case.case_id in seen else Ruling(case.case_id, {})
@@ -134,7 +135,7 @@ class LiveLog:
                 for log in self._logs.values():
                     writes.enter_context(log.writing_in_haste())
                 recorder.begin()
-                seen = self._seen(ids := [case.case_id for case, _, _ in entries])
+                seen = self._seen(ids := [known.ruling.case_id for _, known, _ in entries])
                 for log in self._logs.values():
                     Intake(log).receive(ids, recorder.day)
                 return [self._enter(recorder, entry, seen) for entry in entries]
@@ -147,6 +148,7 @@ class LiveLog:
 
     def _enter(self, recorder: Recorder, entry: Entry, seen: set[str]) -> Ruling:
         case, known, found = entry
+        case = case._replace(case_id=known.ruling.case_id)  # As the logs spell it.
         is_new = case.case_id not in seen
         rows, overtaken = dict(known.ruling.questions), False
         for own in self._logs:
@@ -158,7 +160,6 @@ class LiveLog:
         return self._ruling(case) if overtaken else Ruling(case.case_id, rows, new=True)
 
     def _ruling(self, case: Arrival) -> Ruling:
-        case = case._replace(case_id=spelling(self._logs, case.case_id))
         rows, content = {}, case.content
         for own, log in self._logs.items():
             sql = "SELECT * FROM decisions WHERE case_id = ?"

@@ -11,11 +11,15 @@ pytestmark = pytest.mark.slow
 
 STUDIES = 300
 """A rate of 5% then gives at most 24 events, and a doubled rate is caught six times in seven."""
+LONG_STUDIES = 100
+"""For those that draw a band at each of 20 checks. These catch only a gross fault."""
 
 
 def holds(name):
     study, most = PROMISES[name]
-    return rate(study, STUDIES) * STUDIES <= binom.ppf(0.99, STUDIES, most)
+    is_long = name[0].startswith(("False conviction, 20 looks", "False pass, 20 looks"))
+    studies = LONG_STUDIES if is_long else STUDIES
+    return rate(study, studies) * studies <= binom.ppf(0.99, studies, most)
 
 
 @pytest.mark.parametrize("name", PROMISES, ids=", ".join)

@@ -16,6 +16,7 @@ from typing import TypeVar
 from nullband.core.errors import UNANSWERED, NullbandError, explain
 from nullband.core.files import signature
 from nullband.core.together import Together
+from nullband.core.turns import signature_this_turn
 from nullband.deployment.deployment import Deployment, Logs
 from nullband.deployment.inbox import Arrival
 from nullband.deployment.live_log import Known, LiveLog, LogThread, has_logs
@@ -52,7 +53,7 @@ class LiveDeployment:
         self._files, self._tried_at = _files_of(deployment), 0.0
         self._stamps: list[str] = []
         self._witnessing: asyncio.TimerHandle | None = None
-        self._closed = self._is_busy = self._is_fresh = False
+        self._closed = self._is_busy = False
 
     async def decide(self, cases: Sequence[Submitted]) -> list[Ruling]:
         """A ruling for each, in order. A case once begun is finished, even if this is cancelled.
@@ -128,12 +129,7 @@ class LiveDeployment:
         """Take up the study and its policies if they have changed, and are fit for use."""
         if self._closed:
             raise NullbandError("The server is stopping.", UNANSWERED)
-        if self._is_fresh:
-            return
-        if not self._is_stale():  # That holds for all the requests of this turn of the loop.
-            self._is_fresh = True
-            asyncio.get_running_loop().call_soon(setattr, self, "_is_fresh", False)
-        else:
+        if self._is_stale():
             async with self._changing:
                 if self._is_stale() and not self._closed:
                     await self._reload()
@@ -142,7 +138,7 @@ class LiveDeployment:
         """What was refused is tried again, since a file that it needs may have come since."""
         if self.refused and time.monotonic() > self._tried_at + _RELOAD_SECONDS:
             return True
-        return self._stamps != list(map(signature, self._files))
+        return self._stamps != list(map(signature_this_turn, self._files))
 
     async def _reload(self) -> None:
         stamps = {file: signature(file) for file in self._files}

@@ -68,6 +68,12 @@ class Client:
 
     async def __aenter__(self) -> Self:
         entry = self.entry
+        self._endpoint = entry.endpoint
+        # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
+        self._headers = {"Content-Type": "application/json", **PROVIDERS[entry.kind].headers}
+        if self._key:
+            bearer = entry.key_header == "Authorization"
+            self._headers[entry.key_header] = f"Bearer {self._key}" if bearer else self._key
         self._session = aiohttp.ClientSession(
             headers={"User-Agent": "nullband"},
             timeout=aiohttp.ClientTimeout(total=None),
@@ -144,16 +150,11 @@ class Client:
 
     async def _post(self, data: bytes) -> tuple[int, Mapping[str, str], Json]:
         entry, received = self.entry, bytearray()
-        # Not among the session's headers, which a proxy is sent in the clear on CONNECT.
-        headers = {"Content-Type": "application/json", **PROVIDERS[entry.kind].headers}
-        if self._key:
-            bearer = entry.key_header == "Authorization"
-            headers[entry.key_header] = f"Bearer {self._key}" if bearer else self._key
         try:
             async with (
                 asyncio.timeout(entry.timeout) if self._lasting else self._in_time(),
                 self._session.post(
-                    entry.endpoint, data=data, headers=headers, allow_redirects=False
+                    self._endpoint, data=data, headers=self._headers, allow_redirects=False
                 ) as reply,
             ):
                 self._reached = not self._lasting

@@ -12,9 +12,10 @@ from pydantic import TypeAdapter
 
 from nullband.core import limits
 from nullband.core.errors import NullbandError, nearest, require
-from nullband.core.files import keep_private, locked, replacing, signature, sync_path, write_file
+from nullband.core.files import keep_private, locked, replacing, sync_path, write_file
 from nullband.core.formats import Format
 from nullband.core.roles import Role
+from nullband.core.turns import signature_this_turn
 from nullband.core.values import fold
 from nullband.store.decision_log import now
 
@@ -65,7 +66,7 @@ class TokenStore:
         A secret has 256 random bits, so a fast hash is enough, and the time that looking up a
         guess's hash takes tells nothing about any secret.
         """
-        if (current := signature(self.path)) != self._seen[0]:
+        if (current := signature_this_turn(self.path)) != self._seen[0]:
             self._seen = current, {token.sha256: token for token in self.all()}
         return self._seen[1].get(_hashed(secret))
 

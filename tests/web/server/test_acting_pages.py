@@ -178,15 +178,19 @@ def test_a_deployment_is_one_object_until_the_study_drops_it(project):
 
     async def follow():
         site = Site(project.root, Address())
+
+        def requested():
+            return asyncio.create_task(site.live("live"))
+
         project.set(deployments={"live": {"policy": "policy.json", "inbox": "in.csv"}})
-        live = await site.live("live")
+        live = await requested()
         add_round(project, second={"sample": 3})
-        assert await site.live("live") is live
+        assert await requested() is live
         project.write("study.toml", "[")
-        assert await site.live("live") is live
+        assert await requested() is live
         project.set(deployments={})
         with pytest.raises(HTTPException, match="no deployment"):
-            await site.live("live")
+            await requested()
         assert not site.deployments
         await site.aclose()
 

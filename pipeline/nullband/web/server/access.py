@@ -72,6 +72,10 @@ def roles_of(route: APIRoute) -> frozenset[Role]:
     return (frozenset.intersection(*named) if named else frozenset()) | {"owner"}
 
 
+def depends_on_roles_alone(route: APIRoute) -> bool:
+    return all(isinstance(inner.call, _Allowed) for inner in route.dependant.dependencies)
+
+
 def _named_roles(dependant: Dependant) -> Iterator[frozenset[Role]]:
     for inner in dependant.dependencies:
         if isinstance(inner.call, _Allowed):

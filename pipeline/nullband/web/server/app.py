@@ -1,15 +1,18 @@
 """The app, made from routers. Each router is a file of this package."""
 
 import copy
+import inspect
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
-from starlette.routing import BaseRoute
+from starlette.responses import Response
+from starlette.routing import BaseRoute, request_response
+from starlette.types import ASGIApp
 
 from nullband.core.errors import require
-from nullband.web.server.access import Callers, RoleCheck, roles_of
+from nullband.web.server.access import Callers, RoleCheck, depends_on_roles_alone, roles_of
 from nullband.web.server.faults import tell_faults
 from nullband.web.server.guards import Paths, SameSite
 from nullband.web.server.site import Site
@@ -62,5 +65,14 @@ def _checked(route: BaseRoute, callers: Callers, *, remembers: bool) -> APIRoute
     if not isinstance(route, APIRoute):
         raise TypeError(f"{route} cannot name its roles. Give make_app a router of plain routes.")
     checked = copy.copy(route)
-    checked.app = RoleCheck(route.app, roles_of(route), callers, remembers=remembers)
+    checked.app = RoleCheck(_handler(route), roles_of(route), callers, remembers=remembers)
     return checked
+
+
+def _handler(route: APIRoute) -> ASGIApp:
+    """A function from a request to a response is called as it is, which saves FastAPI's search."""
+    own = inspect.signature(route.endpoint)
+    is_plain = list(own.parameters) == ["request"] and own.return_annotation is Response
+    if is_plain and depends_on_roles_alone(route):
+        return request_response(route.endpoint)
+    return route.app

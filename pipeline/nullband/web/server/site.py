@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from nullband.core.errors import NullbandError, explain, nearest
-from nullband.core.files import signature
+from nullband.core.turns import signature_this_turn
 from nullband.study.study import STUDY_FILE, Study
 from nullband.web.acting import ActingPage
 from nullband.web.desk import Desk
@@ -43,6 +43,7 @@ class Site:
         self.deployments: dict[str, LiveDeployment] = {}
         """Those that have been asked for."""
         self.pages: dict[str, tuple[ActingPage, Desk]] = {}
+        self._file = root and root / STUDY_FILE
         self._reading = threading.Lock()
         self._study: Study | None = None
         self._fault: str | None = None
@@ -105,10 +106,10 @@ class Site:
 
     def _follow(self) -> None:
         """A faulty study is read again each second, since the fault may lie in a file it names."""
-        if self.root is None:
+        if self._file is None:
             return
         with self._reading:
-            stamp, now = signature(self.root / STUDY_FILE), time.monotonic()
+            stamp, now = signature_this_turn(self._file), time.monotonic()
             if stamp != self._stamp or (self._fault and now > self._read_at + _READ_AGAIN_SECONDS):
                 self._stamp, self._read_at = stamp, now
                 self._read()

@@ -17,7 +17,8 @@ MODEL = "*m* <b>_1_ [a](b) `c` &amp;"
 
 def test_the_pages_show_the_stages_and_the_verdict_line_by_line(project, nullband, page):
     models = {MODEL: project.settings["models"]["m"]}
-    printed = nullband.start("run", study=project.fill(5, models=models)).communicate()[0]
+    project.fill(5, models=models)
+    printed = nullband.start("run", cwd=project.root).communicate()[0]
     page.set_viewport_size({"width": 1600, "height": 1000})
     with serving(nullband, project) as ui:
         page.goto(f"{ui.address}/assets/verdicts", timeout=0)

@@ -1,12 +1,12 @@
 """Which texts are one family."""
 
-import re
-
 import polars as pl
 import pytest
 
+from nullband.privacy import redactor
 from nullband.privacy.families import family_keys
 from nullband.privacy.redaction import redact
+from nullband.privacy.redactor import Redactor
 
 PRIVATE = [
     *("ana@example.org", "ana (at) example.org", "/home/ana/notes.md", r"C:\Users\Ana\cv.pdf"),
@@ -16,8 +16,8 @@ PRIVATE = [
 ]
 
 
-def keys(*texts, extra=()):
-    return family_keys(pl.Series(texts, dtype=pl.String), extra).to_list()
+def keys(*texts, patterns=()):
+    return family_keys(pl.Series(texts, dtype=pl.String), Redactor(patterns)).to_list()
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_other_words_or_marks_and_bare_numbers_are_other_families():
 def test_the_studys_own_patterns_count_as_redacted():
     texts = ("Ticket of team red", "Ticket of team blue")
     assert len(set(keys(*texts))) == 2
-    assert len(set(keys(*texts, extra=[re.compile(r"team \w+")]))) == 1
+    assert len(set(keys(*texts, patterns=(r"team \w+",)))) == 1
 
 
 def test_a_key_is_the_same_in_every_release_and_a_null_has_none():
@@ -61,3 +61,22 @@ def test_a_key_is_the_same_in_every_release_and_a_null_has_none():
 @pytest.mark.parametrize("texts", [["b", None, "a 1", "b", None, "", "a 2", ""], [None, None]])
 def test_copies_get_the_keys_that_they_get_alone(texts):
     assert keys(*texts) == [keys(text)[0] for text in texts]
+
+
+def test_a_run_redacts_each_text_once(project, monkeypatch):
+    texts = []
+    monkeypatch.setattr(redactor, "redact", lambda text, *_: texts.append(text) or "[NAME] wrote")
+    project.fill(20).run("first")
+    assert len(texts) == len(set(texts)) == 20
+    assert {row["payload"] for row in project.table("projections")} == {'{"text":"[NAME] wrote"}'}
+
+
+def test_another_rounds_redaction_is_not_taken_for_its_own(project):
+    strict = {"labels": "cases.csv", "projection": {"fields": ["text"], "redact": ["odds"]}}
+    project.fill(
+        20, rounds={"first": {"sample": 10}, "second": strict | {"same_cases_as": "first"}}
+    )
+    for name in ("first", "second"):
+        project.seal(name)
+    assert all("odds" in row["payload"] for row in project.table("projections", "first"))
+    assert all("[REDACTED]" in row["payload"] for row in project.table("projections", "second"))

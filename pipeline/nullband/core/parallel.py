@@ -6,7 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORTH_IT_BYTES = 8 << 20
+WORTH_IT_BYTES = 4 << 20
 _BATCHES = 64
 
 

@@ -122,7 +122,8 @@ class Projector:
 
     def payload(self, document: Document) -> Redacted:
         if self.only_text:
-            return Redacted(self._of_text(str(document.text)), _ONLY_HERE)
+            redacted = redact(str(document.text), self._extra, self._find)
+            return Redacted(self.json_of_redacted(redacted), _ONLY_HERE)
         own = OwnValues(document, self.settings.redact_columns)
         data = {name: self._clean(value, own, 0) for name, value in self._fields(document).items()}
         return Redacted(self._json(data), _ONLY_HERE)
@@ -133,10 +134,9 @@ class Projector:
             partial(_payloads, self.settings, self.root, self._texts), documents, size
         )
 
-    def json_of_texts(self, texts: Sequence[str]) -> list[str]:
-        """Each text's payload as JSON, where `only_text` holds. It spares making the documents."""
-        work = partial(_json_of_texts, self.settings, self.root)
-        return in_batches(work, texts, sum(map(len, texts)))
+    def json_of_redacted(self, text: str) -> str:
+        """What the payload of that text is, where `only_text` holds. It cannot be sent."""
+        return self._json(dict.fromkeys(self.fields, text))
 
     @property
     def may_read_columns(self) -> bool:
@@ -171,9 +171,6 @@ class Projector:
         found = self._find(text)
         others = [span for span in found if not _is_blank(own.strike(text[span[0] : span[1]]))]
         return [*own.find(text), *others]
-
-    def _of_text(self, text: str) -> str:
-        return self._json(dict.fromkeys(self.fields, redact(text, self._extra, self._find)))
 
     def _json(self, data: dict[str, Any]) -> str:
         if not self._build and "excerpt" in data:
@@ -245,10 +242,6 @@ def _payloads(
     settings: ProjectionSettings, root: Path, texts: Sequence[str], batch: Sequence[Document]
 ) -> list[Redacted]:
     return list(map(Projector(settings, root, texts).payload, batch))
-
-
-def _json_of_texts(settings: ProjectionSettings, root: Path, batch: Sequence[str]) -> list[str]:
-    return list(map(Projector(settings, root)._of_text, batch))
 
 
 def _is_blank(struck: str) -> bool:

@@ -8,6 +8,7 @@ import polars as pl
 
 from nullband.core.document import Document
 from nullband.privacy import Projector, Redacted
+from nullband.privacy.redactor import Redactor
 from nullband.rounds.frozen import OpenRound
 
 PAYLOAD_COLUMNS = dict.fromkeys(("case_id", "payload"), pl.String)
@@ -66,12 +67,12 @@ def payload_texts(round_: OpenRound, ids: pl.Series) -> Iterator[pl.DataFrame]:
     projector = projector_of(round_)
     if ids.is_empty():
         return
-    corpus = round_.corpus
-    if projector.only_text and corpus.is_table:
-        for part, texts in corpus.wholes(corpus.in_file_order(unchanged(round_, ids))):
-            yield pl.DataFrame(
-                {"case_id": part, "payload": projector.json_of_texts(texts)}, PAYLOAD_COLUMNS
-            )
+    corpus, settings = round_.corpus, projector.settings
+    if projector.only_text and corpus.is_table and not settings.recognise:
+        same = corpus.in_file_order(unchanged(round_, ids))
+        for part, texts in corpus.wholes(same, Redactor.of(settings)):  # The draw has paid for it.
+            built = list(map(projector.json_of_redacted, texts))
+            yield pl.DataFrame({"case_id": part, "payload": built}, PAYLOAD_COLUMNS)
         return
     for batch in payload_batches(round_, corpus.in_file_order(ids)):
         texts = [payload.json for payload in batch.values()]

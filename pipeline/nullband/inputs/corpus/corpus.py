@@ -18,6 +18,7 @@ from nullband.core.slices import group_value
 from nullband.core.values import fold
 from nullband.inputs.corpus.folder import FolderRows, list_files
 from nullband.inputs.corpus.held import HeldRows
+from nullband.inputs.corpus.remembered import Change, Remembered
 from nullband.inputs.corpus.table import TableRows
 from nullband.inputs.tables import Table, read_table
 from nullband.inputs.tables.margins import margin_rows
@@ -69,6 +70,7 @@ class Corpus:
         self._batch = batch
         self._hashes = np.zeros((rows, SHORT_BYTES), np.uint8)
         self._hashed = np.zeros(rows, bool)
+        self._remembered: dict[Change, Remembered] = {}
 
     def load(self, ids: pl.Series) -> Iterator[tuple[str, Document]]:
         """The documents of those ids that the corpus has, in the order asked."""
@@ -84,10 +86,16 @@ class Corpus:
         """The places in `ids` that give that order."""
         return self._index.rows(ids).argsort()
 
-    def wholes(self, ids: pl.Series) -> Iterator[tuple[pl.Series, list[str]]]:
-        """Some of the ids that the corpus has, each with its `Document.whole`, batch by batch."""
+    def wholes(self, ids: pl.Series, change: Change) -> Iterator[tuple[pl.Series, list[str]]]:
+        """Batch by batch, the ids that the corpus has, with what `change` makes of each whole text.
+
+        Its results are remembered until a change that is not equal to it is asked for.
+        """
+        known = self._remembered.get(change) or Remembered(len(self._hashed))
+        self._remembered = {change: known}
         for part, rows, found in self._batches(ids):
-            yield part.filter(found), list(self._source.wholes(rows[found].tolist()))
+            texts = list(self._source.wholes(rows[found].tolist()))
+            yield part.filter(found), known.changed(rows[found], texts, change)
 
     def hash_texts(self, ids: pl.Series) -> Rows:
         """Hash these documents in one pass over the file, for `text_hashes`. Gives their rows."""

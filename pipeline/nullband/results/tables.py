@@ -30,7 +30,7 @@ from nullband.stats.calibration.measurement import (
     stream,
 )
 from nullband.stats.calibration.verdict import Reading
-from nullband.stats.cells import Bools, Ints
+from nullband.stats.cells import Bools, Ints, distinct
 from nullband.stats.cutoffs.clearance import CertificateStanding
 from nullband.stats.design import average
 from nullband.stats.intervals import Estimate, share_among, share_of
@@ -151,7 +151,7 @@ def certificate_tables(
         "accuracy_alone_loses": found.accuracy_alone_loses,
         "ranked": standing.sample.scored.ranked,
         "copies": standing.sample.copies,
-        "clusters": None if clusters is None else len(np.unique(clusters)),
+        "clusters": None if clusters is None else distinct(clusters),
     }
     return {"verdicts": [verdict], "cutoffs": cutoffs, "gate_certificates": gates}
 

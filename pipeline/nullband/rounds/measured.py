@@ -263,6 +263,7 @@ def answers_of(
     """
     columns: tuple[AnswerColumn, ...] = ("served", "p", "probabilities", "confidence", "ranked")
     entry = variant.entry if variant else None
+    ranked = _ranked_versions(state, model, variant)  # First, since it reads every answer too.
     given = state.answers(model, *columns, *more, hidden=hidden, held=held, entry=entry)
     each = pl.col("probabilities")
     top = (pl.col("p") >= 0.5).cast(pl.UInt32) if question.type == "truth" else each.list.arg_max()
@@ -271,7 +272,7 @@ def answers_of(
         "probabilities",
         "confidence",
         *more,
-        ranked=pl.col("served").is_in(_ranked_versions(state, model, variant)),
+        ranked=pl.col("served").is_in(ranked),
         served_model="served",
         probability=pl.coalesce("p", each.list.max()),
         answer=pl.lit(pl.Series(question.labels)).gather(top),

@@ -58,9 +58,9 @@ def _of_a_question(cascades: dict[str, list[Row]], study: Study, name: str) -> S
         summary.add_problem(error)
     broken = state.cases("asked_label", "latest_label", "latest_time", where=pl.col("broken"))
     names = {"asked_label": "first_label", "latest_label": "label", "latest_time": "changed_at"}
-    training, found = state.facts.training.items(), measurements(round_)
+    training, looks = state.facts.training.items(), look_rows(round_)
+    found = measurements(round_)
     rates, failing = round_rates(round_, found)
-    looks = look_rows(round_)
     slips = slip_tables(round_, looks)
     failing = counted_share(round_) or failing
     tables |= {

@@ -15,6 +15,15 @@ Counts = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 
 
+def distinct(values: Ints) -> int:
+    """How many values differ. Asked for no counts, NumPy would hash them, which is far slower.
+
+    >>> distinct(np.array([7, 3, 7]))
+    2
+    """
+    return len(np.unique(values, return_counts=True)[1])
+
+
 @dataclass(frozen=True)
 class Cases:
     """The pairs one by one, with the cell that each is in. Only a design needs them."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nullband.stats.answers import Judged, taken
-from nullband.stats.cells import Bools, Floats, Ints
+from nullband.stats.cells import Bools, Floats, Ints, distinct
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Sample:
     @cached_property
     def copies(self) -> int:
         """The cases whose text is that of an earlier one."""
-        return 0 if self.families is None else len(self.families) - len(np.unique(self.families))
+        return 0 if self.families is None else len(self.families) - distinct(self.families)
 
     @property
     def case_shares(self) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from nullband.core.analysis import CUTOFF_SLACK
+from nullband.core.columns import beside
 from nullband.core.rows import Row, where
 from nullband.ledger import State
 from nullband.ledger.variants import Variant
@@ -68,8 +69,7 @@ def _wrong(
     if variant:
         labels = labels.filter(_CASE.is_in(round_.state.ungated_in(variant).implode()))
     answers = answers_of(round_.state, model, round_.settings.question, variant=variant)
-    pairs = labels.join(answers, on="case_id", maintain_order="left")
-    return pairs.filter(pl.col("answer") != pl.col("label"))
+    return beside(labels, answers).filter(pl.col("answer") != pl.col("label"))
 
 
 def _placed(round_: OpenRound, wrong: pl.DataFrame, tested: Sequence[Row]) -> pl.DataFrame:

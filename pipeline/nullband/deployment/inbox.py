@@ -39,27 +39,37 @@ _FILES_AT_ONCE = 16
 class Arrival(NamedTuple):
     """`read` is the document, or the reason why its file cannot be read.
 
-    A row has `texts`, the folded names of its text columns. `changing` says that it may be half
-    written. One that was sent to a server has its `recorded` answers with it.
+    A row has `texts`, the folded names of its text columns. `content` is the text's hash, or None
+    with a `fault`, which says why no model can be asked about it. `changing` says that it may be
+    half written. One that was sent to a server has its `recorded` answers with it.
     """
 
     position: int
     case_id: str
     read: Document | str
-    texts: tuple[str, ...] | None = None
+    texts: tuple[str, ...] | None
+    content: str | None
+    fault: str | None
     changing: bool = False
     recorded: CaseAnswers | None = None
 
-    @property
-    def fault(self) -> str | None:
-        """Why no model can be asked about it. A policy from ready pairs reads no text."""
-        if isinstance(self.read, str):
-            return self.read
-        return None if self.read.whole.strip() or self.texts == () else EMPTY
-
-    @property
-    def content(self) -> str | None:
-        return None if self.fault or isinstance(self.read, str) else self.read.content()
+    @classmethod
+    def of(
+        cls,
+        case_id: str,
+        read: Document | str,
+        texts: tuple[str, ...] | None = None,
+        position: int = 0,
+        *,
+        changing: bool = False,
+    ) -> "Arrival":
+        if isinstance(read, str):
+            content, fault = None, read
+        elif read.whole.strip() or texts == ():  # A policy from ready pairs reads no text.
+            content, fault = read.content(), None
+        else:
+            content, fault = None, EMPTY
+        return cls(position, case_id, read, texts, content, fault, changing)
 
     @property
     def whole(self) -> bytes | None:
@@ -157,7 +167,8 @@ def respelt(
             near = known(number, f"{number}.0", f"{number}.1")
             same = [own for own in near if _whole_number(own) == number]
             first[number] = same[0] if same and case.case_id not in same else case.case_id
-        found.append(case._replace(case_id=first[number]) if number else case)
+        spelt = first[number] if number else case.case_id
+        found.append(case if spelt == case.case_id else case._replace(case_id=spelt))
     return found
 
 
@@ -192,7 +203,9 @@ class _Folder:
         else:
             found = (_read_file(self._files[case]) for case in ids)
         for position, case, read in zip(positions, ids, found, strict=True):
-            yield Arrival(position, case, read, changing=self._files[case] in self._changing)
+            yield Arrival.of(
+                case, read, None, position, changing=self._files[case] in self._changing
+            )
 
 
 class _Table:
@@ -225,7 +238,7 @@ class _Table:
         for row, case_id, document in zip(rows, ids, self._documents(rows), strict=True):
             if case_id:
                 changing = self._grows and row == self.size - 1
-                cases.append(Arrival(row, case_id, document, self._texts, changing))
+                cases.append(Arrival.of(case_id, document, self._texts, row, changing=changing))
             else:
                 self.without_id.add(row)
         return iter(cases)

@@ -3,7 +3,7 @@
 Cases are decided from here and never from the inbox, which may have been replaced by then.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -89,14 +89,26 @@ class Intake:
             rows = ",".join(f"(?{number + 3},?1,?2)" for number in range(len(part)))
             self._log.rows(f"INSERT OR IGNORE INTO received VALUES {rows}", now(), str(day), *part)
 
-    def keep(self, case: Arrival, answers: Recorded, day: date) -> None:
-        """It takes the place of a text that was still changing, empty or unreadable."""
-        log, key, stored = self._log, (case.case_id, case.content), _packed(case, answers)
-        self.receive([case.case_id], day)
+    def keep(self, case: Arrival, answers: Recorded, day: date, *, is_new: bool) -> None:
+        """Of a received id. `is_new` says that this is the first that the log hears of it."""
+        stored = _packed(case, answers)
+        if is_new or not self._mend(case, stored):
+            self._log.rows(
+                "INSERT INTO kept (case_id, content, time, day, changing, arrival) "
+                "VALUES (?,?,?,?,?,?)",
+                *(case.case_id, case.content, now(), day.isoformat(), case.changing, stored),
+            )
+
+    def _mend(self, case: Arrival, stored: bytes) -> bool:
+        """It takes the place of a text that was still changing, empty or unreadable.
+
+        Gives whether what the log holds now stands for it.
+        """
+        log, key = self._log, (case.case_id, case.content)
         if not case.content and log.value(
             "SELECT 1 FROM kept WHERE case_id = ? AND content NOT NULL", case.case_id
         ):
-            return
+            return True
         log.rows(
             "DELETE FROM kept WHERE case_id = ? AND content IS NOT ? "
             "AND (changing OR content IS NULL)",
@@ -107,12 +119,7 @@ class Intake:
             "WHERE case_id = ? AND content IS ?",
             *(stored, case.changing, *key),
         )
-        if not again.rowcount:
-            log.rows(
-                "INSERT INTO kept (case_id, content, time, day, changing, arrival) "
-                "VALUES (?,?,?,?,?,?)",
-                *(*key, now(), day.isoformat(), case.changing, stored),
-            )
+        return again.rowcount > 0
 
     def settle(self) -> None:
         """A text that seemed to be changing, and has not changed since, is whole."""
@@ -141,7 +148,7 @@ class Intake:
         read, texts = stored["read"], stored["texts"]
         if not isinstance(read, str):
             read = from_parts(read, is_row=texts is not None)
-        return Arrival(0, case_id, read, None if texts is None else tuple(texts))
+        return Arrival.of(case_id, read, None if texts is None else tuple(texts))
 
     def answer(self, case_id: str, model: str) -> Answer | Failure:
         if (found := self._stored(case_id).get("recorded", {}).get(model)) is None:
@@ -189,7 +196,7 @@ def take_in(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> 
                 cases = respelt(part, partial(_known, logs))
                 for own, log in logs.items():
                     with log.writing():
-                        _keep(Intake(log), zip(part, cases, strict=True), look_ups[own], day)
+                        _keep(Intake(log), part, cases, look_ups[own], day)
         if held := inbox.held():
             summary.add_problem(NullbandError(held))
     except (NullbandError, OSError) as error:
@@ -199,18 +206,22 @@ def take_in(deployment: Deployment, logs: Logs, day: date, summary: Summary) -> 
 
 
 def _keep(
-    intake: Intake, cases: Iterable[tuple[Arrival, Arrival]], look_ups: _LookUps, day: date
+    intake: Intake, given: list[Arrival], cases: list[Arrival], look_ups: _LookUps, day: date
 ) -> None:
-    """Each case comes as the inbox spells its id, and as the log does."""
-    for given, case in cases:
-        if intake.lacks(case):
-            answers = {model: look_up(given.case_id) for model, look_up in look_ups.items()}
-            intake.keep(case, answers, day)
+    """The same cases come twice: as the inbox spells their ids, and as the log does."""
+    seen = intake.received(ids := [case.case_id for case in cases])
+    intake.receive([case for case in ids if case not in seen], day)
+    for own, case in zip(given, cases, strict=True):
+        is_new = case.case_id not in seen
+        seen.add(case.case_id)
+        if is_new or intake.lacks(case):
+            answers = {model: look_up(own.case_id) for model, look_up in look_ups.items()}
+            intake.keep(case, answers, day, is_new=is_new)
 
 
 def spelling(logs: Logs, case_id: str) -> str:
     """The id as the logs have it, where they know 1001 as 1001.0 or the reverse."""
-    [case] = respelt([Arrival(0, case_id, "", texts=())], partial(_known, logs))
+    [case] = respelt([Arrival.of(case_id, "", texts=())], partial(_known, logs))
     return case.case_id
 
 

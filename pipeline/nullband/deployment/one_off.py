@@ -101,6 +101,7 @@ class OneOff(Batch):
         wait_days: int,
     ) -> None:
         self._journal, self._inbox, self._terms, self._wait_days = journal, inbox, terms, wait_days
+        self._keys: dict[int, Key] = {}  # Of the cases in flight, by position.
         self._receive()
         self.cases: int = journal.value("SELECT count(*) FROM arrived")
         self.held = inbox.held()
@@ -133,10 +134,11 @@ class OneOff(Batch):
         while part := list(islice(left, AT_ONCE)):
             with journal.writing():
                 for given, case in zip(part, respelt(part, self._known), strict=True):
-                    row = (case.position, case.case_id, self._basis(case), given.case_id)
+                    basis = self._basis(case.case_id, case)
+                    row = (case.position, case.case_id, basis, given.case_id)
                     added = journal.rows("INSERT OR IGNORE INTO arrived VALUES (?,?,?,?)", *row)
                     if not added.rowcount:
-                        self._require_repeated(case)
+                        self._require_repeated(case, basis)
 
     def _known(self, *near: str) -> list[str]:
         where = "WHERE case_id = ?1 OR case_id >= ?2 AND case_id < ?3"
@@ -144,44 +146,44 @@ class OneOff(Batch):
         found = ([case for (case,) in self._journal.rows(sql, *near)] for sql in known)
         return next(filter(None, found), [])
 
-    def _require_repeated(self, case: Arrival) -> None:
+    def _require_repeated(self, case: Arrival, basis: str) -> None:
         differs = "SELECT position FROM arrived WHERE case_id = ? AND basis <> ?"
-        if (first := self._journal.value(differs, case.case_id, self._basis(case))) is not None:
+        if (first := self._journal.value(differs, case.case_id, basis)) is not None:
             raise NullbandError(
                 f"Two different rows have the id {quoted(case.case_id)} "
                 f"({self._inbox.where([first, case.position])}). Give each case an id of its own."
             )
 
-    def _basis(self, case: Arrival) -> str:
+    def _basis(self, case_id: str, case: Arrival) -> str:
         read: str | _AsWritten
         if isinstance(case.read, str):
             read = case.read
         else:
             raw = case.read.raw or case.read
             read = _AsWritten(raw.text, raw.meta, raw.front_matter)
-        return digest(self._terms, case.case_id, read)[:32]
-
-    def _key(self, case: Arrival) -> Key:
-        sql = "SELECT case_id, basis FROM arrived WHERE position = ?"
-        case_id, basis = self._journal.rows(sql, case.position).fetchone()
-        return Key(case_id, basis, case.content)
+        return digest(self._terms, case_id, read)[:32]
 
     def _arrivals(self, pattern: Pattern) -> Iterator[Arrival]:
         """A file is read again here. If it has changed since, it is not sent under the old key."""
         patterns = enumerate(zip(*self._lacks, strict=True))
+        arrived = "SELECT case_id, basis FROM arrived WHERE position = ?"
         for case in self._inbox.read(position for position, own in patterns if own == pattern):
-            key = self._key(case)
-            is_same = self._basis(case._replace(case_id=key.case_id)) == key.basis
-            yield case if is_same else case._replace(changing=True)
+            case_id, basis = self._journal.rows(arrived, case.position).fetchone()
+            self._keys[case.position] = Key(case_id, basis, case.content)
+            yield case if self._basis(case_id, case) == basis else case._replace(changing=True)
 
     def _log(self, policy: Policy, settled: Settled) -> None:
         question = policy.question_name
         for case, decisions in settled:
-            key, found = self._key(case), decisions[policy]
+            key, found = self._keys[case.position], decisions[policy]
             if found.retry and (case.changing or not self._has_waited(key, question)):
                 self._journal.add_wait(key, question, columns_of(found), found.paid)
             else:
                 self._journal.decide(key, question, columns_of(found))
+
+    def _logged(self, settled: Settled) -> None:
+        for case, _ in settled:
+            del self._keys[case.position]
 
     def _has_waited(self, key: Key, question: str) -> bool:
         first = "SELECT min(time) FROM waits WHERE (case_id, basis, question) = (?,?,?)"

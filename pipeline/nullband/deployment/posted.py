@@ -73,12 +73,12 @@ def _arrival(deployment: Deployment, case: Submitted) -> Arrival:
     policy, settings = deployment.questions[0].policy, deployment.settings
     texts = tuple(policy.content["text_columns"])
     if isinstance(case.given, str) and not case.beside:
-        return Arrival(0, case.case_id, policy.preparer.document(case.given), texts or None)
+        return Arrival.of(case.case_id, policy.preparer.document(case.given), texts or None)
     if named := settings.text:
         texts = (named,) if isinstance(named, str) else named
     texts = texts or ("text",)
     hidden = [*policy.content["hidden_columns"], settings.id or deployment.study.settings.corpus.id]
-    return Arrival(0, case.case_id, row_document(_row(case, texts), texts, hidden), texts)
+    return Arrival.of(case.case_id, row_document(_row(case, texts), texts, hidden), texts)
 
 
 def _row(case: Submitted, texts: tuple[str, ...]) -> Mapping[str, Any]:

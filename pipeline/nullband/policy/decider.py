@@ -125,8 +125,8 @@ class Decider:
         if isinstance(outcome, Failure):
             return replace(self.review(outcome.error, retry=outcome.retry), paid=outcome.paid)
         policy, p = self.policy, outcome.p
-        if policy.served_model == without_provider(outcome.served):  # Measured over all providers.
-            outcome = replace(outcome, served=without_provider(outcome.served))
+        if outcome.served != policy.served_model == without_provider(outcome.served):
+            outcome = replace(outcome, served=policy.served_model)  # Measured over all providers.
         label, probability = self._question.top(p)
         ranked, tied = outcome.ranked or bool(policy.certified_judge), policy.is_tie(p)
         answer: float | dict[str, float] | str | None
@@ -179,6 +179,8 @@ def steps(
     used: list[list[Hashable]] = [[] for _ in deciders]
     for decider, keys in zip(deciders, used, strict=True):
         found.append((yield from decider.steps(case, keys)))
+    if not case.replies:
+        return found
     sharers = Counter(key for keys in used for key in keys)
     for position, keys in enumerate(used):
         costs = [

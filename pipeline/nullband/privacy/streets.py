@@ -82,7 +82,7 @@ _SEPARATE = frozenset(
     "|".join([_STREETS, _SHORT, _ALSO_WORDS, _LEADING, _DWELLINGS, _ADDRESS_WORDS]).split("|")
 ) | words_of("box postbus apartado postal r")
 _ENDINGS = "|".join(f"(?<={ending} )" for ending in f"{_DUTCH}|{_DUTCH_ALSO_WORDS}".split("|"))
-_POSTCODE_ENDS = r"(?:\d{5}|\d{4} ?[a-z]{2}|\d[a-z]{2})\b"
+_POSTCODE_ENDS = r"(?:(?<=\b[a-z]{2} )\d{5}|\d{4} ?[a-z]{2}|\d[a-z]{2})\b"
 _NUMBER_OR_POSTCODE = re.compile(rf" (?=\d)(?:{_ENDINGS}|{_POSTCODE_ENDS})")
 
 

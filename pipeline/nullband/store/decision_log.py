@@ -20,6 +20,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -257,9 +258,13 @@ class Log:
         return event if event and event.kind == "halt" else None
 
     def _add(self, table: str, **row: object) -> int | None:
-        sql = f"INSERT INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})"
-        return self.rows(sql, *row.values()).lastrowid
+        return self.rows(_insert(table, *row), *row.values()).lastrowid
+
+
+@cache
+def _insert(table: str, *columns: str) -> str:
+    return f"INSERT INTO {table} ({','.join(columns)}) VALUES ({','.join('?' * len(columns))})"
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return f"{datetime.now(UTC).isoformat()[:19]}Z"

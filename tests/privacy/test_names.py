@@ -1,6 +1,7 @@
 """Names and street addresses. The sentences here are made up."""
 
 import json
+import random
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import time
 import pytest
 
 from nullband.privacy.redaction import find_people, redact
+from nullband.privacy.streets import find_streets
 from tests.support.studies import generated, read_csv
 
 STRUCK = {
@@ -28,6 +30,8 @@ STRUCK = {
     "Ship to 48 Willow Bend, Austin, TX 78701 today": "Ship to [ADDRESS] today",
     "We moved to 7 The Spinney, Reading RG1 4PS.": "We moved to [ADDRESS].",
     "Stuur het naar Lindenring 63, 4223 AF Zwartsluis.": "Stuur het naar [ADDRESS].",
+    "Naar Lindenring 63\n4223 AF Zwartsluis": "Naar [ADDRESS]",
+    "We moved to 7 The Spinney, Reading RG14PS.": "We moved to [ADDRESS].",
     "48 Cedar Ridge": "[ADDRESS]",
     "12 Mill Lane": "[ADDRESS]",
     "Rua das Flores 7": "[ADDRESS]",
@@ -103,6 +107,19 @@ def test_support_chats_in_lower_case(shared, kind, least):
 def test_few_words_of_everyday_requests_are_struck(shared):
     texts = [row["text"] for row in read_csv(shared / "clinc_scope/cases.csv")]
     assert share_struck((text, text.split()) for text in texts) <= 0.01
+
+
+def test_the_quick_look_for_a_street_passes_over_no_address():
+    pieces = """12 7b 1012 1012AB 62704 2nd IL NW1 6XE SW1A1AA Oak oak Salem the van da R. r. Apt
+        flat - st Dr way Way PARK Kerkstraat Dorpsweg no. #4 PO Box"""
+    rng, found = random.Random(0), 0
+    for _ in range(10_000):
+        gaps = rng.choices([" ", ", ", "", "\n"], [4, 1, 1, 1], k=rng.randint(2, 7))
+        text = "".join(rng.choice(pieces.split()) + gap for gap in gaps)
+        streets = set(find_streets(text))
+        assert streets <= set(find_people(text)), text
+        found += bool(streets)
+    assert found > 200
 
 
 def test_plain_rows_are_not_read_word_by_word(monkeypatch):

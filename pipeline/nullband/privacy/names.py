@@ -7,7 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
 
 from nullband.privacy.lexicon import CALENDAR, GRAMMAR, ROLES, lexicon, words_of
 from nullband.privacy.spans import Span
@@ -17,7 +18,7 @@ _LONGEST = 6  # Words in a name.
 _LETTERS = r"[^\W\d_]++(?:[\u0300-\u036f]++[^\W\d_]*+)*+"
 _WORD = re.compile(
     rf"(?<![\w\u0300-\u036f])(?!(?<=\[)[A-Z_]{{2,11}}\])"
-    rf"(?:[OoDd]['’])?+{_LETTERS}(?:-{_LETTERS}){{0,3}}+(?![\w=]|['’]t\b)"
+    rf"((?:[OoDd]['’])?+{_LETTERS}(?:-{_LETTERS}){{0,3}}+)(?![\w=]|['’]t\b)"
 )
 
 
@@ -107,13 +108,18 @@ class _Reading:
 
     def __init__(self, text: str) -> None:
         self._lists = lexicon()
-        self._found = list(_WORD.finditer(text))
-        written = [found[0] for found in self._found]
+        self._pieces = _WORD.split(text)
+        self._gaps, written = self._pieces[::2], self._pieces[1::2]
+        self._count = len(written)
         if not text.isascii():
             written = [unicodedata.normalize("NFC", word) for word in written]
         self._written = [*written, ""]
-        self._words = [word.lower() for word in self._written]
-        self._gaps = _WORD.split(text)
+        self._words = list(map(str.lower, self._written))
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        """Where each gap and each word ends, in turn."""
+        return list(accumulate(map(len, self._pieces)))
 
     def names(self) -> Iterator[Span]:
         lists, struck, after = self._lists, set[str](), -1
@@ -126,7 +132,7 @@ class _Reading:
                 if self._is_joined(after) and self._words[after] in _NOT_PEOPLE:
                     continue
                 struck.update(self._written[i:after])
-                yield self._found[i].start(), self._found[after - 1].end(), NAME
+                yield self._ends[2 * i], self._ends[2 * after - 1], NAME
 
     def _starts_name(self, i: int) -> bool:
         cue = self._cue(i)
@@ -180,9 +186,9 @@ class _Reading:
         if word in lists.given and cue is Cue.ADDRESSING and not following:
             return True
         if self._words[max(i - 2, 0) : i] in _INTRODUCTIONS and self._is_rare(i):
-            return self._end(i) == len(self._found) and not word.endswith(_OF_ADJECTIVES)
+            return self._end(i) == self._count and not word.endswith(_OF_ADJECTIVES)
         if following in lists.plain_given and i == 0 and self._is_rare(i):
-            return self._end(i) == len(self._found)
+            return self._end(i) == self._count
         if word in lists.given and word not in CALENDAR and following in lists.plain_given:
             return i == 0
         return following in lists.plain_surnames and (word in lists.given or self._is_rare(i))
@@ -200,7 +206,7 @@ class _Reading:
     def _end(self, start: int) -> int:
         """The word after the name that starts here."""
         end, cased = start + 1, self._written[start][0].isupper()
-        for i in range(start + 1, min(start + _LONGEST, len(self._found))):
+        for i in range(start + 1, min(start + _LONGEST, self._count)):
             after_initial = self._is_initial(i - 1) and self._gaps[i] in (".", ". ")
             if not (self._is_joined(i) or after_initial):
                 break
@@ -250,10 +256,10 @@ class _Reading:
     def _signs(self, i: int) -> bool:
         """Whether the word is the text's last, on a line of its own or after a dash."""
         gap = self._gaps[i].rstrip(" ")
-        return i > 0 and i == len(self._found) - 1 and gap.endswith(("\n", " -", "\n-", "—", "--"))
+        return i > 0 and i == self._count - 1 and gap.endswith(("\n", " -", "\n-", "—", "--"))
 
     def _is_joined(self, i: int) -> bool:
-        return 0 < i < len(self._found) and self._gaps[i] in (" ", "  ", "\xa0")
+        return 0 < i < self._count and self._gaps[i] in (" ", "  ", "\xa0")
 
     def _has_capital(self, i: int) -> bool:
         return self._written[i][:1].isupper() and not self._written[i].isupper()

@@ -71,7 +71,7 @@ def find_people(text: str) -> list[Span]:
     """Names and street addresses. Both look at the same text, since a street may bear a name."""
     small = text.lower()
     words = runs_of_letters(small)
-    found = list(find_streets(text)) if may_hold_a_street(small, words) else []
+    found = list(find_streets(text)) if may_hold_a_street(text, words) else []
     if may_hold_a_name(text, small, words):
         found += find_names(text)
     return found

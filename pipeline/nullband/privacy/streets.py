@@ -78,16 +78,31 @@ _ANNOUNCED = rf"""(?<!ip[ ])(?<!mail[ ])(?<!mac[ ])\b(?:{_ADDRESS_WORDS})
       | (?:{_WORD}[ ]){{1,4}}(?:(?:{_STREETS}|{_SHORT})\b|{_NUMBER}(?=,|\.?\Z))
     ){_AFTER})"""
 
-_SEPARATE = frozenset(
-    "|".join([_STREETS, _SHORT, _ALSO_WORDS, _LEADING, _DWELLINGS, _ADDRESS_WORDS]).split("|")
-) | words_of("box postbus apartado postal r")
-_ENDINGS = "|".join(f"(?<={ending} )" for ending in f"{_DUTCH}|{_DUTCH_ALSO_WORDS}".split("|"))
-_POSTCODE_ENDS = r"(?:(?<=\b[a-z]{2} )\d{5}|\d{4} ?[a-z]{2}|\d[a-z]{2})\b"
-_NUMBER_OR_POSTCODE = re.compile(rf" (?=\d)(?:{_ENDINGS}|{_POSTCODE_ENDS})")
+_TELLING_ALONE = words_of(
+    f"{_STREETS} {_LEADING} {_ADDRESS_WORDS} box postbus apartado postal".replace("|", " ")
+)
+_TELLING_WITH_A_NUMBER = words_of(f"{_SHORT} {_DWELLINGS}".replace("|", " "))
+_TELLING_WITH_A_CAPITAL = words_of(_ALSO_WORDS.replace("|", " "))
+_WITH_A_CAPITAL = re.compile(rf" (?={_CAPITAL})(?:{_ALSO_WORDS})\b", re.IGNORECASE)
+_ENDINGS = "|".join(rf"(?<={ending}[ ]\d)" for ending in f"{_DUTCH}|{_DUTCH_ALSO_WORDS}".split("|"))
+# It starts at a digit, which is quick to find, and looks back from there.
+_NUMBER_OR_POSTCODE = re.compile(
+    rf"""\d(?:(?<=[ ]\d)(?:{_ENDINGS}|(?<={_STATE}[ ]\d)\d{{4}})
+      | \d{{3}}[ ]?(?-i:[A-Z]{{2}}) | (?<=[a-z]\d)[a-z\d]?[ ]?\d[a-z]{{2}}\b)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DIGIT = re.compile(r"\d")
 
 
-def may_hold_a_street(small: str, words: list[str]) -> bool:
-    return not _SEPARATE.isdisjoint(words) or bool(_NUMBER_OR_POSTCODE.search(small))
+def may_hold_a_street(text: str, words: list[str]) -> bool:
+    """A quick look for what the patterns need. `words` are the text's, in lower case."""
+    if not _TELLING_ALONE.isdisjoint(words) or "R. " in text:
+        return True
+    if not _DIGIT.search(text):
+        return False
+    if not _TELLING_WITH_A_NUMBER.isdisjoint(words) or _NUMBER_OR_POSTCODE.search(text):
+        return True
+    return not _TELLING_WITH_A_CAPITAL.isdisjoint(words) and bool(_WITH_A_CAPITAL.search(text))
 
 
 def find_streets(text: str) -> Iterator[Span]:

@@ -20,6 +20,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.measuring import run, table
+from nullband.starter.notes import generate_note
 from tests.support.commands import Served, free_port
 from tests.support.studies import Project, generated, write_csv
 from tests.support.vendor import Vendor, reply_to
@@ -188,6 +189,14 @@ def a_large_round(install: Install, n: int) -> Timings:
     yield "`status` of a large round", install.seconds("status")
 
 
+def prose(install: Install, n: int) -> Timings:
+    """Whole sentences, which take far longer to redact than the other jobs' texts."""
+    rows = (row | {"text": generate_note(row["id"]).text} for row in generated(n))
+    install.project.fill(rows, analysis={})
+    yield "`run` on prose", install.seconds("run")
+    yield "`check` on prose", install.seconds("check cases.csv")
+
+
 def _write_cases(folder: Path, n: int) -> None:
     write_csv(folder / "cases.csv", generated(n))
 
@@ -202,6 +211,7 @@ JOBS: dict[Callable[[Install, int], Timings], tuple[int, ...]] = {
     one_guided_label: (5000, 50_000),
     a_deployment: (20_000, 200_000),
     probe: (0,),
+    prose: (10_000, 100_000),
     a_large_round: (100_000, 1_000_000),
 }
 

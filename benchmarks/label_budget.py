@@ -19,7 +19,7 @@ from scipy.special import expit, logit
 from benchmarks.measuring import table
 from nullband.core.analysis import Analysis
 from nullband.stats.answers import from_truth
-from nullband.stats.cutoffs import turns
+from nullband.stats.cutoffs import giving_in, turns
 from nullband.stats.cutoffs.claims import passing
 from nullband.stats.levels import try_level
 from nullband.stats.planning.forecast import Draw, simulate_study
@@ -145,13 +145,21 @@ def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tupl
     return share / best_share(*pool), false / trials
 
 
+def team_yield(pool: Pool, slips: float, trials: int) -> tuple[float, ...]:
+    """Another person takes each second look, so what the appeals gain needs no proof."""
+    limits = ("MORE_DECOYS_FROM", "PROOF_NEEDED_FROM", "THIRDS_MATTER_FROM")
+    with mock.patch.multiple(giving_in, **dict.fromkeys(limits, np.inf)):
+        return slipping_yield(pool, slips, True, trials)
+
+
 def slip_rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
     found = []
     for name, pool in pools.items():
-        cells = (delayed(slipping_yield)(pool, s, a, trials) for a in (False, True) for s in SLIPS)
-        yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, 2, -1)
+        cells = [delayed(slipping_yield)(pool, s, a, trials) for a in (False, True) for s in SLIPS]
+        cells += [delayed(team_yield)(pool, s, trials) for s in SLIPS]
+        yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, 3, -1)
         found.append(yields)
-        yield [name, *map(_shown, found[-1]), f"{false[1].max():.1%}"]
+        yield [name, *map(_shown, found[-1]), f"{false[1:].max():.1%}"]
     yield ["**Mean**", *map(_shown, np.mean(found, axis=0)), ""]
 
 
@@ -187,7 +195,7 @@ if __name__ == "__main__":
     data, trials = sys.argv[1:2], int((sys.argv[2:] or ["200"])[0])
     pools = (public_pools(Path(data[0])) if data else {}) | generated_pools()
     rates = " / ".join(f"{rate:.0%}" for rate in SLIPS)
-    columns = [f"One look, slips of {rates}", "Appeals"]
+    columns = [f"One look, slips of {rates}", "Appeals", "By another person"]
     table(["Pool", *columns, "Most false certificates"], slip_rows(pools, trials))
     if data:
         table(["Three people", "One look", "Appeals"], people_rows(Path(data[0]), trials))

@@ -57,13 +57,16 @@ KINDS: dict[str, tuple[Feature, ...]] = {
         for verb in ("copies", "flips")
         for share in (0.3, 0.6, 1)
     },
+    "appeals: 2% slips, copies on 60%": (labellers.slips(0.02), labellers.gives_in(0.6)),
+    "appeals: 5% slips, copies on 30%": (labellers.slips(0.05), labellers.gives_in(0.3)),
+    "appeals: 5% slips, copies on 60%": (labellers.slips(0.05), labellers.gives_in(0.6)),
+    "appeals: 5% slips, flips on 40%": (labellers.slips(0.05), labellers.gives_in(0.4, flips=True)),
+    "appeals: ambiguous, third copies": (labellers.AMBIGUOUS, labellers.gives_in(1, looks=(2,))),
 }
 LIMITS: dict[str, tuple[Feature, ...]] = {
     "long conversations": (f.conversations(50),),
     "copies, unique": (f.COPIES, f.DUPLICATES_DROPPED),
-    "appeals: 2% slips, copies on 60%": (labellers.slips(0.02), labellers.gives_in(0.6)),
-    "appeals: 5% slips, copies on 30%": (labellers.slips(0.05), labellers.gives_in(0.3)),
-    "appeals: ambiguous, third copies": (labellers.AMBIGUOUS, labellers.gives_in(1, looks=(2,))),
+    "appeals: ambiguous, copies on 30%": (labellers.AMBIGUOUS, labellers.gives_in(0.3)),
 }
 """Worlds that the promise does not cover. They are measured only when they are named."""
 

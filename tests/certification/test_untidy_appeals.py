@@ -40,3 +40,11 @@ def test_the_guard_lets_a_good_model_through_honest_slips(guided):
     found = rates(World(KINDS["appeals: 5% slips"], sloped=True), guided=guided, studies=15)
     assert found.certified >= 0.7
     assert found.barred < 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["5% slips, copies on 60%", "ambiguous, third copies"])
+def test_honest_slips_do_not_vouch_for_a_labeller_who_also_gives_in(kind):
+    found = rates(World(KINDS[f"appeals: {kind}"]), guided=True, studies=60)
+    assert found.false <= 0.05
+    assert found.false_unguarded >= 0.1

@@ -32,19 +32,23 @@ def repeated(labels, answers, rng):
     [
         ({"A": 300, "AA": 15, "DD": 25, "DAA": 3}, None, False),
         ({"A": 300, "AA": 15, "DD": 20, "DAA": 16}, "too_few_decoys", True),
-        ({"A": 300, "AA": 15, "AD": 1, "DD": 20, "DAA": 16}, None, False),
+        ({"A": 300, "AA": 15, "AD": 1, "DD": 20, "DAA": 16}, None, True),
+        ({"A": 300, "AA": 15, "AD": 2, "DD": 20, "DAA": 16}, None, False),
+        ({"A": 300, "AA": 15, "AD": 1, "DD": 10, "DAA": 26, "DAD": 1}, "too_few_decoys", True),
+        ({"A": 110, "AA": 8, "AD": 2, "DD": 5, "DAA": 20}, "gave_in", False),
         ({"A": 250, "AA": 65, "DAA": 35}, "gave_in", False),
         ({"A": 300, "AA": 10, "AD": 6, "DD": 20, "DAA": 12}, "changed_labels", False),
         ({"A": 300, "AA": 15, "DD": 10, "DAA": 12, "DAD": 10}, None, False),
         ({"A": 220, "AA": 9, "AD": 2, "DD": 15, "DAA": 7}, None, True),
         ({"A": 300, "AA": 15, "DAA": 4}, None, False),
         ({"A": 300, "AA": 12, "AD": 3, "DD": 15, "DAA": 60}, "gave_in", False),
-        ({"A": 300, "AA": 12, "AD": 3, "DD": 15, "DAA": 48, "DAD": 12}, None, False),
+        ({"A": 300, "AA": 12, "AD": 3, "DD": 15, "DAA": 48, "DAD": 12}, "too_few_decoys", True),
+        ({"A": 270, "AA": 36, "AD": 9, "DD": 15, "DAA": 48, "DAD": 12}, None, False),
         ({"A": 5}, None, False),
         ({"DAA": 20}, "gave_in", False),
     ],
 )
-def test_appeals_that_gain_much_need_a_decoy_that_turned(counts, doubt, wants_more):
+def test_appeals_that_gain_much_need_decoys_that_turned(counts, doubt, wants_more):
     own = marks(**counts)
     assert Repeats.of(own).doubt == doubt
     assert bool(len(more_decoys(own, 0, range(len(own))))) == wants_more
@@ -52,9 +56,18 @@ def test_appeals_that_gain_much_need_a_decoy_that_turned(counts, doubt, wants_mo
 
 def test_the_test_is_the_binomial_one_on_the_pairs_that_turned():
     for decoys in range(10, 150, 7):
-        found = Repeats.of(marks(A=300 - decoys, AA=decoys - 1, AD=1, DAA=30)).doubt
+        found = Repeats.of(marks(A=300 - decoys, AA=decoys - 1, AD=1, DAA=27, DAD=3)).doubt
         chance = binomtest(1, 31, decoys / (decoys + 300), alternative="less").pvalue
         assert (found == "gave_in") == (chance <= 0.01)
+
+
+def test_decoys_vouch_for_as_many_appeals_as_the_exact_lower_bound_on_their_rate():
+    for turned in range(1, 6):
+        low = binomtest(turned, 40, alternative="greater").proportion_ci(0.7).low
+        for won in range(10, 45):
+            found = Repeats(300, 40, turned, differed=49, appeals=49, won=won, gain=won).doubt
+            if found not in ("gave_in", "changed_labels"):
+                assert (found == "too_few_decoys") == (won - 300 * low > 1.6 * 7)
 
 
 def test_another_persons_looks_need_no_proof_but_are_still_tested():

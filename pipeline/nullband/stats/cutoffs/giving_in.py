@@ -5,12 +5,13 @@ second that agrees (DA) is as likely as the reverse (AD). A labeller who gives i
 no AD. One who changes each label that they recognise makes far more AD. AD is seen only in decoys,
 so of all DA and AD that are seen, the AD are binomial. This is McNemar's exact test, thinned.
 
-Slips and giving in look alike until a decoy has turned. So appeals that gain the model more than a
-little need that proof, and more decoys are repeated until it comes.
+That test misses a labeller who slips as well as giving in, so the appeals also need proof. A lower
+bound on the AD among all agreed cases vouches for as many DA. The rest may gain the model at most
+1.6·√m errors, for m appeals, and more decoys are repeated until that holds. Second looks that bear
+another person's name need no proof, and a back-test's columns bear no name.
 
-The gain that needs proof is 1.6·√m errors, for m appeals. Second looks that bear another person's
-name need none, and a back-test's columns bear no name. A third test asks that, after DA, the third
-look differs from the model at least as often as a decoy would. It is weak in a small round.
+A third test asks that, after DA, the third look differs from the model at least as often as a decoy
+would.
 """
 
 import math
@@ -23,7 +24,7 @@ import scipy
 
 from nullband.core.hashing import fraction
 from nullband.stats.cells import Bools, Ints
-from nullband.stats.cutoffs.appeals import AGREES, DIFFERS, NO_LOOK
+from nullband.stats.cutoffs.appeals import AGREES, DIFFERS, MOST_SCORE, NO_LOOK
 
 Doubt = Literal["gave_in", "changed_labels", "too_few_decoys"]
 
@@ -31,13 +32,15 @@ LEVEL = 0.01
 """Of each of the three tests."""
 SUSPECT_FROM = 0.1
 """More decoys are repeated while so many would turn with at most this chance."""
-VOUCHED_FROM = 0.2
-"""Decoys vouch for the appeals once one has turned, and so few would turn with this chance."""
+VOUCHING_LEVEL = 0.3
+"""Of the lower bound on AD. It and the gains below were set by `benchmarks.untidy.appeals`."""
 MORE_DECOYS_FROM, PROOF_NEEDED_FROM = 1.3, 1.6
-"""What appeals gain the model, in standard errors of its count of mistakes."""
+"""What unvouched appeals gain the model, in standard errors of its count of mistakes."""
+THIRDS_MATTER_FROM = 0.7
+"""A round has few third looks. Where those that are lacking hide this much, suspicion is enough."""
 FEWEST_MISTAKES = 12
 """That count is taken as at least this, or a few slips would have every case repeated."""
-LAST_PART_FROM = 0.7
+LAST_PART_FROM = 0.5
 """Where a budget counts looks, more decoys wait until this share of it is spent."""
 
 
@@ -84,7 +87,7 @@ class Repeats:
     @property
     def doubt(self) -> Doubt | None:
         """Why these appeals can certify nothing, if they cannot."""
-        if min(self._chance_of_so_few, self._chance_of_so_few_thirds) <= LEVEL:
+        if self._chance_of_so_few <= LEVEL or self._has_too_few_thirds:
             return "gave_in"
         if self._chance_of_so_many <= LEVEL:
             return "changed_labels"
@@ -100,10 +103,20 @@ class Repeats:
         return 0
 
     def _lacks_proof(self, from_gain: float) -> bool:
-        is_vouched = self.turned > 0 and self._chance_of_so_few >= VOUCHED_FROM
-        return (
-            self.gain > from_gain * math.sqrt(max(self.appeals, FEWEST_MISTAKES)) and not is_vouched
-        )
+        unvouched = min(self.gain, self.won - self._vouched)
+        return unvouched > from_gain * self._standard_error
+
+    @property
+    def _standard_error(self) -> float:
+        return math.sqrt(max(self.appeals, FEWEST_MISTAKES))
+
+    @property
+    def _vouched(self) -> float:
+        """A lower bound on the agreed cases that would turn, and so on the appeals honestly won."""
+        if not self.turned:
+            return 0
+        rest = self.decoys - self.turned + 1
+        return self.agreed * float(scipy.special.betaincinv(self.turned, rest, VOUCHING_LEVEL))
 
     @property
     def _chance_of_so_few(self) -> float:
@@ -112,12 +125,15 @@ class Repeats:
         return float(scipy.special.bdtr(self.turned, self.turned + self.won, seen / (seen + 1)))
 
     @property
-    def _chance_of_so_few_thirds(self) -> float:
+    def _has_too_few_thirds(self) -> bool:
         """If each case's looks differ by a chance d of its own, E[d²(1 - d)]·E[1 - d] is at least
         E[d(1 - d)]² (Cauchy-Schwarz). So a third look differs after DA at least as often as a
         second does after A."""
         least = self.won / max(1, self.agreed + self.won)
-        return float(scipy.special.bdtr(self.thirds_against, self.thirds, least))
+        chance = scipy.special.bdtr(self.thirds_against, self.thirds, least)
+        hidden = min(self.gain, MOST_SCORE * (least * self.thirds - self.thirds_against))
+        matters = hidden > THIRDS_MATTER_FROM * self._standard_error
+        return bool(chance <= (SUSPECT_FROM if matters else LEVEL))
 
     @property
     def _chance_of_so_many(self) -> float:

@@ -67,7 +67,8 @@ def test_decoys_vouch_for_as_many_appeals_as_the_exact_lower_bound_on_their_rate
         for won in range(10, 45):
             found = Repeats(300, 40, turned, differed=49, appeals=49, won=won, gain=won).doubt
             if found not in ("gave_in", "changed_labels"):
-                assert (found == "too_few_decoys") == (won - 300 * low > 1.6 * 7)
+                unvouched = won - turned - 260 * low
+                assert (found == "too_few_decoys") == (unvouched > 1.6 * (49 + turned) ** 0.5)
 
 
 def test_another_persons_looks_need_no_proof_but_are_still_tested():

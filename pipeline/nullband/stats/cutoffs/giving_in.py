@@ -7,8 +7,8 @@ so of all DA and AD that are seen, the AD are binomial. This is McNemar's exact 
 
 That test misses a labeller who slips as well as giving in, so the appeals also need proof. A lower
 bound on the AD among all agreed cases vouches for as many DA. The rest may gain the model at most
-1.6·√m errors, for m appeals, and more decoys are repeated until that holds. Second looks that bear
-another person's name need no proof, and a back-test's columns bear no name.
+1.6·√m errors, where m counts the appeals and the AD, and more decoys are repeated until that holds.
+Second looks that bear another person's name need no proof, and a back-test's columns bear no name.
 
 A third test asks that, after DA, the third look differs from the model at least as often as a decoy
 would.
@@ -108,15 +108,15 @@ class Repeats:
 
     @property
     def _standard_error(self) -> float:
-        return math.sqrt(max(self.appeals, FEWEST_MISTAKES))
+        return math.sqrt(max(self.appeals, FEWEST_MISTAKES) + self.turned)
 
     @property
     def _vouched(self) -> float:
-        """A lower bound on the agreed cases that would turn, and so on the appeals honestly won."""
+        """The decoys that turned, and a lower bound on the other agreed cases that would."""
         if not self.turned:
             return 0
-        rest = self.decoys - self.turned + 1
-        return self.agreed * float(scipy.special.betaincinv(self.turned, rest, VOUCHING_LEVEL))
+        rate = scipy.special.betaincinv(self.turned, self.decoys - self.turned + 1, VOUCHING_LEVEL)
+        return self.turned + (self.agreed - self.decoys) * float(rate)
 
     @property
     def _chance_of_so_few(self) -> float:

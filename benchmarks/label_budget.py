@@ -7,6 +7,7 @@ three_labellers/labels.csv; see docs/methods.md. Without it, only the generated 
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -130,14 +131,16 @@ def guided_on_looks(
     return p >= min(cutoffs, default=np.inf)
 
 
-def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tuple[float, ...]:
+def slipping_yield(
+    pool: Pool, slips: float, appeals: bool, trials: int, **settings: Any
+) -> tuple[float, ...]:
     """The yield, and the rate of certificates that are false against the majority of three."""
     p, y, target = pool
     outvoted = 3 * slips**2 - 2 * slips**3
     majority, share, false = np.where(y, 1 - outvoted, outvoted), 0.0, 0
     for rng in map(np.random.default_rng, range(trials)):
         looks = y[:, None] ^ (rng.random((len(y), 3)) < slips)
-        taken = guided_on_looks(p, looks, Analysis(target=target), appeals, rng)
+        taken = guided_on_looks(p, looks, Analysis(target=target, **settings), appeals, rng)
         if taken.any() and majority[taken].mean() < target:
             false += 1
         else:
@@ -145,18 +148,20 @@ def slipping_yield(pool: Pool, slips: float, appeals: bool, trials: int) -> tupl
     return share / best_share(*pool), false / trials
 
 
-def team_yield(pool: Pool, slips: float, trials: int) -> tuple[float, ...]:
+def team_yield(pool: Pool, slips: float, trials: int, **settings: Any) -> tuple[float, ...]:
     """Another person takes each second look, so what the appeals gain needs no proof."""
     limits = ("MORE_DECOYS_FROM", "PROOF_NEEDED_FROM", "THIRDS_MATTER_FROM")
     with mock.patch.multiple(giving_in, **dict.fromkeys(limits, np.inf)):
-        return slipping_yield(pool, slips, True, trials)
+        return slipping_yield(pool, slips, True, trials, **settings)
 
 
-def slip_rows(pools: dict[str, Pool], trials: int) -> Iterator[list[str]]:
+def slip_rows(pools: dict[str, Pool], trials: int, **settings: Any) -> Iterator[list[str]]:
     found = []
+    alone = delayed(partial(slipping_yield, trials=trials, **settings))
+    in_team = delayed(partial(team_yield, trials=trials, **settings))
     for name, pool in pools.items():
-        cells = [delayed(slipping_yield)(pool, s, a, trials) for a in (False, True) for s in SLIPS]
-        cells += [delayed(team_yield)(pool, s, trials) for s in SLIPS]
+        cells = [alone(pool, slips, appeals) for appeals in (False, True) for slips in SLIPS]
+        cells += [in_team(pool, slips) for slips in SLIPS]
         yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, 3, -1)
         found.append(yields)
         yield [name, *map(_shown, found[-1]), f"{false[1:].max():.1%}"]
@@ -196,7 +201,9 @@ if __name__ == "__main__":
     pools = (public_pools(Path(data[0])) if data else {}) | generated_pools()
     rates = " / ".join(f"{rate:.0%}" for rate in SLIPS)
     columns = [f"One look, slips of {rates}", "Appeals", "By another person"]
-    table(["Pool", *columns, "Most false certificates"], slip_rows(pools, trials))
+    columns.append("Most false certificates")
+    table(["Both answers tested", *columns], slip_rows(pools, trials))
+    table(["Yes alone", *columns], slip_rows(pools, trials, sides="accept"))
     if data:
         table(["Three people", "One look", "Appeals"], people_rows(Path(data[0]), trials))
     if sys.argv[3:] == ["slips"]:

@@ -97,7 +97,7 @@ def measure(world: RateWorld, method: Method, studies: int) -> tuple[float, floa
 
 
 def rows(studies: int) -> Iterator[list[str]]:
-    peers = {"ppi_py": (ppi, studies), "judgy": (judgy, max(1, studies // 40))}
+    peers = {"ppi_py": (ppi, studies), "judgy": (judgy, max(1, studies // 200))}
     methods = {"nullband": (ours, studies)} | {k: own for k, own in peers.items() if find_spec(k)}
     for method, _ in methods.values():
         measure(RateWorld(), method, 1)  # Imports are not timed.
@@ -111,4 +111,4 @@ def rows(studies: int) -> Iterator[list[str]]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     header = ["World", "Method", "Studies", "Width", "Coverage", "Time"]
-    table(header, rows(int(sys.argv[1]) if sys.argv[1:] else 4000))
+    table(header, rows(int(sys.argv[1]) if sys.argv[1:] else 20_000))

@@ -7,7 +7,6 @@ three_labellers/labels.csv; see docs/methods.md. Without it, only the generated 
 
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -157,11 +156,13 @@ def team_yield(pool: Pool, slips: float, trials: int, **settings: Any) -> tuple[
 
 def slip_rows(pools: dict[str, Pool], trials: int, **settings: Any) -> Iterator[list[str]]:
     found = []
-    alone = delayed(partial(slipping_yield, trials=trials, **settings))
-    in_team = delayed(partial(team_yield, trials=trials, **settings))
     for name, pool in pools.items():
-        cells = [alone(pool, slips, appeals) for appeals in (False, True) for slips in SLIPS]
-        cells += [in_team(pool, slips) for slips in SLIPS]
+        cells = [
+            delayed(slipping_yield)(pool, slips, appeals, trials, **settings)
+            for appeals in (False, True)
+            for slips in SLIPS
+        ]
+        cells += [delayed(team_yield)(pool, slips, trials, **settings) for slips in SLIPS]
         yields, false = np.array(Parallel(-1)(cells)).T.reshape(2, 3, -1)
         found.append(yields)
         yield [name, *map(_shown, found[-1]), f"{false[1:].max():.1%}"]
